@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# smbrdma.ko. "module" builds for the Debian kernel named by KERNEL; else for
+# KDIR, by default the running kernel's; else for all that guests boot.
+
+KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
+
+HOST_PACKAGES += libelf1 libssl3 pahole
+BUILD_TARGETS += module
+INSTALL_TARGETS += install-module
+UNINSTALL_TARGETS += uninstall-module
+
+.PHONY: module $(KERNELS:%=module-%) $(KERNELS:%=hooks-module-%) sparse-module
+.PHONY: install-module uninstall-module need-kdir
+
+ifneq ($(KERNEL),)
+module: $(if $(HOOKS),hooks-)module-$(KERNEL)
+else ifneq ($(KDIR),)
+module: | prepared
+	$(Q)mk/kbuild.sh $(KDIR) $(KBUILD_FLAGS)
+else
+module: $(KERNELS:%=module-%)
+endif
+
+kbuild_strictly = $(if $(wildcard kmod/Kbuild),mk/kbuild.sh --strict $1 $(KBUILD_FLAGS))
+
+$(KERNELS:%=module-%): module-%: $(CACHED)/kernel-%
+	$(Q)$(call kbuild_strictly,$</headers)
+
+$(KERNELS:%=hooks-module-%): hooks-module-%: $(CACHED)/kernel-%
+	$(Q)$(call kbuild_strictly,$</headers CONFIG_SMBRDMA_TEST_HOOKS=y)
+
+sparse-module: $(CACHED)/kernel-6.12 $(KERNELS:%=module-%)
+	$(Q)$(call kbuild_strictly,$</headers CONFIG_SMBRDMA_TEST_HOOKS=y C=2)
+
+KERNEL_RELEASE = $(shell mk/kbuild.sh --release $(KDIR))
+INSTALLED_MODULE = $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates/smbrdma.ko
+
+need-kdir:
+	$(if $(KDIR),,$(error No headers for the running kernel: install them, or set KDIR))
+
+install-module: need-kdir $(if $(KDIR),module)
+	install -D -m 644 $(BUILD)/$(KERNEL_RELEASE)/smbrdma.ko $(INSTALLED_MODULE)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux $(wildcard uapi/linux/*.h)
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
+
+uninstall-module: need-kdir
+	rm -f $(INSTALLED_MODULE)
+	rm -f $(patsubst uapi/%,$(DESTDIR)$(PREFIX)/include/%,$(wildcard uapi/linux/*.h))
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What every other fragment builds on.
+
+SHELL := bash
+.SHELLFLAGS := -eo pipefail -c
+MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(shell nproc)
+export PATH := $(PATH):/usr/sbin:/sbin
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+Q := $(if $(V),,@)
+# $(call say,VERB[,NOUN]): a progress line, as a recipe's first.
+say = @printf '  %-7s %s\n' '$1' '$(or $2,$@)'
+# $(call find,DIRECTORY,PATTERN): matching files at any depth.
+find = $(sort $(if $(wildcard $1),$(shell find $1 -name '$2')))
+# $(call header,SOURCE,KEY): what a test declares in its opening comment.
+header = $(shell tests/vm/header.sh $1 $2)
+# $(call objects,SOURCES)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+# $(call pkg_cflags,LIBRARIES), $(call pkg_libs,LIBRARIES). Use them only in
+# recipes and "=" variables: the libraries may be installed later in this run.
+pkg_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
+pkg_libs = $(shell pkg-config --libs $1)
+
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+BASE_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -pthread -Iuapi
+
+# A part of the tree sets PART_CFLAGS and PART_LIBS for its own targets.
+define compile
+$(call say,CC,$<)
+@mkdir -p $(@D)
+$(Q)$(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(PART_CFLAGS) -MMD -MP -c -o $@ $<
+endef
+
+define link
+$(call say,LD)
+@mkdir -p $(@D)
+$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $^ $(PART_LIBS)
+endef
+
+define archive
+$(call say,AR)
+@mkdir -p $(@D)
+$(Q)rm -f $@ && $(AR) rcs $@ $^
+endef
+
+$(BUILD)/obj/%.o: %.c | prepared
+	$(compile)
+
+# The goals that promise to work on a fresh machine install what is missing
+# before anything else runs. A plain build never asks for root.
+.PHONY: prepared packages
+prepared: $(if $(filter demo test vm bench lint format,$(MAKECMDGOALS)),packages)
+packages:
+	$(Q)mk/packages.sh $(sort $(HOST_PACKAGES))
+
+HOST_PACKAGES += gcc libc6-dev pkg-config
+
+# Links into the cache; see tests/vm/cache/lib.sh.
+CACHED := $(BUILD)/cache
+LINUX_SOURCE := $(CACHED)/source
+KERNELS := 6.12 6.1

@@ -1,0 +1,204 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# What shell selftests share. Source it, or run it to give a test a soft device
+# on any machine that has the module:
+#
+#	./lib.sh rxe|siw COMMAND...
+
+SELFTESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+PATH=$SELFTESTS:$PATH
+# shellcheck source=/dev/null
+source "$SELFTESTS/ktap_helpers.sh"
+
+# wait_until SECONDS COMMAND...: polls until the command succeeds.
+wait_until()
+{
+	local deadline=$((SECONDS + $1))
+	shift
+
+	until "$@"; do
+		if ((SECONDS > deadline)); then
+			echo "gave up waiting for: $*" >&2
+			return 1
+		fi
+		sleep 0.1
+	done
+}
+
+# fail MESSAGE...: ends the current case.
+fail()
+{
+	echo "$*" >&2
+	exit 1
+}
+
+# expect_eq ACTUAL EXPECTED [WHAT]
+expect_eq()
+{
+	[[ $1 == "$2" ]] || fail "${3:-value} is '$1', not '$2'"
+}
+
+# expect_match TEXT REGEX [WHAT]
+expect_match()
+{
+	[[ $1 =~ $2 ]] || fail "${3:-text} does not match '$2': $1"
+}
+
+# defer COMMAND...: runs it when the current case, or else the script, ends.
+defer()
+{
+	if [[ ${deferring_shell:-} != "$BASHPID" ]]; then
+		deferring_shell=$BASHPID
+		deferred=
+		trap 'set +e; trap - ERR; eval "$deferred"' EXIT
+	fi
+	deferred="${*@Q}; $deferred"
+}
+
+# stop PID: ends a child and waits for it.
+stop()
+{
+	kill "$1" 2>/dev/null
+	wait "$1" 2>/dev/null
+	return 0
+}
+
+# spawn LOG COMMAND...: starts it in the background, as $!, and defers its end.
+spawn()
+{
+	"${@:2}" </dev/null >>"$1" 2>&1 &
+	defer stop $!
+}
+
+# Sets SCRATCH to a new directory, and defers its removal.
+make_scratch()
+{
+	SCRATCH=$(mktemp -d)
+	chmod 755 "$SCRATCH"
+	defer rm -rf --one-file-system "$SCRATCH"
+}
+
+# run_cases CASE...: runs each, a function and its arguments, as one TAP result.
+# A case is a subshell that fails with its first failing command, and skips by
+# exiting with $KSFT_SKIP. CASES, a regular expression, selects among them.
+run_cases()
+{
+	local case chosen=() output status
+
+	for case; do
+		[[ ! $case =~ ${CASES:-.} ]] || chosen+=("$case")
+	done
+	output=$(mktemp)
+	defer rm -f "$output"
+	ktap_print_header
+	ktap_set_plan ${#chosen[@]}
+	set +e
+	for case in "${chosen[@]}"; do
+		(
+			set -eE -o pipefail
+			trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+			$case
+		) >"$output" 2>&1
+		status=$?
+		sed 's/^/# /' "$output"
+		case $status in
+		0) ktap_test_pass "$case" ;;
+		"$KSFT_SKIP") ktap_test_skip "$case" ;;
+		*) ktap_test_fail "$case" ;;
+		esac
+	done
+	ktap_finished
+}
+
+skip_all()
+{
+	ktap_print_header
+	ktap_skip_all "$@"
+	exit "$KSFT_SKIP"
+}
+
+require_module()
+{
+	((EUID == 0)) || skip_all 'needs root'
+	[[ -d /sys/module/smbrdma ]] || modprobe -q smbrdma || skip_all 'needs the smbrdma module'
+}
+
+require_device()
+{
+	require_module
+	[[ ${SMBRDMA_DEVICE:-} ]] || skip_all 'needs an RDMA device: run it through lib.sh'
+}
+
+require_peer()
+{
+	require_device
+	[[ ${SMBRDMA_PEER_SHELL:-} ]] || skip_all 'needs a second machine: set SMBRDMA_PEER_SHELL'
+}
+
+require_commands()
+{
+	local command
+
+	for command; do
+		command -v "$command" >/dev/null || skip_all "needs $command"
+	done
+}
+
+# on_peer COMMAND...: runs it on the second machine, where this file's
+# functions are defined too. What it prints must be text.
+on_peer()
+{
+	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/lib.sh; ${*@Q}"
+}
+
+# has_gid DEVICE IPV4_ADDRESS
+has_gid()
+{
+	local gid
+
+	# shellcheck disable=SC2086 # split into octets
+	printf -v gid 'ffff:%02x%02x:%02x%02x' ${2//./ }
+	grep -qs "$gid\$" "/sys/class/infiniband/$1"/ports/1/gids/[0-7]
+}
+
+# Creates SMBRDMA_DEVICE, and returns when it can be used.
+soft_device_add()
+{
+	rdma link add "$SMBRDMA_DEVICE" type "$SMBRDMA_DRIVER" netdev "$SMBRDMA_NETDEV" || return
+	[[ $SMBRDMA_DRIVER != rxe ]] || wait_until 30 has_gid "$SMBRDMA_DEVICE" "$SMBRDMA_ADDR4" ||
+		return
+	chmod 666 /dev/infiniband/uverbs*
+}
+
+soft_device_del()
+{
+	rdma link del "$SMBRDMA_DEVICE"
+}
+
+# soft_device_setup rxe|siw
+# Makes a soft device, on a new dummy interface unless SMBRDMA_NETDEV names an
+# interface, and exports the variables that describe it.
+soft_device_setup()
+{
+	export SMBRDMA_DRIVER=$1 SMBRDMA_DEVICE=${1}0
+	[[ -d /sys/module/rdma_ucm ]] || modprobe rdma_ucm || return
+	if [[ -z ${SMBRDMA_NETDEV:-} ]]; then
+		export SMBRDMA_NETDEV=smbrdma0 SMBRDMA_ADDR4=192.0.2.1 SMBRDMA_ADDR6=2001:db8::1
+		ip -batch - <<-EOF || return
+			link add $SMBRDMA_NETDEV mtu 9000 up type dummy
+			address add $SMBRDMA_ADDR4/24 dev $SMBRDMA_NETDEV
+			address add $SMBRDMA_ADDR6/64 dev $SMBRDMA_NETDEV nodad
+		EOF
+	fi
+	soft_device_add
+}
+
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+	[[ $# -ge 2 && $1 =~ ^(rxe|siw)$ ]] || fail "usage: $0 rxe|siw COMMAND..."
+	require_module
+	[[ ${SMBRDMA_NETDEV:-} ]] || defer ip link del smbrdma0
+	soft_device_setup "$1" || exit
+	defer soft_device_del
+	"${@:2}"
+fi

@@ -1,0 +1,124 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# A guest's first process: makes the guest ready, runs the job, checks that
+# the module can be unloaded afterwards, and powers off.
+
+# shellcheck source=/dev/null
+source /run/job
+export HOME=/root LANG=C.UTF-8 SMBRDMA_OUTPUT=/output CASES
+SMBRDMA_BUILD=$CHECKOUT/build/$(</proc/sys/kernel/osrelease)
+export SMBRDMA_BUILD
+export PATH=$CHECKOUT/build/bin:$CHECKOUT/build/selftests:/usr/sbin:/usr/bin
+JOB_CGROUP=/sys/fs/cgroup/job
+
+# Two guests have a link for RDMA and another for commands, so that a test can
+# delay or cut the first.
+join_guests()
+{
+	local self=1 other=2
+
+	[[ $NAME == guest ]] || self=2 other=1
+	ip -batch - <<-EOF
+		link set eth0 address 02:00:00:00:00:0$self mtu 9000 up
+		link set eth1 address 02:00:00:00:01:0$self up
+		address add 192.0.2.$self/24 dev eth0
+		address add 2001:db8::$self/64 dev eth0 nodad
+		address add 203.0.113.$self/24 dev eth1
+	EOF
+	export SMBRDMA_NETDEV=eth0 SMBRDMA_ADDR4=192.0.2.$self SMBRDMA_ADDR6=2001:db8::$self
+	export SMBRDMA_PEER_ADDR4=192.0.2.$other SMBRDMA_PEER_ADDR6=2001:db8::$other
+	export SMBRDMA_PEER_SHELL="$CHECKOUT/tests/vm/guest/remote.sh call 203.0.113.$other"
+}
+
+make_ready()
+{
+	date -s "@$NOW" >/dev/null
+	echo "$NAME" >/proc/sys/kernel/hostname
+	echo 7 >/proc/sys/kernel/printk
+	echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
+	ln -s "$MODULES" /lib/modules
+	ulimit -n 65536
+	cd "$CHECKOUT"
+	ip link set lo up
+	((GUESTS == 1)) || join_guests
+	[[ ! -e /lib/modules/$(</proc/sys/kernel/osrelease)/updates/smbrdma.ko ]] || modprobe smbrdma
+	source build/selftests/lib.sh
+	[[ $DRIVER == none ]] || soft_device_setup "$DRIVER"
+	mkdir $JOB_CGROUP
+}
+
+in_job_cgroup()
+{
+	echo "$BASHPID" >$JOB_CGROUP/cgroup.procs
+	exec "$@"
+}
+
+# Nothing but a leak can keep the module loaded once its users are gone.
+check_unload()
+{
+	local users=(/sys/module/smbrdma/holders/*)
+
+	[[ -d /sys/module/smbrdma ]] || return 0
+	[[ ! -e ${users[0]} ]] || return 0
+	wait_until 30 rmmod smbrdma 2>/dev/null ||
+		echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
+}
+
+run_command()
+{
+	local status
+
+	# One writer keeps the output in order, even if the job reopens /dev/stderr.
+	exec 3> >(cat >>/output/output.log)
+	local writer=$!
+
+	(sleep "$TIMEOUT" && echo w >/proc/sysrq-trigger && : >/output/timed-out &&
+		echo 1 >$JOB_CGROUP/cgroup.kill) 3>&- &
+	(in_job_cgroup bash -c "$COMMAND") </dev/null >&3 2>&3 3>&-
+	status=$?
+	echo 1 >$JOB_CGROUP/cgroup.kill
+	exec 3>&-
+	wait $writer
+	return $status
+}
+
+run_shell()
+{
+	stty -F /dev/ttyS1 rows "$ROWS" cols "$COLUMNS"
+	(TERM=xterm in_job_cgroup setsid -cw bash -i) <>/dev/ttyS1 >&0 2>&0
+	echo 1 >$JOB_CGROUP/cgroup.kill
+}
+
+serve_commands()
+{
+	(in_job_cgroup socat TCP-LISTEN:7000,fork,reuseaddr,nodelay \
+		EXEC:"tests/vm/guest/remote.sh serve",nofork) &
+	wait_until "$TIMEOUT" test -e /run/finished
+	echo 1 >$JOB_CGROUP/cgroup.kill
+}
+
+main()
+{
+	local status=0
+
+	if [[ $NAME == peer ]]; then
+		serve_commands
+	else
+		((GUESTS == 1)) || wait_until 120 on_peer true 2>/dev/null || return
+		if [[ $COMMAND ]]; then
+			run_command || status=$?
+		else
+			run_shell
+		fi
+		((GUESTS == 1)) || on_peer touch /run/finished 2>/dev/null
+	fi
+	check_unload
+	echo "$status" >/output/status
+}
+
+trap 'echo b >/proc/sysrq-trigger' EXIT
+set -e
+make_ready
+set +e
+main
