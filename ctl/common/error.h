@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A message for a person, filled in by the function that knows what went wrong. */
+#ifndef CTL_COMMON_ERROR_H
+#define CTL_COMMON_ERROR_H
+
+struct error {
+	char text[1024]; /* one line, without control characters */
+};
+
+/* Returns -@code. The arguments may include the present text, to add context to it. */
+int error_set(struct error *error, int code, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's multicast events, followed across its loading and unloading. */
+#ifndef CTL_COMMON_EVENTS_H
+#define CTL_COMMON_EVENTS_H
+
+#include <linux/smbrdma_netlink.h>
+
+#include "records.h"
+
+enum {
+	EVENTS_SETTINGS = 1 << 0,
+	EVENTS_DEVICES = 1 << 1,
+	EVENTS_LISTENERS = 1 << 2,
+	EVENTS_CONNECTIONS = 1 << 3,
+	EVENTS_ALL = (1 << 4) - 1,
+};
+
+/* Events of the subscription itself; they carry no record. */
+enum {
+	/* The module may still be starting: its sockets can follow a moment later. */
+	EVENT_MODULE_LOADED = 256,
+	EVENT_MODULE_UNLOADED,
+	EVENT_OVERRUN, /* some were lost, so read the state again */
+};
+
+struct event {
+	unsigned int type; /* SMBRDMA_CMD_*_NTF or EVENT_* */
+	union {
+		struct settings_record settings;
+		struct device_record device;
+		struct listener_record listener;
+		struct endpoint_record endpoint;
+		struct conn_record conn;
+	};
+};
+
+struct events;
+typedef void event_handler(const struct event *event, void *context);
+
+/* Subscribes to EVENTS_*, whether or not the module is loaded. Returns NULL on failure. */
+struct events *events_open(unsigned int groups, event_handler *handler, void *context,
+			   struct error *error);
+void events_close(struct events *events);
+bool events_module_loaded(const struct events *events);
+
+/* Call events_dispatch() when this is readable; it never blocks. Returns 0 or a negative errno. */
+int events_fd(const struct events *events);
+int events_dispatch(struct events *events);
+
+#endif

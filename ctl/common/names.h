@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The names of the module's numbers. A number from a newer module is "unknown". */
+#ifndef CTL_COMMON_NAMES_H
+#define CTL_COMMON_NAMES_H
+
+#include <linux/smbrdma_names.h>
+
+const char *state_name(unsigned int state);
+const char *role_name(unsigned int role);
+const char *transport_name(unsigned int transport);
+const char *reason_name(unsigned int reason);
+const char *reason_meaning(unsigned int reason);
+const char *stall_name(unsigned int stall);
+const char *op_name(unsigned int op);
+const char *keepalive_name(unsigned int keepalive);
+const char *device_event_name(unsigned int event);
+const char *counter_name(unsigned int counter);
+const char *counter_meaning(unsigned int counter);
+
+#endif

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the module reports, decoded. Names are raw: escape them before showing them. */
+#ifndef CTL_COMMON_RECORDS_H
+#define CTL_COMMON_RECORDS_H
+
+#include <linux/smbrdma.h>
+
+#include "settings.h"
+
+#define OWNER_NAME_SIZE 64
+#define DEVICE_MAX_PORTS 32
+
+struct settings_record {
+	struct settings values, defaults, minimums, maximums;
+};
+
+struct port_record {
+	uint32_t number, transport, mtu;
+	uint32_t ifindex; /* 0 if it has no interface in this namespace */
+	bool active;
+};
+
+struct device_record {
+	uint32_t index;
+	char name[SMBRDMA_DEVICE_NAME_SIZE];
+	bool capable;
+	uint32_t connections, max_queue_depth, max_send_sge, max_region_pages;
+	unsigned int port_count;
+	struct port_record ports[DEVICE_MAX_PORTS];
+};
+
+struct owner_record {
+	char name[OWNER_NAME_SIZE]; /* empty if it has none yet */
+	bool is_process;
+	uint32_t pid; /* 0 if not visible */
+};
+
+struct listener_record {
+	uint64_t id;
+	struct smbrdma_address address;
+	char device[SMBRDMA_DEVICE_NAME_SIZE];
+	uint32_t ifindex;
+	struct owner_record owner;
+	uint32_t backlog, queued;
+	uint64_t requests, refused;
+};
+
+struct endpoint_record {
+	uint64_t listener;
+	struct smbrdma_address address;
+	char device[SMBRDMA_DEVICE_NAME_SIZE];
+	uint32_t ifindex, transport;
+	uint32_t error; /* 0 if listening, or a positive errno */
+};
+
+struct stall_record {
+	uint64_t count, nsec, current_nsec;
+	uint32_t pid;
+};
+
+struct conn_record {
+	struct smbrdma_info info;
+	uint64_t counters[SMBRDMA_NR_COUNTERS];
+	struct stall_record stalls[SMBRDMA_NR_STALLS];
+	struct owner_record owner;
+	uint64_t listener; /* 0 if none */
+	struct smbrdma_address relay; /* family 0 if none */
+	uint64_t ended_nsec; /* how long ago */
+};
+
+struct stats_record {
+	uint32_t connections, handshakes;
+	uint64_t memory, requests, refused, established;
+	uint64_t counters[SMBRDMA_NR_COUNTERS];
+	struct stall_record stalls[SMBRDMA_NR_STALLS];
+	uint64_t ends[SMBRDMA_NR_REASONS];
+	char version[64];
+};
+
+struct nlmsghdr;
+
+/* Each fills the record of its name from one message, and passes over what it does not know. */
+void settings_decode(struct nlmsghdr *message, void *record);
+void device_decode(struct nlmsghdr *message, void *record);
+void listener_decode(struct nlmsghdr *message, void *record);
+void endpoint_decode(struct nlmsghdr *message, void *record);
+void conn_decode(struct nlmsghdr *message, void *record);
+void stats_decode(struct nlmsghdr *message, void *record);
+
+#endif

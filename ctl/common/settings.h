@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's settings: their names, units and ranges, and sets of their values. */
+#ifndef CTL_COMMON_SETTINGS_H
+#define CTL_COMMON_SETTINGS_H
+
+#include <linux/smbrdma_names.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "error.h"
+
+#define SETTING_TEXT_SIZE 64
+
+/* Evaluates to text that lasts until the end of the enclosing block. */
+#define setting_text(id, value) setting_format(id, value, (char[SETTING_TEXT_SIZE]){})
+
+/* Both arrays are indexed by enum smbrdma_setting. */
+struct settings {
+	bool present[SMBRDMA_NR_SETTINGS];
+	uint64_t value[SMBRDMA_NR_SETTINGS];
+};
+
+struct setting_spec {
+	const char *name;
+	enum smbrdma_unit unit;
+	uint64_t minimum, maximum, preset;
+};
+
+extern const struct setting_spec setting_specs[SMBRDMA_NR_SETTINGS];
+
+/* Returns the setting, or -EINVAL with a suggestion. Case and '_' for '-' do not matter. */
+int setting_find(const char *name, struct error *error);
+
+/* Both return 0 or -EINVAL. Parsing leaves the range to the module or to the check. */
+int setting_parse(int id, const char *text, uint64_t *value, struct error *error);
+int setting_check(int id, uint64_t value, struct error *error);
+
+char *setting_format(int id, uint64_t value, char *text);
+
+#endif

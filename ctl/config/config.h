@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The daemon's configuration file, parsed and validated. */
+#ifndef CTL_CONFIG_CONFIG_H
+#define CTL_CONFIG_CONFIG_H
+
+#include <net/if.h>
+
+#include "common/address.h"
+#include "common/error.h"
+#include "common/settings.h"
+
+#define CONFIG_DEFAULT_PATH "/etc/smbdirect/smbdirect.conf"
+#define CONFIG_NAME_SIZE 33
+
+/* [listener NAME]: SMB Direct in, TCP out */
+struct listener_config {
+	char name[CONFIG_NAME_SIZE]; /* letters, digits, '-', '_' and '.' */
+	unsigned int line;
+	struct smbrdma_address *addresses; /* without ports; none means any */
+	size_t address_count;
+	char interface[IFNAMSIZ]; /* empty for any */
+	char device[SMBRDMA_DEVICE_NAME_SIZE]; /* empty for any */
+	uint16_t port; /* 0 for the device's standard port */
+	struct smbrdma_network *allow; /* none means that the file says "any" */
+	size_t allow_count;
+	struct smbrdma_address forward; /* family 0: the address dialled; always has a port */
+	bool preserve_address;
+};
+
+/* [connector NAME]: TCP in, SMB Direct out */
+struct connector_config {
+	char name[CONFIG_NAME_SIZE];
+	unsigned int line;
+	struct smbrdma_address accept; /* always has a port */
+	struct smbrdma_address server; /* port 0 for the device's standard port */
+};
+
+struct config {
+	struct settings defaults; /* only the keys in [defaults] */
+	struct listener_config *listeners;
+	size_t listener_count;
+	struct connector_config *connectors;
+	size_t connector_count;
+	struct smbrdma_address metrics; /* "listen" in [metrics]; family 0 when off */
+};
+
+/* Both return NULL on failure, with "FILE:LINE: cause" in @error. */
+struct config *config_load(const char *path, struct error *error);
+struct config *config_parse(const char *path, const void *text, size_t size, struct error *error);
+void config_free(struct config *config);
+
+#endif
