@@ -45,6 +45,12 @@ expect_match()
 	[[ $1 =~ $2 ]] || fail "${3:-text} does not match '$2': $1"
 }
 
+# expect_fail COMMAND...
+expect_fail()
+{
+	! "$@" || fail "should have failed: $*"
+}
+
 # defer COMMAND...: runs it when the current case, or else the script, ends.
 defer()
 {
@@ -89,7 +95,8 @@ run_cases()
 	for case; do
 		[[ ! $case =~ ${CASES:-.} ]] || chosen+=("$case")
 	done
-	output=$(mktemp)
+	# Kept with the logs, so that a case that never ends can still be read.
+	output=$(mktemp -p "${SMBRDMA_OUTPUT:-/tmp}" case.XXXXXX)
 	defer rm -f "$output"
 	ktap_print_header
 	ktap_set_plan ${#chosen[@]}
@@ -99,9 +106,10 @@ run_cases()
 			set -eE -o pipefail
 			trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
 			$case
-		) >"$output" 2>&1
+		) >>"$output" 2>&1
 		status=$?
 		sed 's/^/# /' "$output"
+		: >"$output"
 		case $status in
 		0) ktap_test_pass "$case" ;;
 		"$KSFT_SKIP") ktap_test_skip "$case" ;;
@@ -145,11 +153,49 @@ require_commands()
 	done
 }
 
-# on_peer COMMAND...: runs it on the second machine, where this file's
-# functions are defined too. What it prints must be text.
+# on_peer COMMAND...: runs it on the second machine, where smb.sh is loaded.
+# It may be a function of the caller's. What it prints must be text.
 on_peer()
 {
-	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/lib.sh; ${*@Q}"
+	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/smb.sh; $(declare -f "$1" || :)
+		${*@Q}"
+}
+
+# start_on_peer COMMAND...: as on_peer, but what the command defers waits until
+# the caller ends. Its SCRATCH over there is PEER_SCRATCH.
+start_on_peer()
+{
+	PEER_SCRATCH=$(on_peer mktemp -d) || return
+	defer on_peer release_scratch "$PEER_SCRATCH"
+	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/smb.sh; $(declare -f "$1" || :)
+		hold_scratch $PEER_SCRATCH ${*@Q}"
+}
+
+# hold_scratch DIRECTORY COMMAND...: the far end of start_on_peer.
+hold_scratch()
+{
+	SCRATCH=$1
+	chmod 755 "$SCRATCH"
+	mkfifo "$SCRATCH"/.{started,release}
+	(
+		set -e
+		exec 3>"$SCRATCH/.started" 4<>"$SCRATCH/.release"
+		defer rm -rf --one-file-system "$SCRATCH"
+		"${@:2}" >&3 2>&3
+		echo started >&3
+		read -r <&4
+	) </dev/null &>/dev/null &
+	while read -r; do
+		[[ $REPLY != started ]] || return 0
+		echo "$REPLY" >&2
+	done <"$SCRATCH/.started"
+	return 1
+}
+
+release_scratch()
+{
+	[[ ! -p $1/.release ]] || echo 1<>"$1/.release"
+	wait_until 120 test ! -e "$1"
 }
 
 # has_gid DEVICE IPV4_ADDRESS

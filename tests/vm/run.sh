@@ -141,6 +141,7 @@ mkdir -p "$log"
 run_guests
 exec 9<&-
 
+find "$log" -maxdepth 1 -name 'case.*' -exec sed 's/^/# /' {} +
 check_guest "$log" || exit 125
 ((GUESTS == 1)) || check_guest "$log/peer" || exit 125
 if [[ -e $log/timed-out ]]; then

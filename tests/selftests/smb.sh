@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# SMB servers, the daemon and mounts for shell selftests. Source this in place
+# of lib.sh. What a function starts is stopped when the case or script that
+# called it ends. Everything lives under SCRATCH; SHARE is the shared directory.
+
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+SMB_USER=root
+SMB_PASSWORD=secret
+
+make_share()
+{
+	[[ ${SCRATCH:-} ]] || make_scratch
+	SHARE=$SCRATCH/share
+	mkdir -p "$SHARE"
+}
+
+# tcp_listens PORT
+tcp_listens()
+{
+	[[ $(ss -Hltn "sport = $1") ]]
+}
+
+# use_module cifs|ksmbd linux|ours
+# Loads it on Linux's own transport, or on our adapter from SMBRDMA_BUILD.
+use_module()
+{
+	[[ ! -d /sys/module/$1 ]] || wait_until 60 rmmod "$1" 2>/dev/null || return
+	if [[ $2 == linux ]]; then
+		modprobe "$1"
+	else
+		modprobe --show-depends "$1" | awk '{ sub(/.*\//, "", $2); sub(/\.ko.*/, "", $2) }
+			$1 == "insmod" && $2 != name { print $2 }' name="$1" | xargs -r modprobe -qa
+		insmod "$SMBRDMA_BUILD/$1.ko"
+	fi
+}
+
+# samba_start [LINE...]
+# Serves SHARE as "share" on TCP 445. The lines join [global], and may go on
+# to open sections of their own. Sets SAMBA_CONF and SAMBA_PID.
+samba_start()
+{
+	local state
+
+	make_share
+	state=$SCRATCH/samba
+	SAMBA_CONF=$state/smb.conf
+	mkdir -p "$state"/{private,lock,state,cache,run}
+	cat >"$SAMBA_CONF" <<-EOF
+		[share]
+		path = $SHARE
+		read only = no
+		[global]
+		server role = standalone server
+		smb ports = 445
+		disable netbios = yes
+		disable spoolss = yes
+		load printers = no
+		passdb backend = smbpasswd:$state/passwords
+		private dir = $state/private
+		lock directory = $state/lock
+		state directory = $state/state
+		cache directory = $state/cache
+		pid directory = $state/run
+		ncalrpc dir = $state/run/ncalrpc
+		log file = $state/log
+	EOF
+	printf '%s\n' "$@" >>"$SAMBA_CONF"
+	# The NT hash of SMB_PASSWORD, which spares a slow run of smbpasswd.
+	echo "$SMB_USER:0:XXXXXXXXXXXXXXXXXXXXXXXXXXXXXXXX:878D8014606CDA29677A44EFA1353FC7:[U          ]:LCT-60000000:" \
+		>"$state/passwords"
+	chmod 600 "$state/passwords"
+	# In a group of its own: smbd signals the whole group when it ends.
+	spawn "$state/log" setsid smbd --foreground --no-process-group -s "$SAMBA_CONF"
+	SAMBA_PID=$!
+	wait_until 120 tcp_listens 445 || fail "smbd did not start: $(<"$state/log")"
+}
+
+samba_stop()
+{
+	stop "$SAMBA_PID"
+}
+
+# ksmbd_start [LINE...]: as samba_start, with whichever ksmbd is loaded, or
+# else Linux's own. It listens for SMB Direct itself.
+ksmbd_start()
+{
+	local state
+
+	make_share
+	state=$SCRATCH/ksmbd
+	mkdir -p "$state"
+	[[ -d /sys/module/ksmbd ]] || modprobe ksmbd
+	printf '%s\n' '[global]' 'server multi channel support = yes' "$@" \
+		'[share]' "path = $SHARE" 'read only = no' >"$state/conf"
+	[[ -e $state/users ]] ||
+		ksmbd.adduser -i "$state/users" -a $SMB_USER -p $SMB_PASSWORD >/dev/null 2>&1
+	spawn "$state/log" setsid ksmbd.mountd --nodetach -c "$state/conf" -u "$state/users"
+	KSMBD_PID=$!
+	defer ksmbd_stop
+	wait_until 60 tcp_listens 445 || fail "ksmbd did not start: $(<"$state/log")"
+	wait_until 60 rdma_listens ||
+		fail 'ksmbd does not listen for SMB Direct'
+}
+
+ksmbd_stop()
+{
+	[[ -d /proc/$KSMBD_PID ]] || return 0
+	ksmbd.control --shutdown >/dev/null 2>&1
+	stop "$KSMBD_PID"
+}
+
+smb_direct_port()
+{
+	if [[ $SMBRDMA_DRIVER == siw ]]; then
+		echo 5445
+	else
+		echo 445
+	fi
+}
+
+# rdma_listens [PORT]: on the standard port of SMBRDMA_DEVICE by default.
+rdma_listens()
+{
+	[[ $(rdma resource show cm_id) =~ LISTEN[^$'\n']*:${1:-$(smb_direct_port)}\  ]]
+}
+
+# daemon_start LINE...: runs the daemon on a file of these lines. Sets
+# DAEMON_CONF, DAEMON_LOG and DAEMON_PID.
+daemon_start()
+{
+	[[ ${SCRATCH:-} ]] || make_scratch
+	DAEMON_CONF=$SCRATCH/smbdirect.conf
+	DAEMON_LOG=$SCRATCH/daemon.log
+	printf '%s\n' "$@" >"$DAEMON_CONF"
+	spawn "$DAEMON_LOG" smbdirectctl daemon -c "$DAEMON_CONF"
+	DAEMON_PID=$!
+}
+
+daemon_stop()
+{
+	stop "$DAEMON_PID"
+}
+
+# gateway_start [LINE...]: the daemon with one listener, in front of TCP 445.
+gateway_start()
+{
+	daemon_start '[listener files]' 'address = any' 'allow = any' "$@"
+	wait_until 60 rdma_listens || fail "the gateway does not listen: $(<"$DAEMON_LOG")"
+}
+
+# smb_mount OPTIONS [ADDRESS [SHARE_NAME]]: mounts it at a new directory, MOUNT.
+smb_mount()
+{
+	[[ ${SCRATCH:-} ]] || make_scratch
+	MOUNT=$(mktemp -d -p "$SCRATCH" mount.XXX)
+	mount -t cifs "//${2:-$SMBRDMA_ADDR4}/${3:-share}" "$MOUNT" \
+		-o "user=$SMB_USER,password=$SMB_PASSWORD,vers=3.1.1,nosharesock${1:+,$1}" || return
+	defer smb_unmount "$MOUNT"
+}
+
+# smb_unmount [DIRECTORY]
+smb_unmount()
+{
+	local directory=${1:-$MOUNT}
+
+	! mountpoint -q "$directory" || umount "$directory" || umount -f -l "$directory"
+}
+
+# random_file PATH BYTES
+random_file()
+{
+	head -c "$2" /dev/urandom >"$1"
+}
