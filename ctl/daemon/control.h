@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Asking a running daemon, through the unix socket in its runtime directory.
+ *
+ * Calls return 0 or a negative errno: -ESRCH if no daemon runs, -ETIMEDOUT if
+ * it does not answer, -EPERM if the caller may not ask that.
+ */
+#ifndef CTL_DAEMON_CONTROL_H
+#define CTL_DAEMON_CONTROL_H
+
+#include <sys/un.h>
+
+struct json_object;
+
+#define CONTROL_REQUEST_STATUS "status"
+#define CONTROL_REQUEST_RELOAD "reload"
+
+/* $SMBDIRECT_RUNTIME_DIR, or /run/smbdirect */
+const char *control_directory(void);
+int control_address(struct sockaddr_un *address);
+
+/*
+ * For root and the daemon's own user. With -EINVAL, *@error is text for the
+ * caller to print and free: what is wrong with the file, or which of its
+ * sections could not start. Otherwise it is NULL.
+ */
+int control_reload(char **error);
+
+/*
+ * For anyone. The caller puts *@status, which is:
+ *
+ *	pid, workers		numbers
+ *	config			the file's absolute path
+ *	draining		true after SIGTERM
+ *	listeners, connectors	arrays of sections:
+ *		name
+ *		state		"listening", "waiting" (for the module, an
+ *				interface or an address) or "failed"
+ *		error		unless listening: why not, and the cure
+ *		target		"forward" or "server"; absent if by default
+ *		connections	open now
+ *		memory		bytes of buffers now
+ *		counters	a number for each name of GATEWAY_COUNTERS
+ *		ends		a number for each name of GATEWAY_REASONS
+ *	recent			the latest ends that were faults, oldest first:
+ *		section, peer, reason, detail, cure
+ *		id		the transport's connection ID, or 0
+ *		age		in milliseconds
+ */
+int control_status(struct json_object **status);
+
+#endif
