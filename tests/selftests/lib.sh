@@ -194,7 +194,7 @@ hold_scratch()
 
 release_scratch()
 {
-	[[ ! -p $1/.release ]] || echo 1<>"$1/.release"
+	[[ ! -p $1/.release ]] || echo 4<>"$1/.release" >&4
 	wait_until 120 test ! -e "$1"
 }
 
