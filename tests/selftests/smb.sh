@@ -169,6 +169,20 @@ smb_unmount()
 	! mountpoint -q "$directory" || umount "$directory" || umount -f -l "$directory"
 }
 
+# total COUNTER: its sum over all connections since the module was loaded.
+total()
+{
+	smbdirectctl status --json | jq -e --arg name "$1" '.counters[$name]'
+}
+
+# expect_growth COUNTER BEFORE AT_LEAST
+expect_growth()
+{
+	local growth=$(($(total "$1") - $2))
+
+	((growth >= $3)) || fail "$1 grew by $growth, less than $3"
+}
+
 # random_file PATH BYTES
 random_file()
 {
