@@ -65,9 +65,8 @@ defer()
 # stop PID: ends a child and waits for it.
 stop()
 {
-	kill "$1" 2>/dev/null
-	wait "$1" 2>/dev/null
-	return 0
+	kill "$1" 2>/dev/null || true
+	wait "$1" 2>/dev/null || true
 }
 
 # spawn LOG COMMAND...: starts it in the background, as $!, and defers its end.

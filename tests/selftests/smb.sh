@@ -9,6 +9,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
 SMB_USER=root
 SMB_PASSWORD=secret
+SMB_NT_HASH=878D8014606CDA29677A44EFA1353FC7
 
 make_share()
 {
@@ -68,8 +69,8 @@ samba_start()
 		log file = $state/log
 	EOF
 	printf '%s\n' "$@" >>"$SAMBA_CONF"
-	# The NT hash of SMB_PASSWORD, which spares a slow run of smbpasswd.
-	echo "$SMB_USER:0:XXXXXXXXXXXXXXXXXXXXXXXXXXXXXXXX:878D8014606CDA29677A44EFA1353FC7:[U          ]:LCT-60000000:" \
+	# This spares a slow run of smbpasswd.
+	echo "$SMB_USER:0:${SMB_NT_HASH//?/X}:$SMB_NT_HASH:[U          ]:LCT-60000000:" \
 		>"$state/passwords"
 	chmod 600 "$state/passwords"
 	# In a group of its own: smbd signals the whole group when it ends.
