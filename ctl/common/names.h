@@ -5,16 +5,16 @@
 
 #include <linux/smbrdma_names.h>
 
-const char *state_name(unsigned int state);
-const char *role_name(unsigned int role);
-const char *transport_name(unsigned int transport);
-const char *reason_name(unsigned int reason);
-const char *reason_meaning(unsigned int reason);
-const char *stall_name(unsigned int stall);
-const char *op_name(unsigned int op);
-const char *keepalive_name(unsigned int keepalive);
-const char *device_event_name(unsigned int event);
-const char *counter_name(unsigned int counter);
-const char *counter_meaning(unsigned int counter);
+const char *state_name(unsigned int number);
+const char *role_name(unsigned int number);
+const char *transport_name(unsigned int number);
+const char *reason_name(unsigned int number);
+const char *reason_meaning(unsigned int number);
+const char *stall_name(unsigned int number);
+const char *op_name(unsigned int number);
+const char *keepalive_name(unsigned int number);
+const char *device_event_name(unsigned int number);
+const char *counter_name(unsigned int number);
+const char *counter_meaning(unsigned int number);
 
 #endif

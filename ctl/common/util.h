@@ -6,6 +6,7 @@
 #include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define __always_unused __attribute__((unused))
 
 static inline uint64_t monotonic_nsec(void)
 {
