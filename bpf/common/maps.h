@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * User space's side of the maps that the *.bpf.h files define. Each function
+ * does nothing for a tool that lacks its map, and ends the program on failure.
+ */
+#ifndef BPF_MAPS_H
+#define BPF_MAPS_H
+
+#include <bpf/libbpf.h>
+
+#include "ctl/common/records.h"
+
+#include "tally.h"
+
+/* Before loading: spares the memory of the maps that these options do not use. */
+void maps_trim(struct bpf_object *object, const struct filter *filter);
+
+/* These tell the programs of what began before they were attached. */
+void maps_follow(struct bpf_object *object, __u64 conn);
+void maps_add_stalls(struct bpf_object *object, const struct conn_record *record, __u64 now);
+
+/* Moves all that the kernel has counted into the tally. */
+void maps_take_cells(struct bpf_object *object, struct tally *tally);
+/* Brings the stalls of every struct conn up to date. */
+void maps_read_stalls(struct bpf_object *object);
+/* Gives NR_LOSSES totals since the programs were loaded. */
+void maps_read_losses(struct bpf_object *object, __u64 *lost);
+
+#endif

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "tool.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define BAR "****************************************"
+#define BAR_WIDTH ((int)sizeof(BAR) - 1)
+#define MAX_ROWS 64
+
+static const struct {
+	const char *key, *meaning;
+} losses[NR_LOSSES] = {
+	[LOSS_RING] = { "ring-full", "the event ring was full; narrow the filter" },
+	[LOSS_MAP] = { "map-full", "a map was full; narrow the filter, or group by less" },
+	[LOSS_NESTED] = { "nested", "they interrupted the handling of another" },
+};
+
+struct rows {
+	__u64 counts[MAX_ROWS];
+	__u64 largest;
+	unsigned int first, end;
+};
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		errx(EXIT_FAILURE, "out of memory");
+	return allocated;
+}
+
+static __u64 unix_msec(__u64 time)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (now.tv_sec * NSEC_PER_SEC + now.tv_nsec - monotonic_nsec() + time) / NSEC_PER_MSEC;
+}
+
+char *clock_format(__u64 time, char *text)
+{
+	time_t seconds = unix_msec(time) / 1000;
+	struct tm local;
+
+	strftime(text, CLOCK_TEXT_SIZE, "%T", localtime_r(&seconds, &local));
+	return text;
+}
+
+struct json_object *line_begin(const char *type, __u64 time)
+{
+	struct json_object *line = must(json_object_new_object());
+
+	put_text(line, "type", type);
+	put_number(line, "time", unix_msec(time));
+	return line;
+}
+
+void line_end(struct json_object *line)
+{
+	puts(json_object_to_json_string_ext(line, JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(line);
+}
+
+static struct json_object *put(struct json_object *object, const char *key,
+			       struct json_object *value)
+{
+	json_object_object_add(object, key, must(value));
+	return value;
+}
+
+void put_number(struct json_object *object, const char *key, __u64 number)
+{
+	put(object, key, json_object_new_uint64(number));
+}
+
+void put_text(struct json_object *object, const char *key, const char *text)
+{
+	if (text && *text)
+		put(object, key, json_object_new_string(escaped(text)));
+	else
+		json_object_object_add(object, key, NULL);
+}
+
+struct json_object *put_object(struct json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_object());
+}
+
+struct json_object *put_array(struct json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_array());
+}
+
+struct json_object *append_object(struct json_object *array)
+{
+	struct json_object *object = must(json_object_new_object());
+
+	json_object_array_add(array, object);
+	return object;
+}
+
+void put_conn(struct json_object *object, const struct smbrdma_info *info)
+{
+	put_number(object, "connection", info->id);
+	put_text(object, "role", info->peer.family ? role_name(info->role) : NULL);
+	put_text(object, "local", info->local.family ? address_text(&info->local) : NULL);
+	put_text(object, "peer", info->peer.family ? address_text(&info->peer) : NULL);
+	put_text(object, "device", info->device);
+}
+
+static struct rows rows_of(const struct histogram *histogram)
+{
+	struct rows rows = {};
+
+	for (size_t i = 0; i < histogram->nr_buckets; i++) {
+		const struct cell *bucket = &histogram->buckets[i];
+		unsigned int row = bucket->key.bucket / BUCKETS_PER_ROW;
+
+		if (!i)
+			rows.first = row;
+		rows.end = row + 1;
+		rows.counts[row] += bucket->value.count;
+		if (rows.counts[row] > rows.largest)
+			rows.largest = rows.counts[row];
+	}
+	return rows;
+}
+
+static __u64 row_start_usec(unsigned int row)
+{
+	return row ? 1ULL << (row - 1) : 0;
+}
+
+void put_histogram(struct json_object *object, const struct histogram *histogram)
+{
+	struct rows rows = rows_of(histogram);
+	struct json_object *buckets;
+
+	put_number(object, "count", histogram->timed.count);
+	put_number(object, "total-nsec", histogram->timed.nsec);
+	put_number(object, "p50-nsec", histogram_percentile(histogram, 50));
+	put_number(object, "p99-nsec", histogram_percentile(histogram, 99));
+	put_number(object, "max-nsec", histogram->timed.max_nsec);
+	buckets = put_array(object, "buckets");
+	for (unsigned int row = rows.first; row < rows.end; row++) {
+		struct json_object *bucket = append_object(buckets);
+
+		put_number(bucket, "from-nsec", row_start_usec(row) * 1000);
+		put_number(bucket, "below-nsec", row_start_usec(row + 1) * 1000);
+		put_number(bucket, "count", rows.counts[row]);
+	}
+}
+
+void print_histogram(const struct histogram *histogram)
+{
+	struct rows rows = rows_of(histogram);
+
+	if (!rows.largest) {
+		putchar('\n');
+		return;
+	}
+	printf(", p50 %s, p99 %s, max %s\n", nsec_text(histogram_percentile(histogram, 50)),
+	       nsec_text(histogram_percentile(histogram, 99)),
+	       nsec_text(histogram->timed.max_nsec));
+	printf("%15s%7s : %-9s distribution\n", "usecs", "", "count");
+	for (unsigned int row = rows.first; row < rows.end; row++) {
+		/* Rounded up, so that a lone outlier shows. */
+		int stars = (rows.counts[row] * BAR_WIDTH + rows.largest - 1) / rows.largest;
+
+		printf("%9llu -> %-9llu : %-8llu |%-*.*s|\n", row_start_usec(row),
+		       row_start_usec(row + 1) - 1, rows.counts[row], BAR_WIDTH, stars, BAR);
+	}
+}
+
+void put_losses(struct json_object *object, const __u64 *lost)
+{
+	struct json_object *counts = put_object(object, "lost");
+
+	for (int i = 0; i < NR_LOSSES; i++)
+		put_number(counts, losses[i].key, lost[i]);
+}
+
+void print_losses(FILE *out, const __u64 *lost)
+{
+	for (int i = 0; i < NR_LOSSES; i++) {
+		if (lost[i])
+			fprintf(out, "WARNING: %llu events were lost: %s\n", lost[i],
+				losses[i].meaning);
+	}
+}

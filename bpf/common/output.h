@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The pieces of text and JSON that look the same in every tool. */
+#ifndef BPF_OUTPUT_H
+#define BPF_OUTPUT_H
+
+#include <json.h>
+#include <stdio.h>
+
+#include "tally.h"
+
+#define CLOCK_TEXT_SIZE 32
+
+/* The local time of day at a moment of CLOCK_MONOTONIC, until the end of the enclosing block */
+#define clock_text(time) clock_format(time, (char[CLOCK_TEXT_SIZE]){})
+char *clock_format(__u64 time, char *text);
+
+/* Ends the program if an allocation has failed. */
+void *must(void *allocated) __attribute__((returns_nonnull));
+
+struct json_object *line_begin(const char *type, __u64 time);
+/* Prints the object on one line, and frees it. */
+void line_end(struct json_object *line);
+
+void put_number(struct json_object *object, const char *key, __u64 number);
+/* Text is escaped; if it is NULL or empty, the value is null. */
+void put_text(struct json_object *object, const char *key, const char *text);
+struct json_object *put_object(struct json_object *object, const char *key);
+struct json_object *put_array(struct json_object *object, const char *key);
+struct json_object *append_object(struct json_object *array);
+void put_conn(struct json_object *object, const struct smbrdma_info *info);
+void put_histogram(struct json_object *object, const struct histogram *histogram);
+void put_losses(struct json_object *object, const __u64 *lost);
+
+/* Finishes the heading that the caller has begun, and draws the rows. */
+void print_histogram(const struct histogram *histogram);
+void print_losses(FILE *out, const __u64 *lost);
+
+#endif

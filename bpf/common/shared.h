@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the BPF programs and user space both see. */
+#ifndef BPF_SHARED_H
+#define BPF_SHARED_H
+
+#include <linux/smbrdma.h>
+#include <stdbool.h>
+
+#define TASK_NAME_SIZE 16
+
+/* Zero matches everything, in either member. */
+struct filter {
+	__u64 conn;
+	struct smbrdma_network peer;
+};
+
+enum loss {
+	LOSS_RING,
+	LOSS_MAP,
+	/* The kernel does not run a program that has interrupted itself. */
+	LOSS_NESTED,
+	NR_LOSSES
+};
+
+/* Every event starts with its type, as a __u32. */
+enum event_type {
+	EVENT_CONN,
+	EVENT_CONN_END,
+	EVENT_STALL,
+	EVENT_CREDITS,
+	EVENT_WINDOW,
+	EVENT_OPERATION,
+	EVENT_KEEPALIVE,
+};
+
+/* EVENT_CONN, which has no counters, and EVENT_CONN_END */
+struct conn_event {
+	__u32 type;
+	__u64 time;
+	struct smbrdma_info info;
+	__u64 counters[SMBRDMA_NR_COUNTERS];
+};
+
+/* All other events. Those with a duration are sent when it ends. */
+struct event {
+	__u32 type;
+	__u32 kind; /* enum smbrdma_stall, smbrdma_op or smbrdma_keepalive */
+	__u64 time;
+	__u64 conn;
+	__u64 nsec;
+	union {
+		__u32 pid;
+		__u32 window;
+		struct {
+			__u32 send;
+			__u32 receive;
+		} credits;
+		struct {
+			__u32 bytes;
+			__u32 error;
+		} op;
+	};
+};
+
+/*
+ * A tally is a sparse set of histograms, with a cell for each bucket in use.
+ * The members before the bucket name the histogram; a tool leaves those that
+ * it does not group by at zero.
+ */
+struct cell_key {
+	__u64 conn;
+	__u16 kind;
+	__u16 size_order; /* the size is at most 2 to this power */
+	__u32 bucket;
+};
+
+struct cell_value {
+	__u64 count;
+	__u64 bytes;
+	__u64 nsec;
+	__u64 max_nsec;
+};
+
+/*
+ * Row 0 of a histogram is below 1 us, and row N below 2^N us. Percentiles come
+ * from the buckets, which divide each row evenly.
+ */
+#define ROW_SHIFT 4
+#define BUCKETS_PER_ROW (1U << ROW_SHIFT)
+/* Operations that have no duration sort after all those that have one. */
+#define BUCKET_UNTIMED 0x10000
+#define BUCKET_FAILED 0x10001
+
+struct stall_key {
+	__u64 conn;
+	__u64 cause;
+};
+
+struct stall_state {
+	__u64 since; /* CLOCK_MONOTONIC, or 0 between stalls */
+	__u64 ended_nsec;
+	__u32 pid;
+};
+
+/* The kinds in the tally of smbrdma-top */
+enum traffic {
+	TRAFFIC_SENT,
+	TRAFFIC_RECEIVED,
+	TRAFFIC_READ,
+	TRAFFIC_WRITTEN,
+	TRAFFIC_REGISTERED,
+	NR_TRAFFIC
+};
+
+/* BPF has no instruction that counts leading zeros. */
+static inline __u32 floor_log2(__u64 value)
+{
+	__u32 log = 0;
+
+	for (__u32 step = 32; step; step /= 2) {
+		if (value >> step) {
+			value >>= step;
+			log += step;
+		}
+	}
+	return log;
+}
+
+static inline __u32 bucket_of(__u64 nsec)
+{
+	__u64 units = nsec * BUCKETS_PER_ROW / 1000;
+	__u32 shift;
+
+	if (units < BUCKETS_PER_ROW)
+		return units;
+	shift = floor_log2(units) - ROW_SHIFT;
+	return shift * BUCKETS_PER_ROW + (units >> shift);
+}
+
+static inline __u32 size_order_of(__u32 bytes)
+{
+	return bytes <= 1 ? 0 : floor_log2(bytes - 1) + 1;
+}
+
+static inline bool filter_matches(const volatile struct filter *filter,
+				  const struct smbrdma_info *info)
+{
+	__u32 bits = filter->peer.prefix_length;
+
+	if (filter->conn && filter->conn != info->id)
+		return false;
+	if (!filter->peer.family)
+		return true;
+	if (filter->peer.family != info->peer.family)
+		return false;
+	for (__u32 i = 0; i < sizeof(info->peer.addr) && bits; i++) {
+		__u32 used = bits < 8 ? bits : 8;
+
+		if ((filter->peer.addr[i] ^ info->peer.addr[i]) >> (8 - used))
+			return false;
+		bits -= used;
+	}
+	return true;
+}
+
+#endif

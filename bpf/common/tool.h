@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a tool gives the common part, and what it gets from it. */
+#ifndef BPF_TOOL_H
+#define BPF_TOOL_H
+
+#include <argp.h>
+#include <bpf/libbpf.h>
+#include <json.h>
+
+#include "ctl/common/address.h"
+#include "ctl/common/escape.h"
+#include "ctl/common/names.h"
+#include "ctl/common/units.h"
+#include "ctl/common/util.h"
+
+#include "conns.h"
+#include "output.h"
+#include "tally.h"
+
+#define EXIT_USAGE 2
+
+struct options {
+	struct filter filter;
+	__u64 interval_nsec; /* 0 for a summary alone */
+	__u64 count; /* 0 for no limit */
+	bool json;
+	bool verbose;
+};
+
+/* One interval, or the whole run. Times are of CLOCK_MONOTONIC. */
+struct report {
+	bool summary;
+	__u64 began, ended;
+	const struct tally *tally;
+	__u64 lost[NR_LOSSES];
+	/* With --json, the line to add to; otherwise NULL, and the tool prints text. */
+	struct json_object *json;
+};
+
+/* Only the report callback is required. */
+struct tool {
+	const char *subject; /* follows "Tracing" */
+	const char *doc; /* as argp takes it */
+	const struct argp_option *options;
+	argp_parser_t parse_option;
+	__u64 default_interval_nsec;
+	/* It takes a duration instead of an interval, and standard output is all its own. */
+	bool records;
+	size_t conn_data_size;
+
+	/* The programs are attached, and the connections that were there are known. */
+	void (*start)(void);
+	void (*event)(const struct event *event);
+	void (*conn_end)(const struct conn_event *event);
+	/* At least once a second, when the stalls of every connection are up to date */
+	void (*tick)(void);
+	void (*before_report)(const struct report *report);
+	void (*report)(const struct report *report);
+};
+
+extern struct options options;
+
+/* Fills in the options, or exits. */
+void options_parse(const struct tool *tool, int argc, char **argv);
+/* A bit for each name in a list with commas; bad input ends the program. */
+__u32 options_parse_list(struct argp_state *state, const char *list,
+			 const char *(*name_of)(unsigned int), unsigned int nr_names);
+
+/* Loads the programs and runs until the count or a signal. Any failure ends the program. */
+void session_run(const struct tool *tool, struct bpf_object_skeleton *skeleton);
+/* Ends the run early, with its summary. */
+void session_stop(void);
+
+#endif
