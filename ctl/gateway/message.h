@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The message that a translation builds from the one that arrived. This is all
+ * that translation knows of sockets and buffers, so tests can stand in for it.
+ *
+ * Whatever fails has recorded the fault, and returns -1 or NULL. Descriptor
+ * lists are as on the wire, at any alignment.
+ */
+#ifndef CTL_GATEWAY_MESSAGE_H
+#define CTL_GATEWAY_MESSAGE_H
+
+#include <stdint.h>
+
+struct message;
+struct region; /* memory that is open to the RDMA peer */
+
+uint32_t message_length(const struct message *message);
+
+/* Appends bytes of the arrived message, which may be edited until the translation returns. */
+int message_keep(struct message *message, uint8_t *data, uint32_t length);
+int message_pad(struct message *message, uint32_t length);
+
+/* Appends what an RDMA read will bring. */
+int message_fetch(struct message *message, const void *descriptors, uint32_t count,
+		  uint32_t length);
+/* Has an RDMA write place bytes of the arrived message, ahead of this one. */
+int message_place(struct message *message, const void *descriptors, uint32_t count, uint8_t *data,
+		  uint32_t length);
+/* Only one token fits a message, and the first wins: its owner invalidates the others. */
+void message_invalidate(struct message *message, uint32_t token);
+
+/*
+ * Lets the peer read @data, which is part of the arrived message, or with NULL
+ * write to new space, and appends the descriptors.
+ */
+struct region *message_expose(struct message *message, uint8_t *data, uint32_t length);
+/* Appends the first @length bytes of @region. */
+int message_take(struct message *message, struct region *region, uint32_t length);
+/* Ends the peer's access. */
+void region_close(struct region *region);
+
+#endif

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of [MS-SMB2] that the gateway looks at. Offsets count from an element's header. */
+#ifndef CTL_GATEWAY_SMB2_H
+#define CTL_GATEWAY_SMB2_H
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define SMB2_PROTOCOL_PLAIN 0x424d53fe
+#define SMB2_PROTOCOL_ENCRYPTED 0x424d53fd
+#define SMB2_PROTOCOL_COMPRESSED 0x424d53fc
+
+#define SMB2_DIALECT_300 0x0300
+#define SMB2_DIALECT_302 0x0302
+
+#define SMB2_FLAG_REPLY 0x1
+#define SMB2_FLAG_ASYNC 0x2
+#define SMB2_FLAG_SIGNED 0x8
+
+#define SMB2_STATUS_PENDING 0x00000103
+#define SMB2_STATUS_BUFFER_OVERFLOW 0x80000005
+
+#define SMB2_UNSOLICITED UINT64_MAX /* the MessageId of a break */
+#define SMB2_ALIGNMENT 8
+#define SMB2_GUID_SIZE 16
+
+enum smb2_command {
+	SMB2_NEGOTIATE = 0,
+	SMB2_SESSION_SETUP = 1,
+	SMB2_READ = 8,
+	SMB2_WRITE = 9,
+	SMB2_CANCEL = 12,
+	SMB2_CHANGE_NOTIFY = 15,
+	SMB2_OPLOCK_BREAK = 18,
+};
+
+enum smb2_channel {
+	SMB2_CHANNEL_NONE,
+	SMB2_CHANNEL_RDMA,
+	SMB2_CHANNEL_RDMA_INVALIDATE,
+};
+
+enum {
+	SMB2_HEADER_STATUS = 8,
+	SMB2_HEADER_COMMAND = 12,
+	SMB2_HEADER_FLAGS = 16,
+	SMB2_HEADER_NEXT = 20,
+	SMB2_HEADER_MESSAGE_ID = 24,
+	SMB2_HEADER_SIZE = 64,
+	SMB2_STRUCTURE_SIZE = 64,
+
+	SMB2_NEGOTIATE_CLIENT_GUID = 76,
+	SMB2_NEGOTIATE_DIALECT = 68,
+	SMB2_NEGOTIATE_MAX_READ = 96,
+	SMB2_NEGOTIATE_MAX_WRITE = 100,
+	SMB2_NEGOTIATE_REPLY_SIZE = 128,
+
+	/* READ and WRITE requests */
+	SMB2_IO_LENGTH = 68,
+	SMB2_IO_SIZE = 112,
+	SMB2_READ_CHANNEL = 100,
+	SMB2_WRITE_DATA_OFFSET = 66,
+	SMB2_WRITE_CHANNEL = 96,
+
+	/* The channel fields of both, counted from Channel */
+	SMB2_CHANNEL_REMAINING = 4,
+	SMB2_CHANNEL_INFO_OFFSET = 8,
+	SMB2_CHANNEL_INFO_LENGTH = 10,
+	SMB2_CHANNEL_SIZE = 12,
+
+	SMB2_READ_REPLY_DATA_OFFSET = 66,
+	SMB2_READ_REPLY_LENGTH = 68,
+	SMB2_READ_REPLY_REMAINING = 72,
+	SMB2_READ_REPLY_SIZE = 80,
+
+	SMB2_LEASE_KEY = 72,
+	SMB2_LEASE_ACK_SIZE = 100,
+	SMB2_LEASE_BREAK_SIZE = 108,
+};
+
+/* One request or reply of a compound, with the padding after it. It has a whole header. */
+struct element {
+	uint8_t *data;
+	uint32_t length;
+};
+
+static inline uint16_t get_le16(const uint8_t *at)
+{
+	uint16_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return le16toh(value);
+}
+
+static inline uint32_t get_le32(const uint8_t *at)
+{
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return le32toh(value);
+}
+
+static inline uint64_t get_le64(const uint8_t *at)
+{
+	uint64_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return le64toh(value);
+}
+
+static inline void put_le16(uint8_t *at, uint16_t value)
+{
+	value = htole16(value);
+	memcpy(at, &value, sizeof(value));
+}
+
+static inline void put_le32(uint8_t *at, uint32_t value)
+{
+	value = htole32(value);
+	memcpy(at, &value, sizeof(value));
+}
+
+static inline uint16_t element_command(const struct element *element)
+{
+	return get_le16(element->data + SMB2_HEADER_COMMAND);
+}
+
+static inline uint32_t element_status(const struct element *element)
+{
+	return get_le32(element->data + SMB2_HEADER_STATUS);
+}
+
+static inline uint64_t element_id(const struct element *element)
+{
+	return get_le64(element->data + SMB2_HEADER_MESSAGE_ID);
+}
+
+static inline bool element_has_flag(const struct element *element, uint32_t flag)
+{
+	return get_le32(element->data + SMB2_HEADER_FLAGS) & flag;
+}
+
+static inline bool element_is_interim(const struct element *reply)
+{
+	return element_status(reply) == SMB2_STATUS_PENDING &&
+	       element_has_flag(reply, SMB2_FLAG_ASYNC);
+}
+
+/* Whether the range lies within the element, after its first @fixed bytes. */
+static inline bool element_holds(const struct element *element, uint32_t fixed, uint32_t offset,
+				 uint32_t length)
+{
+	return offset >= fixed && (uint64_t)offset + length <= element->length;
+}
+
+/* The channel fields of a whole READ or WRITE request, or NULL for anything else. */
+static inline uint8_t *element_channel(const struct element *request)
+{
+	if (request->length < SMB2_IO_SIZE)
+		return NULL;
+	if (element_command(request) == SMB2_READ)
+		return request->data + SMB2_READ_CHANNEL;
+	if (element_command(request) == SMB2_WRITE)
+		return request->data + SMB2_WRITE_CHANNEL;
+	return NULL;
+}
+
+/* Errors have a body of their own; a pipe's overflow is only a warning. */
+static inline bool element_is_read_result(const struct element *reply)
+{
+	uint32_t status = element_status(reply);
+
+	return (!status || status == SMB2_STATUS_BUFFER_OVERFLOW) &&
+	       reply->length >= SMB2_READ_REPLY_SIZE;
+}
+
+#endif
