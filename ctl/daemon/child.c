@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/child.h"
+#include "daemon/log.h"
+
+#define NOBODY 65534
+
+static uid_t child_uid = NOBODY;
+static gid_t child_gid = NOBODY;
+
+static void raise_limit(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	if (!setrlimit(resource, &limit) || getrlimit(resource, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(resource, &limit);
+}
+
+void child_prepare(void)
+{
+	const struct passwd *user = getpwnam("smbdirect");
+
+	if (user) {
+		child_uid = user->pw_uid;
+		child_gid = user->pw_gid;
+	}
+	/* Workers pin their buffers without CAP_IPC_LOCK, and bound them themselves. */
+	raise_limit(RLIMIT_MEMLOCK);
+	raise_limit(RLIMIT_NOFILE);
+}
+
+static void close_all_but(int first, int second)
+{
+	int keep[2] = { first < second ? first : second, first < second ? second : first };
+	unsigned int from = STDERR_FILENO + 1;
+
+	for (int i = 0; i < 2; i++) {
+		if (keep[i] < (int)from)
+			continue;
+		if (keep[i] > (int)from)
+			close_range(from, keep[i] - 1, 0);
+		from = keep[i] + 1;
+	}
+	close_range(from, ~0U, 0);
+}
+
+/* Without CAP_SETUID and CAP_SETGID it keeps its user, and loses only the capabilities. */
+static int change_user(void)
+{
+	if (geteuid())
+		return 0;
+	if (setgroups(0, NULL) || setresgid(child_gid, child_gid, child_gid) ||
+	    setresuid(child_uid, child_uid, child_uid))
+		return errno == EPERM || errno == EINVAL ? 0 : -1;
+	return 0;
+}
+
+static int drop_privileges(bool keeps_net_admin)
+{
+	cap_t kept = cap_from_text(keeps_net_admin ? "cap_net_admin=ep" : "=");
+	int err;
+
+	/* This needs CAP_SETPCAP; PR_SET_NO_NEW_PRIVS covers for it otherwise. */
+	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+		cap_drop_bound(capability);
+	/* One that keeps a capability must not be open to signals from the others' user. */
+	err = !kept || (!keeps_net_admin && change_user()) || cap_set_proc(kept) ||
+	      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+	cap_free(kept);
+	return err ? -1 : 0;
+}
+
+/* Signals stay blocked, so one sent to the whole group leaves the shutdown to the daemon. */
+static int run(const struct child_spec *spec, int fd)
+{
+	close_all_but(fd, spec->extra_fd);
+	if (drop_privileges(spec->keeps_net_admin)) {
+		log_line(LOG_ERR, "%s cannot give up its privileges: %s", spec->name,
+			 strerror(errno));
+		return EXIT_FAILURE;
+	}
+	prctl(PR_SET_NAME, spec->name, 0, 0, 0);
+	return spec->run(fd, spec->extra_fd, spec->context);
+}
+
+int child_start(struct child *child, const struct child_spec *spec, struct error *error)
+{
+	int fds[2], err;
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, fds))
+		return error_set(error, errno, "cannot start %s: %s", spec->name, strerror(errno));
+	pid = fork();
+	if (!pid)
+		_exit(run(spec, fds[1]));
+	err = errno;
+	close(fds[1]);
+	if (pid < 0) {
+		close(fds[0]);
+		return error_set(error, err, "cannot start %s: %s", spec->name, strerror(err));
+	}
+	*child = (struct child){ pid, fds[0] };
+	return 0;
+}
+
+int child_stop(struct child *child)
+{
+	int status = 0;
+
+	if (!child->pid)
+		return 0;
+	/* Without CAP_KILL the signal fails, and the closed socket ends it. */
+	kill(child->pid, SIGKILL);
+	close(child->fd);
+	waitpid(child->pid, &status, 0);
+	child->pid = 0;
+	return status;
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/util.h"
+#include "daemon/connections.h"
+#include "daemon/log.h"
+#include "daemon/sections.h"
+#include "daemon/sockets.h"
+#include "daemon/workers.h"
+
+#define SMB_PORT 445
+
+static void record_end(struct connection *connection, const struct fault *fault)
+{
+	const char *cure = gateway_reason_cure(fault->reason);
+	struct section *section = connection->section;
+	struct daemon *daemon = section->daemon;
+	struct recent_fault *recent;
+
+	if (connection->ended)
+		return;
+	connection->ended = true;
+	section->ends[fault->reason]++;
+	if (!cure || log_permits())
+		log_line(cure ? LOG_WARNING : LOG_DEBUG,
+			 "%s %s: connection %" PRIu64 " from %s to %s ended: %s: %s%s%s",
+			 section_kind(section), section->name, connection->id,
+			 address_text(&connection->client), address_text(&connection->server),
+			 gateway_reason_name(fault->reason), fault->detail, cure ? "; " : "",
+			 cure ?: "");
+	if (!cure)
+		return;
+
+	recent = &daemon->recent[daemon->fault_count++ % RECENT_FAULTS];
+	*recent = (struct recent_fault){
+		.peer = connection->client,
+		.id = connection->id,
+		.time_nsec = monotonic_nsec(),
+		.fault = *fault,
+	};
+	memcpy(recent->section, section->name, sizeof(recent->section));
+}
+
+static void end_with(struct connection *connection, enum gateway_reason reason, const char *detail)
+{
+	struct fault fault = {};
+
+	fault_set(&fault, reason, "%s", detail);
+	record_end(connection, &fault);
+}
+
+static void remove_rule(struct connection *connection)
+{
+	if (connection->routed.family)
+		routing_remove(&connection->section->daemon->routing, &connection->routed,
+			       &connection->server);
+}
+
+static void destroy(struct connection *connection)
+{
+	struct daemon *daemon = connection->section->daemon;
+
+	remove_rule(connection);
+	LIST_REMOVE(connection, link);
+	connection->section->connection_count--;
+	connection->worker->connection_count--;
+	free(connection);
+	sections_reap(daemon);
+	if (daemon->draining && LIST_EMPTY(&daemon->connections))
+		sd_event_exit(daemon->loop, EXIT_SUCCESS);
+}
+
+static struct smbrdma_address choose_forward(const struct listener_config *listener, int fd)
+{
+	static const struct smbrdma_address loopback4 = { AF_INET, .addr = { 127, 0, 0, 1 } };
+	static const struct smbrdma_address loopback6 = { AF_INET6, .addr[15] = 1 };
+	struct smbrdma_address dialled = socket_local_address(fd), forward = listener->forward;
+
+	if (!forward.family) {
+		forward = dialled;
+		forward.port = SMB_PORT;
+	} else if (listener->preserve_address && forward.family != dialled.family) {
+		forward = dialled.family == AF_INET ? loopback4 : loopback6;
+		forward.port = listener->forward.port;
+	}
+	return forward;
+}
+
+/* Ties the transport's connection to the TCP one that smbstatus or ss shows. */
+static void label(struct connection *connection, int rdma_fd, struct smbrdma_address relay)
+{
+	struct smbrdma_info info;
+	socklen_t size = sizeof(info);
+
+	setsockopt(rdma_fd, SOL_SMBRDMA, SMBRDMA_SO_RELAY, &relay, sizeof(relay));
+	if (!getsockopt(rdma_fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, &info, &size))
+		connection->id = info.id;
+}
+
+static int dial_for_listener(struct connection *connection, int client_fd, struct error *error)
+{
+	struct section *section = connection->section;
+	struct smbrdma_address source = connection->client;
+	int fd;
+
+	connection->server = choose_forward(section->listener, client_fd);
+	if (section->listener->preserve_address)
+		fd = socket_dial_tcp_as(&section->daemon->routing, &source, &connection->server,
+					error);
+	else
+		fd = socket_dial_tcp(&connection->server, error);
+	if (fd >= 0 && section->listener->preserve_address)
+		connection->routed = source;
+	label(connection, client_fd, socket_local_address(fd));
+	return fd;
+}
+
+static int dial_for_connector(struct connection *connection, int client_fd, struct error *error)
+{
+	int fd;
+
+	socket_tune_tcp(client_fd);
+	connection->server = connection->section->connector->server;
+	fd = socket_dial_rdma(&connection->server, error);
+	if (fd >= 0)
+		label(connection, fd, connection->client);
+	return fd;
+}
+
+static enum gateway_reason reason_of_dialling(int err)
+{
+	switch (-err) {
+	case EPERM:
+		return GATEWAY_REASON_ADDRESS_NOT_PRESERVED;
+	case EMFILE:
+	case ENFILE:
+	case ENOMEM:
+	case ENOBUFS:
+		return GATEWAY_REASON_NO_RESOURCES;
+	case EPROTONOSUPPORT:
+	case EACCES:
+		return GATEWAY_REASON_TRANSPORT_FAILED;
+	default:
+		return GATEWAY_REASON_SERVER_UNREACHABLE;
+	}
+}
+
+/* Returns false if the sockets are still the caller's. */
+static bool hand_over(const struct connection *draft, const int fds[2])
+{
+	struct connection *connection = malloc(sizeof(*connection));
+	struct section *section = draft->section;
+	struct worker *worker = workers_choose(section->daemon);
+	const struct order order = {
+		.tag = draft->tag,
+		.type = ORDER_START,
+		.start = { section->role, section->account },
+	};
+
+	if (!connection || !worker || worker_order(worker, &order, fds)) {
+		free(connection);
+		return false;
+	}
+	*connection = *draft;
+	connection->worker = worker;
+	worker->connection_count++;
+	section->connection_count++;
+	LIST_INSERT_HEAD(&section->daemon->connections, connection, link);
+	log_line(LOG_DEBUG, "%s %s: connection %" PRIu64 " from %s to %s", section_kind(section),
+		 section->name, connection->id, address_text(&connection->client),
+		 address_text(&connection->server));
+	return true;
+}
+
+void connection_open(struct section *section, int fd, const struct smbrdma_address *client)
+{
+	struct connection draft = {
+		.section = section,
+		.tag = ++section->daemon->last_tag,
+		.client = *client,
+	};
+	struct error error;
+	int fds[2] = { fd };
+
+	section->accepted++;
+	if (section->role == RELAY_LISTENER)
+		fds[1] = dial_for_listener(&draft, fd, &error);
+	else
+		fds[1] = dial_for_connector(&draft, fd, &error);
+
+	if (fds[1] < 0) {
+		end_with(&draft, reason_of_dialling(fds[1]), error.text);
+		close(fd);
+	} else if (!hand_over(&draft, fds)) {
+		end_with(&draft, GATEWAY_REASON_NO_RESOURCES, "no worker could take it");
+		close(fds[0]);
+		close(fds[1]);
+		remove_rule(&draft);
+	}
+}
+
+static void reroute_break(const struct connection *from, const uint8_t *lease_break)
+{
+	static const uint8_t no_guid[SMB2_GUID_SIZE];
+	struct order order = { .type = ORDER_SEND_BREAK };
+	struct connection *other;
+
+	if (!from->authenticated || !memcmp(from->client_guid, no_guid, SMB2_GUID_SIZE))
+		return;
+	LIST_FOREACH(other, &from->section->daemon->connections, link) {
+		if (other->ended || !other->authenticated || other == from ||
+		    other->server.port != from->server.port ||
+		    memcmp(other->client_guid, from->client_guid, SMB2_GUID_SIZE))
+			continue;
+		order.tag = other->tag;
+		memcpy(order.lease_break, lease_break, sizeof(order.lease_break));
+		worker_order(other->worker, &order, NULL);
+		return;
+	}
+}
+
+void connections_take_report(struct worker *worker, struct report *report)
+{
+	struct connection *connection;
+
+	LIST_FOREACH(connection, &worker->daemon->connections, link) {
+		if (connection->tag == report->tag && connection->worker == worker)
+			break;
+	}
+	if (!connection)
+		return;
+
+	switch (report->type) {
+	case REPORT_AUTHENTICATED:
+		connection->authenticated = true;
+		memcpy(connection->client_guid, report->client_guid, SMB2_GUID_SIZE);
+		break;
+	case REPORT_ENDED:
+		report->fault.detail[sizeof(report->fault.detail) - 1] = '\0';
+		if (report->fault.reason < GATEWAY_NR_REASONS)
+			record_end(connection, &report->fault);
+		break;
+	case REPORT_LOST_BREAK:
+		reroute_break(connection, report->lease_break);
+		break;
+	case REPORT_GONE:
+		destroy(connection);
+		break;
+	}
+}
+
+void connections_abandon(struct worker *worker)
+{
+	struct connection *connection = LIST_FIRST(&worker->daemon->connections), *next;
+
+	for (; connection; connection = next) {
+		next = LIST_NEXT(connection, link);
+		if (connection->worker != worker)
+			continue;
+		if (worker->daemon->draining)
+			end_with(connection, GATEWAY_REASON_SHUTDOWN, "it was cut short");
+		else
+			end_with(connection, GATEWAY_REASON_WORKER_DIED, "its worker has gone");
+		destroy(connection);
+	}
+}
+
+static bool is_admitted(const struct connection *connection)
+{
+	const struct listener_config *listener = connection->section->listener;
+
+	if (!listener)
+		return connection->section->connector;
+	for (size_t i = 0; i < listener->allow_count; i++) {
+		if (network_contains(&listener->allow[i], &connection->client))
+			return true;
+	}
+	return !listener->allow_count;
+}
+
+void connections_review(struct daemon *daemon)
+{
+	struct connection *connection;
+
+	LIST_FOREACH(connection, &daemon->connections, link) {
+		const struct order order = {
+			.tag = connection->tag,
+			.type = ORDER_DRAIN,
+			.drain_reason = daemon->draining ? GATEWAY_REASON_SHUTDOWN :
+							   GATEWAY_REASON_RECONFIGURED,
+		};
+
+		if (daemon->draining || !is_admitted(connection))
+			worker_order(connection->worker, &order, NULL);
+	}
+}

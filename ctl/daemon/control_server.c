@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <json.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/control.h"
+#include "daemon/control_server.h"
+#include "daemon/reconcile.h"
+#include "daemon/status.h"
+
+/* Anyone may connect, so a newcomer displaces an older caller rather than wait for it. */
+#define MAX_CALLERS 64
+
+struct caller {
+	struct daemon *daemon;
+	sd_event_source *source; /* owns the socket; NULL if this slot is free */
+	char request[16];
+	size_t received;
+	struct json_object *reply;
+	const char *unsent;
+};
+
+struct control_server {
+	sd_event_source *source;
+	int spare_fd; /* makes room for a caller when there is none */
+	struct caller callers[MAX_CALLERS];
+	unsigned int turn;
+};
+
+static void hang_up(struct caller *caller)
+{
+	sd_event_source_disable_unref(caller->source);
+	json_object_put(caller->reply);
+	*caller = (struct caller){};
+}
+
+static struct json_object *outcome(int err, const char *text)
+{
+	struct json_object *reply = json_object_new_object();
+
+	if (err)
+		json_object_object_add(reply, "errno", json_object_new_int(err));
+	if (text)
+		json_object_object_add(reply, "error", json_object_new_string(text));
+	return reply;
+}
+
+static bool is_trusted(int fd)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+	       (!peer.uid || peer.uid == geteuid());
+}
+
+static struct json_object *answer(struct caller *caller, int fd)
+{
+	struct error error;
+
+	if (!strcmp(caller->request, CONTROL_REQUEST_STATUS "\n"))
+		return status_describe(caller->daemon);
+	if (strcmp(caller->request, CONTROL_REQUEST_RELOAD "\n"))
+		return outcome(EOPNOTSUPP, NULL);
+	if (!is_trusted(fd))
+		return outcome(EPERM, NULL);
+	return reload(caller->daemon, &error) ? outcome(EINVAL, error.text) : outcome(0, NULL);
+}
+
+/* These return whether there is more to do. */
+static bool read_request(struct caller *caller, int fd)
+{
+	ssize_t size = recv(fd, caller->request + caller->received,
+			    sizeof(caller->request) - 1 - caller->received, 0);
+
+	if (size <= 0)
+		return size < 0 && errno == EAGAIN;
+	caller->received += size;
+	if (!strchr(caller->request, '\n'))
+		return true;
+
+	caller->reply = answer(caller, fd);
+	caller->unsent = json_object_to_json_string_ext(caller->reply, JSON_C_TO_STRING_PLAIN);
+	return caller->unsent && sd_event_source_set_io_events(caller->source, EPOLLOUT) >= 0;
+}
+
+static bool write_reply(struct caller *caller, int fd)
+{
+	ssize_t size = send(fd, caller->unsent, strlen(caller->unsent), MSG_NOSIGNAL);
+
+	if (size < 0)
+		return errno == EAGAIN;
+	caller->unsent += size;
+	return *caller->unsent;
+}
+
+static int on_caller(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	struct caller *caller = context;
+
+	(void)source;
+	(void)events;
+	if (!(caller->unsent ? write_reply(caller, fd) : read_request(caller, fd)))
+		hang_up(caller);
+	return 0;
+}
+
+static int on_accept(sd_event_source *source, int listener, uint32_t events, void *context)
+{
+	struct daemon *daemon = context;
+	struct control_server *server = daemon->control;
+	struct caller *caller = &server->callers[server->turn++ % MAX_CALLERS];
+	int fd;
+
+	(void)source;
+	(void)events;
+	hang_up(caller);
+	close(server->spare_fd);
+	fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	server->spare_fd = fcntl(listener, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return 0;
+	if (sd_event_add_io(daemon->loop, &caller->source, fd, EPOLLIN, on_caller, caller) < 0) {
+		close(fd);
+		return 0;
+	}
+	sd_event_source_set_io_fd_own(caller->source, true);
+	caller->daemon = daemon;
+	return 0;
+}
+
+static int listen_at(const struct sockaddr_un *address)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), err;
+
+	if (fd < 0)
+		return -errno;
+	unlink(address->sun_path);
+	if (!bind(fd, (const struct sockaddr *)address, sizeof(*address)) &&
+	    !chmod(address->sun_path, 0666) && !listen(fd, MAX_CALLERS))
+		return fd;
+	err = -errno;
+	close(fd);
+	return err;
+}
+
+int control_server_start(struct daemon *daemon, struct error *error)
+{
+	struct control_server *server;
+	struct sockaddr_un address;
+	int fd = control_address(&address) ?: listen_at(&address);
+
+	if (fd < 0)
+		return error_set(error, -fd, "cannot listen at %s: %s", address.sun_path,
+				 strerror(-fd));
+	server = calloc(1, sizeof(*server));
+	if (!server ||
+	    sd_event_add_io(daemon->loop, &server->source, fd, EPOLLIN, on_accept, daemon) < 0) {
+		free(server);
+		close(fd);
+		return error_set(error, ENOMEM, "out of memory");
+	}
+	sd_event_source_set_io_fd_own(server->source, true);
+	server->spare_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	daemon->control = server;
+	return 0;
+}
+
+void control_server_stop(struct daemon *daemon)
+{
+	struct control_server *server = daemon->control;
+	struct sockaddr_un address;
+
+	if (!server)
+		return;
+	if (!control_address(&address))
+		unlink(address.sun_path);
+	for (int i = 0; i < MAX_CALLERS; i++)
+		hang_up(&server->callers[i]);
+	sd_event_source_disable_unref(server->source);
+	close(server->spare_fd);
+	free(server);
+}

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "smbdirectctl daemon": its arguments, its start and its end. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "common/escape.h"
+#include "common/netlink.h"
+#include "daemon/connections.h"
+#include "daemon/control.h"
+#include "daemon/control_server.h"
+#include "daemon/daemon.h"
+#include "daemon/doors.h"
+#include "daemon/exporter.h"
+#include "daemon/log.h"
+#include "daemon/reconcile.h"
+#include "daemon/sections.h"
+#include "daemon/watchers.h"
+#include "daemon/workers.h"
+
+#define EXIT_USAGE 2
+/* Workers have a shorter one of their own; this is for a worker that is stuck. */
+#define SHUTDOWN_USEC (20 * 1000 * 1000)
+/* The janitor of a daemon that has just been killed may still hold the lock. */
+#define LOCK_ATTEMPTS 20
+#define LOCK_PAUSE_USEC 100000
+
+static int lock_runtime_directory(struct error *error)
+{
+	const char *directory = control_directory();
+	char path[PATH_MAX];
+	int fd;
+
+	if (!mkdir(directory, 0755))
+		chmod(directory, 0755);
+	snprintf(path, sizeof(path), "%s/lock", directory);
+	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (fd < 0)
+		return error_set(error, errno,
+				 "cannot create %s: %s; run as root, or set SMBDIRECT_RUNTIME_DIR",
+				 path, strerror(errno));
+
+	for (int i = 0; i < LOCK_ATTEMPTS; i++) {
+		if (!flock(fd, LOCK_EX | LOCK_NB))
+			return fd;
+		usleep(LOCK_PAUSE_USEC);
+	}
+	close(fd);
+	return error_set(error, EBUSY, "a daemon is already running with %s", directory);
+}
+
+static void start_draining(struct daemon *daemon)
+{
+	log_line(LOG_INFO, "shutting down");
+	sd_notify(0, "STOPPING=1");
+	daemon->draining = true;
+	doors_close_all(daemon);
+	connections_review(daemon);
+	/* Without a handler, the timer ends the loop. */
+	if (LIST_EMPTY(&daemon->connections) ||
+	    sd_event_add_time_relative(daemon->loop, NULL, CLOCK_MONOTONIC, SHUTDOWN_USEC, 0, NULL,
+				       NULL) < 0)
+		sd_event_exit(daemon->loop, EXIT_SUCCESS);
+}
+
+static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+{
+	struct daemon *daemon = context;
+	struct error error;
+
+	(void)source;
+	if (info->ssi_signo == SIGHUP)
+		reload(daemon, &error);
+	else if (!daemon->draining)
+		start_draining(daemon);
+	else if (info->ssi_signo == SIGINT)
+		sd_event_exit(daemon->loop, EXIT_SUCCESS);
+	return 0;
+}
+
+static int create_loop(struct daemon *daemon, struct error *error)
+{
+	static const int handled[] = { SIGHUP, SIGINT, SIGTERM };
+	int err = sd_event_new(&daemon->loop);
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	for (size_t i = 0; err >= 0 && i < sizeof(handled) / sizeof(handled[0]); i++) {
+		sigaddset(&signals, handled[i]);
+		sigprocmask(SIG_BLOCK, &signals, NULL);
+		err = sd_event_add_signal(daemon->loop, NULL, handled[i], on_signal, daemon);
+	}
+	if (err >= 0)
+		err = sd_event_set_watchdog(daemon->loop, true);
+	if (err < 0)
+		return error_set(error, -err, "cannot make an event loop: %s", strerror(-err));
+	return 0;
+}
+
+/*
+ * A mount that goes through the daemon needs it in order to free memory, so its
+ * own allocations must not wait for writeback. Workers inherit this.
+ */
+static bool become_io_flusher(void)
+{
+	return !prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
+}
+
+static int start(struct daemon *daemon, int lock_fd, struct error *error)
+{
+	bool is_io_flusher = become_io_flusher();
+
+	child_prepare();
+	daemon->netlink = netlink_open();
+	if (!daemon->netlink)
+		return error_set(error, ENOMEM, "out of memory");
+	if (create_loop(daemon, error) || routing_open(&daemon->routing, lock_fd, error) ||
+	    workers_create(daemon, error) || watchers_start(daemon, error) ||
+	    control_server_start(daemon, error) || configure(daemon, error))
+		return -1;
+
+	if (!is_io_flusher && daemon->config->connector_count)
+		log_line(LOG_WARNING, "without CAP_SYS_RESOURCE, a mount through a connector "
+				      "can deadlock when memory is short");
+	if (TAILQ_EMPTY(&daemon->sections))
+		log_line(LOG_NOTICE, "%s has no [listener] or [connector]", daemon->config_path);
+	sd_notify(0, "READY=1");
+	return 0;
+}
+
+static void stop(struct daemon *daemon)
+{
+	daemon->draining = true;
+	doors_close_all(daemon);
+	exporter_stop(daemon);
+	workers_destroy(daemon);
+	routing_close(&daemon->routing);
+	control_server_stop(daemon);
+	watchers_stop(daemon);
+	sections_switch(daemon, NULL);
+	sections_reap(daemon);
+	if (daemon->config)
+		config_free(daemon->config);
+	if (daemon->netlink)
+		netlink_close(daemon->netlink);
+	sd_event_source_unref(daemon->reconcile_timer);
+	sd_event_unref(daemon->loop);
+}
+
+/* Links stay unresolved, so that a reload follows one that was changed. */
+static char *make_absolute(const char *path)
+{
+	char directory[PATH_MAX], *absolute;
+
+	if (*path == '/' || !getcwd(directory, sizeof(directory)))
+		return strdup(path);
+	return asprintf(&absolute, "%s/%s", directory, path) < 0 ? NULL : absolute;
+}
+
+static int run(const char *path)
+{
+	struct daemon daemon = { .config_path = make_absolute(path) };
+	struct error error = { "out of memory" };
+	int lock_fd = daemon.config_path ? lock_runtime_directory(&error) : -1;
+	int status = EXIT_FAILURE;
+
+	TAILQ_INIT(&daemon.sections);
+	if (lock_fd < 0 || start(&daemon, lock_fd, &error))
+		log_line(LOG_ERR, "%s", error.text);
+	else if (!sd_event_loop(daemon.loop))
+		status = EXIT_SUCCESS;
+	stop(&daemon);
+	if (lock_fd >= 0)
+		close(lock_fd);
+	free(daemon.config_path);
+	return status;
+}
+
+static int check(const char *path)
+{
+	struct error error;
+	struct config *config = config_load(path, &error);
+
+	if (!config) {
+		log_line(LOG_ERR, "%s", error.text);
+		return EXIT_FAILURE;
+	}
+	printf("%s is valid\n", escaped(path));
+	config_free(config);
+	return EXIT_SUCCESS;
+}
+
+static int usage_error(const char *problem, const char *argument)
+{
+	log_line(LOG_ERR, "%s \"%s\"; see \"smbdirectctl daemon --help\"", problem, argument);
+	return EXIT_USAGE;
+}
+
+int daemon_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "check", no_argument, NULL, 'C' },
+		{ "verbose", no_argument, NULL, 'v' },
+		{},
+	};
+	const char *path = CONFIG_DEFAULT_PATH;
+	bool only_check = false, verbose = false;
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":c:v", options, NULL)) != -1) {
+		switch (option) {
+		case 'c':
+			path = optarg;
+			break;
+		case 'C':
+			only_check = true;
+			break;
+		case 'v':
+			verbose = true;
+			break;
+		case ':':
+			return usage_error("a value must follow", argv[optind - 1]);
+		default:
+			return usage_error("unknown option", argv[optind - 1]);
+		}
+	}
+	if (optind < argc)
+		return usage_error("unexpected argument", argv[optind]);
+
+	log_init(verbose);
+	return only_check ? check(path) : run(path);
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The keys that were written are listed in the runtime directory, so that one
+ * removed from the file while no daemon ran is reset too.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/netlink.h"
+#include "daemon/control.h"
+#include "daemon/defaults.h"
+
+static FILE *open_list(const char *mode)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/defaults", control_directory());
+	return fopen(path, mode);
+}
+
+static void find_removed(const struct settings *defaults, struct settings *removed)
+{
+	FILE *list = open_list("re");
+	struct error ignored;
+	char name[64];
+
+	if (!list)
+		return;
+	while (fscanf(list, "%63s", name) == 1) {
+		int id = setting_find(name, &ignored);
+
+		if (id > 0 && !defaults->present[id])
+			removed->present[id] = true;
+	}
+	fclose(list);
+}
+
+static void record(const struct settings *defaults)
+{
+	FILE *list = open_list("we");
+
+	if (!list)
+		return;
+	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++) {
+		if (defaults->present[id])
+			fprintf(list, "%s\n", setting_specs[id].name);
+	}
+	fclose(list);
+}
+
+static bool is_empty(const struct settings *settings)
+{
+	return !memchr(settings->present, true, sizeof(settings->present));
+}
+
+int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error)
+{
+	struct settings removed = {};
+	int err = 0;
+
+	find_removed(defaults, &removed);
+	if (!is_empty(defaults) || !is_empty(&removed))
+		err = netlink_change_settings(daemon->netlink, defaults, &removed);
+	if (err && err != -ENOPROTOOPT)
+		return error_set(error, -err, "%s: [defaults]: %s", daemon->config_path,
+				 netlink_error(daemon->netlink));
+	daemon->defaults_pending = err;
+	record(defaults);
+	return 0;
+}

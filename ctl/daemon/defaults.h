@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CTL_DAEMON_DEFAULTS_H
+#define CTL_DAEMON_DEFAULTS_H
+
+#include "daemon/state.h"
+
+/*
+ * Gives the module the keys of [defaults], and resets those that it had last
+ * time and has no more; all or nothing. If the module is not loaded, this
+ * succeeds and leaves @daemon->defaults_pending set.
+ */
+int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error);
+
+#endif

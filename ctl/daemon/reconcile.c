@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <systemd/sd-daemon.h>
+
+#include "common/util.h"
+#include "daemon/connections.h"
+#include "daemon/defaults.h"
+#include "daemon/doors.h"
+#include "daemon/exporter.h"
+#include "daemon/log.h"
+#include "daemon/reconcile.h"
+#include "daemon/sections.h"
+#include "daemon/workers.h"
+
+#define SOON_USEC 20000
+#define LATER_USEC 1000000
+#define ACCURACY_USEC 1000
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *daemon)
+{
+	(void)source;
+	(void)usec;
+	reconcile(daemon);
+	return 0;
+}
+
+static void schedule(struct daemon *daemon, uint64_t delay_usec)
+{
+	uint64_t when = monotonic_nsec() / 1000 + delay_usec, planned;
+
+	if (!daemon->reconcile_timer) {
+		sd_event_add_time(daemon->loop, &daemon->reconcile_timer, CLOCK_MONOTONIC, when,
+				  ACCURACY_USEC, on_timer, daemon);
+		return;
+	}
+	if (sd_event_source_get_enabled(daemon->reconcile_timer, NULL) > 0 &&
+	    sd_event_source_get_time(daemon->reconcile_timer, &planned) >= 0 && planned <= when)
+		return;
+	sd_event_source_set_time(daemon->reconcile_timer, when);
+	sd_event_source_set_enabled(daemon->reconcile_timer, SD_EVENT_ONESHOT);
+}
+
+void reconcile_soon(struct daemon *daemon)
+{
+	schedule(daemon, SOON_USEC);
+}
+
+void reconcile_later(struct daemon *daemon)
+{
+	schedule(daemon, LATER_USEC);
+}
+
+void reconcile(struct daemon *daemon)
+{
+	struct error error;
+	bool complete;
+
+	if (daemon->draining)
+		return;
+	if (daemon->defaults_pending && defaults_apply(daemon, &daemon->config->defaults, &error)) {
+		log_line(LOG_ERR, "%s", error.text);
+		daemon->defaults_pending = false;
+	}
+	complete = workers_reconcile(daemon);
+	complete &= doors_reconcile(daemon);
+	complete &= exporter_reconcile(daemon);
+	if (!complete)
+		reconcile_later(daemon);
+}
+
+int configure(struct daemon *daemon, struct error *error)
+{
+	struct config *config = config_load(daemon->config_path, error);
+	int err;
+
+	if (!config)
+		return -EINVAL;
+	err = sections_prepare(daemon, config, error) ?:
+		      defaults_apply(daemon, &config->defaults, error);
+	if (err) {
+		sections_reap(daemon);
+		config_free(config);
+		return err;
+	}
+
+	sections_switch(daemon, config);
+	if (daemon->config)
+		config_free(daemon->config);
+	daemon->config = config;
+	reconcile(daemon);
+	connections_review(daemon);
+	sections_reap(daemon);
+	return 0;
+}
+
+static int find_failure(struct daemon *daemon, struct error *error)
+{
+	const struct section *section;
+
+	TAILQ_FOREACH(section, &daemon->sections, link) {
+		if (!section_is_retired(section) && section->state == SECTION_FAILED)
+			return error_set(error, EINVAL, "reloaded, but %s %s cannot start: %s",
+					 section_kind(section), section->name, section->error.text);
+	}
+	if (exporter_error(daemon))
+		return error_set(error, EINVAL, "reloaded, but %s", exporter_error(daemon));
+	return 0;
+}
+
+int reload(struct daemon *daemon, struct error *error)
+{
+	int err;
+
+	if (daemon->draining)
+		return error_set(error, EINVAL, "the daemon is shutting down");
+
+	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, monotonic_nsec() / 1000);
+	err = configure(daemon, error);
+	sd_notify(0, "READY=1");
+	if (err) {
+		log_line(LOG_ERR, "%s; the old configuration stays in force", error->text);
+		return err;
+	}
+	log_line(LOG_INFO, "reloaded %s", daemon->config_path);
+	return find_failure(daemon, error);
+}

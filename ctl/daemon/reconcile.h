@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes what runs agree with the configuration and with the state of the host. */
+#ifndef CTL_DAEMON_RECONCILE_H
+#define CTL_DAEMON_RECONCILE_H
+
+#include "daemon/state.h"
+
+/* Whatever cannot start is tried again, every second. */
+void reconcile(struct daemon *daemon);
+/* Shortly, so that a burst of events costs one pass. */
+void reconcile_soon(struct daemon *daemon);
+/* In a second, for what has just failed. */
+void reconcile_later(struct daemon *daemon);
+
+/* Reads the file and applies it. On failure the old configuration stays in force. */
+int configure(struct daemon *daemon, struct error *error);
+/* As configure(), but it logs, tells systemd, and also fails if a section could not start. */
+int reload(struct daemon *daemon, struct error *error);
+
+#endif

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/sections.h"
+
+static struct section *find(struct daemon *daemon, enum relay_role role, const char *name)
+{
+	struct section *section;
+
+	TAILQ_FOREACH(section, &daemon->sections, link) {
+		if (section->role == role && !strcmp(section->name, name))
+			return section;
+	}
+	return NULL;
+}
+
+static unsigned int find_free_account(struct daemon *daemon)
+{
+	bool taken[GATEWAY_MAX_ACCOUNTS + 1] = {};
+	const struct section *section;
+	unsigned int account = 0;
+
+	TAILQ_FOREACH(section, &daemon->sections, link)
+		taken[section->account] = true;
+	while (taken[account])
+		account++;
+	return account;
+}
+
+static int prepare(struct daemon *daemon, enum relay_role role, const char *name,
+		   struct error *error)
+{
+	struct section *section;
+	unsigned int account;
+
+	if (find(daemon, role, name))
+		return 0;
+	account = find_free_account(daemon);
+	if (account == GATEWAY_MAX_ACCOUNTS)
+		return error_set(error, EINVAL, "%s: more than %u listeners and connectors",
+				 daemon->config_path, GATEWAY_MAX_ACCOUNTS);
+	section = malloc(sizeof(*section));
+	if (!section)
+		return error_set(error, ENOMEM, "out of memory");
+
+	*section = (struct section){
+		.daemon = daemon,
+		.role = role,
+		.state = SECTION_WAITING,
+		.account = account,
+	};
+	snprintf(section->name, sizeof(section->name), "%s", name);
+	for (unsigned int i = 0; i < daemon->worker_count; i++)
+		daemon->workers[i].accounts[account] = (struct account){};
+	TAILQ_INSERT_TAIL(&daemon->sections, section, link);
+	return 0;
+}
+
+int sections_prepare(struct daemon *daemon, const struct config *config, struct error *error)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < config->listener_count; i++)
+		err = prepare(daemon, RELAY_LISTENER, config->listeners[i].name, error);
+	for (size_t i = 0; !err && i < config->connector_count; i++)
+		err = prepare(daemon, RELAY_CONNECTOR, config->connectors[i].name, error);
+	return err;
+}
+
+void sections_switch(struct daemon *daemon, const struct config *config)
+{
+	struct section *section;
+
+	TAILQ_FOREACH(section, &daemon->sections, link) {
+		section->listener = NULL;
+		section->connector = NULL;
+	}
+	for (size_t i = 0; config && i < config->listener_count; i++) {
+		section = find(daemon, RELAY_LISTENER, config->listeners[i].name);
+		section->listener = &config->listeners[i];
+	}
+	for (size_t i = 0; config && i < config->connector_count; i++) {
+		section = find(daemon, RELAY_CONNECTOR, config->connectors[i].name);
+		section->connector = &config->connectors[i];
+	}
+}
+
+void sections_reap(struct daemon *daemon)
+{
+	struct section *section = TAILQ_FIRST(&daemon->sections), *next;
+
+	for (; section; section = next) {
+		next = TAILQ_NEXT(section, link);
+		if (section_is_retired(section) && !section->connection_count) {
+			TAILQ_REMOVE(&daemon->sections, section, link);
+			free(section);
+		}
+	}
+}
+
+void section_total(const struct section *section, struct account *total)
+{
+	const struct daemon *daemon = section->daemon;
+
+	*total = (struct account){};
+	for (unsigned int i = 0; i < daemon->worker_count; i++) {
+		const volatile struct account *part =
+			&daemon->workers[i].accounts[section->account];
+
+		for (int counter = 0; counter < GATEWAY_NR_COUNTERS; counter++)
+			total->counters[counter] += part->counters[counter];
+		total->memory += part->memory;
+	}
+	total->counters[GATEWAY_COUNTER_ACCEPTED] = section->accepted;
+}

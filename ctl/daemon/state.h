@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The daemon's state, all of it in one thread.
+ *
+ * A section of the file has doors, which are its listening sockets. For each
+ * connection that a door accepts, the daemon dials the server and hands both
+ * sockets to a worker, which reports how the connection ended.
+ */
+#ifndef CTL_DAEMON_STATE_H
+#define CTL_DAEMON_STATE_H
+
+#include <sys/queue.h>
+#include <systemd/sd-event.h>
+
+#include "config/config.h"
+#include "daemon/routing.h"
+#include "gateway/orders.h"
+
+#define RECENT_FAULTS 32
+
+enum section_state {
+	SECTION_LISTENING,
+	SECTION_WAITING,
+	SECTION_FAILED
+};
+
+/* One that has left the file has no configuration, and stays until its connections have gone. */
+struct section {
+	TAILQ_ENTRY(section) link;
+	struct daemon *daemon;
+	enum relay_role role;
+	char name[CONFIG_NAME_SIZE];
+	const struct listener_config *listener;
+	const struct connector_config *connector;
+
+	enum section_state state;
+	struct error error; /* unless it is listening */
+	LIST_HEAD(, door) doors;
+
+	unsigned int account; /* its index in each worker's accounts */
+	size_t connection_count;
+	uint64_t accepted, ends[GATEWAY_NR_REASONS];
+};
+
+struct connection {
+	LIST_ENTRY(connection) link;
+	struct section *section;
+	struct worker *worker;
+	uint64_t tag;
+	uint64_t id; /* the transport's, or 0 */
+	struct smbrdma_address client, server;
+	struct smbrdma_address routed; /* our TCP address if it has a rule; else family 0 */
+	bool authenticated, ended;
+	uint8_t client_guid[SMB2_GUID_SIZE];
+};
+
+struct worker {
+	struct daemon *daemon;
+	struct child child;
+	sd_event_source *source;
+	struct account *accounts; /* shared with it */
+	STAILQ_HEAD(, queued_order) orders; /* those that its socket had no room for */
+	size_t connection_count;
+};
+
+struct recent_fault {
+	char section[CONFIG_NAME_SIZE];
+	struct smbrdma_address peer;
+	uint64_t id, time_nsec;
+	struct fault fault;
+};
+
+struct daemon {
+	sd_event *loop;
+	sd_event_source *reconcile_timer;
+	char *config_path;
+	struct config *config;
+	bool draining;
+
+	struct netlink *netlink;
+	bool defaults_pending; /* the module has yet to be given [defaults] */
+	struct routing routing;
+
+	TAILQ_HEAD(, section) sections;
+	LIST_HEAD(, connection) connections;
+	uint64_t last_tag;
+	struct worker *workers;
+	unsigned int worker_count;
+
+	struct recent_fault recent[RECENT_FAULTS];
+	uint64_t fault_count;
+
+	struct watchers *watchers;
+	struct control_server *control;
+	struct exporter *exporter;
+};
+
+static inline const char *section_kind(const struct section *section)
+{
+	return section->role == RELAY_LISTENER ? "listener" : "connector";
+}
+
+static inline bool section_is_retired(const struct section *section)
+{
+	return !section->listener && !section->connector;
+}
+
+#endif

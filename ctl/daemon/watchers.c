@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <netlink/netlink.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "common/events.h"
+#include "common/netlink.h"
+#include "daemon/log.h"
+#include "daemon/reconcile.h"
+#include "daemon/watchers.h"
+
+struct watchers {
+	struct nl_sock *links;
+	struct events *module;
+	sd_event_source *links_source, *module_source;
+};
+
+/* What changed does not matter, and neither does an overrun: reconciling looks at everything. */
+static int on_link_change(sd_event_source *source, int fd, uint32_t events, void *daemon)
+{
+	(void)source;
+	(void)events;
+	while (recv(fd, NULL, 0, MSG_DONTWAIT | MSG_TRUNC) >= 0 || errno == ENOBUFS)
+		;
+	reconcile_soon(daemon);
+	return 0;
+}
+
+static bool is_our_listener(struct daemon *daemon, uint64_t id)
+{
+	struct listener_record *listeners;
+	int count = netlink_list_listeners(daemon->netlink, &listeners);
+	bool ours = false;
+
+	for (int i = 0; i < count; i++)
+		ours |= listeners[i].id == id && listeners[i].owner.pid == (uint32_t)getpid();
+	free(listeners);
+	return ours;
+}
+
+static void log_endpoint(struct daemon *daemon, const struct endpoint_record *endpoint, bool added)
+{
+	const char *address = address_text(&endpoint->address);
+
+	if (!is_our_listener(daemon, endpoint->listener))
+		return;
+	if (added && endpoint->error)
+		log_line(LOG_ERR, "cannot listen on %s (%s): %s; see \"smbdirectctl doctor\"",
+			 address, endpoint->device, strerror(endpoint->error));
+	else if (!endpoint->error)
+		log_line(LOG_INFO, "%slistening on %s (%s)", added ? "" : "no longer ", address,
+			 endpoint->device);
+}
+
+static void on_module_event(const struct event *event, void *context)
+{
+	struct daemon *daemon = context;
+
+	if (event->type == SMBRDMA_CMD_ENDPOINT_ADD_NTF ||
+	    event->type == SMBRDMA_CMD_ENDPOINT_DEL_NTF)
+		log_endpoint(daemon, &event->endpoint, event->type == SMBRDMA_CMD_ENDPOINT_ADD_NTF);
+	if (event->type == EVENT_MODULE_UNLOADED)
+		daemon->defaults_pending = true;
+	if (event->type == EVENT_MODULE_LOADED || event->type == EVENT_OVERRUN ||
+	    event->type == SMBRDMA_CMD_SETTINGS_NTF)
+		reconcile_soon(daemon);
+}
+
+static int on_module_ready(sd_event_source *source, int fd, uint32_t events, void *module)
+{
+	(void)source;
+	(void)fd;
+	(void)events;
+	events_dispatch(module);
+	return 0;
+}
+
+int watchers_start(struct daemon *daemon, struct error *error)
+{
+	struct watchers *watchers = calloc(1, sizeof(*watchers));
+
+	if (!watchers)
+		return error_set(error, ENOMEM, "out of memory");
+	daemon->watchers = watchers;
+
+	watchers->module = events_open(EVENTS_SETTINGS | EVENTS_LISTENERS, on_module_event, daemon,
+				       error);
+	if (!watchers->module)
+		return -EIO;
+	watchers->links = nl_socket_alloc();
+	if (!watchers->links || nl_connect(watchers->links, NETLINK_ROUTE) ||
+	    nl_socket_add_memberships(watchers->links, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR,
+				      RTNLGRP_IPV6_IFADDR, 0) ||
+	    sd_event_add_io(daemon->loop, &watchers->links_source,
+			    nl_socket_get_fd(watchers->links), EPOLLIN, on_link_change,
+			    daemon) < 0 ||
+	    sd_event_add_io(daemon->loop, &watchers->module_source, events_fd(watchers->module),
+			    EPOLLIN, on_module_ready, watchers->module) < 0)
+		return error_set(error, EIO, "cannot follow network interfaces");
+	return 0;
+}
+
+void watchers_stop(struct daemon *daemon)
+{
+	struct watchers *watchers = daemon->watchers;
+
+	if (!watchers)
+		return;
+	sd_event_source_disable_unref(watchers->links_source);
+	sd_event_source_disable_unref(watchers->module_source);
+	nl_socket_free(watchers->links);
+	if (watchers->module)
+		events_close(watchers->module);
+	free(watchers);
+}

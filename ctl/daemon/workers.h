@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The processes that relay connections, one for each CPU that the daemon may use. */
+#ifndef CTL_DAEMON_WORKERS_H
+#define CTL_DAEMON_WORKERS_H
+
+#include "daemon/state.h"
+
+int workers_create(struct daemon *daemon, struct error *error);
+void workers_destroy(struct daemon *daemon);
+/* Starts those that are not running. Returns whether all are. */
+bool workers_reconcile(struct daemon *daemon);
+
+/* The least loaded, or NULL if none runs. */
+struct worker *workers_choose(struct daemon *daemon);
+/* Never waits. If it returns 0, it has taken over the two @fds, unless that is NULL. */
+int worker_order(struct worker *worker, const struct order *order, const int *fds);
+
+#endif
