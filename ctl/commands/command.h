@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a command declares. Dispatch, option parsing and help all come from it. */
+#ifndef CTL_COMMANDS_COMMAND_H
+#define CTL_COMMANDS_COMMAND_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/netlink.h"
+
+#define PROGRAM "smbdirectctl"
+#define EXIT_USAGE 2
+#define MOST_OPTIONS 12
+#define ANY_NUMBER 0xffff
+
+struct command_option {
+	const char *name;
+	char letter;
+	const char *value; /* what to call it in help, or NULL for a flag */
+	const char *help;
+};
+
+struct call {
+	const struct command *command;
+	const char *options[MOST_OPTIONS]; /* as in the command's; NULL if not given */
+	char **args;
+	int arg_count;
+	struct netlink *nl;
+};
+
+struct command {
+	const char *name, *verb; /* the verb may be NULL */
+	const char *args;
+	int least_args, most_args;
+	const char *summary, *details, *examples;
+	struct command_option options[MOST_OPTIONS + 1];
+	/* One of these; both return the exit code. */
+	int (*run)(const struct call *call);
+	int (*main)(int argc, char **argv); /* parses its own options */
+};
+
+extern const struct command status_command, doctor_command, monitor_command;
+extern const struct command config_show_command, config_set_command, config_reset_command;
+extern const struct command device_list_command, listener_list_command;
+extern const struct command conn_list_command, conn_show_command, conn_kill_command;
+extern const struct command ping_command, perf_command, metrics_command;
+extern const struct command daemon_command, reload_command, version_command;
+
+/* Parses @argv, whose first word is passed over, and runs the command. */
+int command_run(const struct command *command, int argc, char **argv);
+void command_print_help(const struct command *command);
+
+/* These report an error, and return EXIT_FAILURE and EXIT_USAGE. @command may be NULL. */
+int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int fail_usage(const struct command *command, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+static inline int fail_netlink(const struct call *call)
+{
+	return fail("%s", netlink_error(call->nl));
+}
+
+static inline int fail_option(const struct call *call, int option, const struct error *error)
+{
+	return fail_usage(call->command, "--%s: %s", call->command->options[option].name,
+			  error->text);
+}
+
+#endif

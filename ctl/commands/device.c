@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "command.h"
+#include "describe.h"
+
+const struct view device_table[] = {
+	{ "DEVICE", "name", .rows = "ports" },
+	{ "PORT", "number", .style = STYLE_NUMBER },
+	{ "TRANSPORT", .path = "transport" },
+	{ "STATE", .path = "state" },
+	{ "MTU", "mtu", .style = STYLE_NUMBER },
+	{ "INTERFACE", .path = "interface" },
+	{ "CAPABLE", .path = "capable" },
+	{ "CONNECTIONS", "connections", .style = STYLE_NUMBER },
+	{},
+};
+
+static int device_list(const struct call *call)
+{
+	struct json_object *devices = describe_all_devices(call->nl);
+
+	if (!devices)
+		return fail_netlink(call);
+	print_table(device_table, devices);
+	return EXIT_SUCCESS;
+}
+
+const struct command device_list_command = {
+	.name = "device",
+	.verb = "list",
+	.summary = "List the RDMA devices and their ports",
+	.details =
+		"CAPABLE says whether a device can carry SMB Direct. MTU is that of RDMA, which\n"
+		"on RoCE follows from the interface's.\n",
+	.examples = "  " PROGRAM " device list\n",
+	.run = device_list,
+};

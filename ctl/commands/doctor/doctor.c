@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gathers the facts, runs the checks in order, and prints what they found. */
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "commands/command.h"
+#include "commands/print/print.h"
+#include "common/spelling.h"
+#include "common/util.h"
+#include "daemon/control.h"
+#include "exam.h"
+
+#define TEXT_COLUMN 24
+#define TEXT_WIDTH 76
+
+enum {
+	OPTION_CONFIG,
+	OPTION_SAMBA_CONFIG,
+	OPTION_SKIP
+};
+enum {
+	NEEDS_MODULE = 1 << 0,
+	NEEDS_SERVER = 1 << 1,
+	NEEDS_SAMBA = 1 << 2
+};
+
+static const struct check {
+	const char *name;
+	void (*run)(struct exam *exam);
+	unsigned int needs;
+} checks[] = {
+	{ "module", check_module, 0 },
+	{ "secure-boot", check_secure_boot, 0 },
+	{ "device", check_device, NEEDS_MODULE },
+	{ "port", check_port, NEEDS_MODULE },
+	{ "address", check_address, NEEDS_MODULE },
+	{ "mtu", check_mtu, NEEDS_MODULE },
+	{ "configuration", check_configuration, 0 },
+	{ "listener", check_listener, NEEDS_MODULE },
+	{ "port-conflict", check_port_conflict, NEEDS_MODULE | NEEDS_SERVER },
+	{ "memory-lock", check_memory_lock, 0 },
+	{ "forward", check_forward, NEEDS_SERVER },
+	{ "samba", check_samba, NEEDS_SERVER },
+	{ "multichannel", check_multichannel, NEEDS_SAMBA },
+	{ "interfaces", check_interfaces, NEEDS_SAMBA | NEEDS_MODULE },
+	{ "sizes", check_sizes, NEEDS_SAMBA | NEEDS_MODULE },
+	{ "signing", check_signing, NEEDS_SAMBA },
+	{ "encryption", check_encryption, NEEDS_SAMBA },
+	{ "clustering", check_clustering, NEEDS_SAMBA },
+	{ "requests", check_requests, NEEDS_MODULE },
+};
+
+static void put_formatted(struct json_object *finding, const char *key, const char *format,
+			  va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		checked(NULL);
+	data_put_text(finding, key, text);
+	free(text);
+}
+
+void found(struct exam *exam, enum verdict verdict, const char *format, ...)
+{
+	static const char *const verdicts[] = { "ok", "skipped", "note", "warning", "problem" };
+	struct json_object *finding = data_append(exam->findings, data_object());
+	va_list args;
+
+	exam->worst = MAX(exam->worst, verdict);
+	data_put_text(finding, "check", exam->check);
+	data_put_text(finding, "status", verdicts[verdict]);
+	va_start(args, format);
+	put_formatted(finding, "finding", format, args);
+	va_end(args);
+	data_put(finding, "cure", NULL);
+	data_put(finding, "line", NULL);
+}
+
+static struct json_object *latest(struct exam *exam)
+{
+	return json_object_array_get_idx(exam->findings, data_length(exam->findings) - 1);
+}
+
+void cure(struct exam *exam, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	put_formatted(latest(exam), "cure", format, args);
+	va_end(args);
+}
+
+void cure_line(struct exam *exam, const char *line)
+{
+	data_put_text(latest(exam), "line", line);
+}
+
+/* Breaks only at spaces outside quotes, so that a command can be copied. */
+static void write_wrapped(const char *text, int column)
+{
+	while (*text) {
+		const char *end = text + strcspn(text, " ");
+
+		if (*text == '\'' && strchr(text + 1, '\''))
+			end = strchrnul(strchr(text + 1, '\''), ' ');
+		if (column && column + (end - text) >= TEXT_WIDTH) {
+			printf("\n%*s", TEXT_COLUMN, "");
+			column = 0;
+		}
+		column += printf("%s%.*s", column ? " " : "", (int)(end - text), text);
+		text = end + strspn(end, " ");
+	}
+	putchar('\n');
+}
+
+static void write_findings(struct json_object *findings)
+{
+	int problems = 0, warnings = 0;
+	struct json_object *finding;
+
+	data_for_each(finding, findings) {
+		const char *status = data_get_text(finding, "status");
+
+		problems += !strcmp(status, "problem");
+		warnings += !strcmp(status, "warning");
+		printf("%-9s%-*s", status, TEXT_COLUMN - 9, data_get_text(finding, "check"));
+		write_wrapped(data_get_text(finding, "finding"), 0);
+		if (data_get(finding, "cure")) {
+			printf("%*s", TEXT_COLUMN, "cure: ");
+			write_wrapped(data_get_text(finding, "cure"), 0);
+		}
+		if (data_get(finding, "line"))
+			printf("%*s%s\n", TEXT_COLUMN + 4, "", data_get_text(finding, "line"));
+	}
+	printf("\n%d problem%s, %d warning%s\n", problems, problems == 1 ? "" : "s", warnings,
+	       warnings == 1 ? "" : "s");
+}
+
+static int ask_module(struct exam *exam)
+{
+	struct netlink *nl = exam->nl;
+	int err = netlink_get_stats(nl, &exam->stats) ?: netlink_get_settings(nl, &exam->settings);
+
+	if (err)
+		return err == -ENOPROTOOPT ? 0 : err;
+	exam->module_loaded = true;
+	exam->device_count = netlink_list_devices(nl, &exam->devices);
+	exam->listener_count = netlink_list_listeners(nl, &exam->listeners);
+	exam->endpoint_count = netlink_list_endpoints(nl, &exam->endpoints);
+	exam->history_count = netlink_list_history(nl, &exam->history);
+	if (exam->device_count < 0 || exam->listener_count < 0 || exam->endpoint_count < 0 ||
+	    exam->history_count < 0)
+		return -EIO;
+	find_rdma_addresses(exam);
+	return 0;
+}
+
+static void ask_daemon(struct exam *exam, const char *config_path)
+{
+	exam->daemon_error = control_status(&exam->daemon);
+	exam->config_path = config_path ?: data_get_text(exam->daemon, "config");
+	if (!*exam->config_path)
+		exam->config_path = CONFIG_DEFAULT_PATH;
+	exam->config = config_load(exam->config_path, &exam->config_error);
+}
+
+static void run_check(struct exam *exam, const struct check *check, bool skip)
+{
+	exam->check = check->name;
+	if (skip)
+		found(exam, VERDICT_SKIPPED, "as asked");
+	else if (check->needs & NEEDS_MODULE && !exam->module_loaded)
+		found(exam, VERDICT_SKIPPED, "needs the module");
+	else if (check->needs & NEEDS_SERVER && is_only_a_client(exam))
+		found(exam, VERDICT_SKIPPED, "this machine is only a client");
+	else if (check->needs & NEEDS_SAMBA && !exam->samba)
+		found(exam, VERDICT_SKIPPED, "needs Samba's settings");
+	else
+		check->run(exam);
+}
+
+static int parse_skips(const char *list, bool *skips, struct error *error)
+{
+	char *copy = checked(strdup(list)), *rest = copy, *name;
+	int index = 0;
+
+	while (index >= 0 && (name = strtok_r(NULL, ", ", &rest))) {
+		index = table_find(name, "check", checks, error);
+		if (index >= 0)
+			skips[index] = true;
+	}
+	free(copy);
+	return MIN(index, 0);
+}
+
+static int doctor(const struct call *call)
+{
+	struct exam exam = { .nl = call->nl, .samba_path = call->options[OPTION_SAMBA_CONFIG] };
+	bool skips[ARRAY_SIZE(checks)] = {};
+	struct error error;
+	int status;
+
+	if (parse_skips(call->options[OPTION_SKIP] ?: "", skips, &error))
+		return fail_option(call, OPTION_SKIP, &error);
+	status = ask_module(&exam) ? fail_netlink(call) : EXIT_SUCCESS;
+	if (!status) {
+		ask_daemon(&exam, call->options[OPTION_CONFIG]);
+		exam.findings = data_array();
+		for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+			run_check(&exam, &checks[i], skips[i]);
+		print_prose(write_findings, exam.findings);
+		status = exam.worst >= VERDICT_WARNING ? EXIT_FAILURE : EXIT_SUCCESS;
+	}
+	free(exam.devices);
+	free(exam.listeners);
+	free(exam.endpoints);
+	free(exam.history);
+	free(exam.addresses);
+	free(exam.samba);
+	config_free(exam.config);
+	json_object_put(exam.daemon);
+	return status;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Check each precondition of SMB Direct and print the cure",
+	.details = "It changes nothing. A problem stops SMB Direct; a warning makes it slow, or keeps\n"
+		   "some clients on TCP. With either, the exit code is 1.\n",
+	.options = {
+		[OPTION_CONFIG] = { "config", 'c', "FILE", "in place of the running daemon's file" },
+		[OPTION_SAMBA_CONFIG] = { "samba-config", 's', "FILE", "in place of Samba's default smb.conf" },
+		[OPTION_SKIP] = { "skip", 0, "CHECK,...", "leave out checks that do not apply here" },
+	},
+	.examples = "  " PROGRAM " doctor\n"
+		    "  " PROGRAM " doctor --skip interfaces,multichannel   # no Windows clients\n",
+	.run = doctor,
+};

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks that an SMB server answers where the listeners forward to. */
+#include <errno.h>
+#include <ifaddrs.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "exam.h"
+
+#define SMB_TCP_PORT 445
+#define ANSWER_SECONDS 10
+#define SMB2_HEADER_SIZE 64
+#define SESSION_REFUSED 0x83 /* how smbd answers a host that it does not allow */
+
+/* A framed SMB2 NEGOTIATE that offers dialects 3.0 and 3.0.2. */
+struct negotiate {
+	uint8_t prefix[4];
+	uint8_t header[SMB2_HEADER_SIZE];
+	uint8_t structure_size[2], dialect_count[2], security_mode[2], reserved[6];
+	uint8_t client_guid[16], start_time[8], dialects[4];
+};
+
+static int exchange(int fd, const struct smbrdma_address *target, uint8_t *answer, size_t size)
+{
+	static const struct negotiate request = {
+		.prefix = { [3] = sizeof(request) - sizeof(request.prefix) },
+		.header = { 0xfe, 'S', 'M', 'B', SMB2_HEADER_SIZE },
+		.structure_size = { 36 },
+		.dialect_count = { 2 },
+		.security_mode = { 1 },
+		.client_guid = "smbdirect doctor",
+		.dialects = { 0x00, 0x03, 0x02, 0x03 },
+	};
+	const struct timeval timeout = { .tv_sec = ANSWER_SECONDS };
+	struct sockaddr_storage to;
+	socklen_t to_size = address_to_sockaddr(target, &to);
+
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	if (connect(fd, (struct sockaddr *)&to, to_size) ||
+	    send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 ||
+	    recv(fd, answer, size, MSG_WAITALL) < 0)
+		return errno == EINPROGRESS || errno == EAGAIN ? ETIMEDOUT : errno;
+	return 0;
+}
+
+static void probe(struct exam *exam, const char *name, const struct smbrdma_address *target)
+{
+	int fd = socket(target->family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	uint8_t answer[8] = {};
+	int err = fd < 0 ? errno : exchange(fd, target, answer, sizeof(answer));
+
+	if (fd >= 0)
+		close(fd);
+	if (!memcmp(answer + 4, "\xfeSMB", 4)) {
+		found(exam, VERDICT_OK, "an SMB server answers on %s", address_text(target));
+	} else if (*answer == SESSION_REFUSED) {
+		found(exam, VERDICT_NOTE,
+		      "the server on %s refuses this machine's own address, which matters only with 'preserve-address = no'",
+		      address_text(target));
+	} else {
+		found(exam, VERDICT_PROBLEM, "[listener %s] forwards to %s: %s", name,
+		      address_text(target),
+		      err ? strerror(err) : "what answers there is not an SMB server");
+		cure(exam,
+		     "start Samba, check 'smb ports' and 'bind interfaces only' in smb.conf, or correct 'forward'");
+	}
+}
+
+static bool serves(const struct listener_config *listener, const struct rdma_address *one)
+{
+	bool listed = !listener->address_count;
+
+	for (size_t i = 0; i < listener->address_count; i++)
+		listed |= address_same_host(&listener->addresses[i], &one->address) ||
+			  (address_is_any(&listener->addresses[i]) &&
+			   listener->addresses[i].family == one->address.family);
+	return listed && (!*listener->interface || !strcmp(listener->interface, one->interface)) &&
+	       (!*listener->device || !strcmp(listener->device, one->device->name));
+}
+
+void check_forward(struct exam *exam)
+{
+	size_t before = data_length(exam->findings);
+
+	for (size_t i = 0; exam->config && i < exam->config->listener_count; i++) {
+		const struct listener_config *listener = &exam->config->listeners[i];
+
+		if (listener->forward.family)
+			probe(exam, listener->name, &listener->forward);
+		for (int j = 0; !listener->forward.family && j < exam->address_count; j++) {
+			struct smbrdma_address target = exam->addresses[j].address;
+
+			target.port = SMB_TCP_PORT;
+			if (exam->addresses[j].port->active &&
+			    serves(listener, &exam->addresses[j]))
+				probe(exam, listener->name, &target);
+		}
+	}
+	if (data_length(exam->findings) == before)
+		found(exam, VERDICT_SKIPPED, "needs a [listener] with an address");
+}
+
+static bool is_local(const struct smbrdma_address *address)
+{
+	bool local = address_is_loopback(address);
+	struct ifaddrs *all;
+
+	if (getifaddrs(&all))
+		return local;
+	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
+		struct smbrdma_address own = {};
+
+		if (entry->ifa_addr)
+			address_from_sockaddr(&own, entry->ifa_addr);
+		local |= address_same_host(&own, address);
+	}
+	freeifaddrs(all);
+	return local;
+}
+
+/* With no listeners yet, it is presumed that the first will. */
+bool forwards_to_this_machine(const struct exam *exam)
+{
+	size_t count = exam->config ? exam->config->listener_count : 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!exam->config->listeners[i].forward.family ||
+		    is_local(&exam->config->listeners[i].forward))
+			return true;
+	return !count;
+}

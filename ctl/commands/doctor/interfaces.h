@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Samba's "interfaces" list, as testparm prints it: entries without quotes, between spaces. */
+#ifndef CTL_COMMANDS_DOCTOR_INTERFACES_H
+#define CTL_COMMANDS_DOCTOR_INTERFACES_H
+
+#include "common/address.h"
+
+struct advert {
+	struct smbrdma_address address;
+	const char *interface;
+	uint64_t bits_per_second; /* 0 if unknown */
+};
+
+enum advert_state {
+	ADVERT_EFFECTIVE,
+	ADVERT_MISSING,
+	ADVERT_SHADOWED, /* an earlier entry covers the address, and Samba keeps the first */
+};
+
+enum advert_state interfaces_judge(const char *list, const struct advert *advert);
+
+/* Returns a line for smb.conf, to be freed, that advertises these and keeps the rest of @list. */
+char *interfaces_line(const char *list, const struct advert *adverts, int count);
+
+#endif

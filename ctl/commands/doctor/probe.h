@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading small files and the output of other programs. */
+#ifndef CTL_COMMANDS_DOCTOR_PROBE_H
+#define CTL_COMMANDS_DOCTOR_PROBE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Reads the start of a file, adds a NUL, and returns its length; 0 if it cannot be read. */
+size_t read_start(char *text, size_t size, const char *path_format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+bool path_exists(const char *path_format, ...) __attribute__((format(printf, 1, 2)));
+
+/*
+ * Runs a program, without a shell, and returns its exit code or a negative errno. The caller frees
+ * *@output, which is NULL unless the code is 0.
+ */
+int capture(const char *const argv[], char **output);
+
+#endif

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Connects the flows, runs each in a thread of its own, and adds up their results. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+#include "commands/command.h"
+#include "commands/describe.h"
+#include "commands/dial.h"
+#include "common/names.h"
+#include "common/units.h"
+#include "common/util.h"
+#include "flow.h"
+
+#define CONNECT_TIMEOUT_MSEC 30000
+
+struct runner {
+	struct flow flow;
+	pthread_t thread;
+	int result;
+};
+
+/* Held for writing until all threads exist and the deadline is set. */
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
+static uint64_t deadline;
+
+static const struct view result_view[] = {
+	{ "Server", "peer", .style = STYLE_ADDRESS },
+	{ "Device", .path = "device" },
+	{ "Mode", .path = "mode" },
+	{ "Size", "size", .style = STYLE_EXACT_BYTES },
+	{ "Depth", .path = "depth" },
+	{ "Connections", .path = "connections" },
+	{ "Verified", .path = "verified" },
+	{ "Time", "elapsed-nsec", .style = STYLE_NSEC },
+	{ "Operations", .path = "operations" },
+	{ "Operations a second", .path = "operations-per-second" },
+	{ "Bandwidth", "bytes-per-second", .style = STYLE_BYTE_RATE },
+	{ "Latency, least", "latency-nsec/min", STYLE_NSEC, .optional = true },
+	{ "Latency, median", "latency-nsec/p50", STYLE_NSEC, .optional = true },
+	{ "Latency, 90%", "latency-nsec/p90", STYLE_NSEC, .optional = true },
+	{ "Latency, 99%", "latency-nsec/p99", STYLE_NSEC, .optional = true },
+	{ "Latency, 99.9%", "latency-nsec/p99.9", STYLE_NSEC, .optional = true },
+	{ "Latency, most", "latency-nsec/max", STYLE_NSEC, .optional = true },
+	{},
+};
+
+static void put_latency(struct json_object *result, const struct latency *latency)
+{
+	struct json_object *all = data_put(result, "latency-nsec",
+					   latency->count ? data_object() : NULL);
+
+	if (!latency->count)
+		return;
+	data_put_number(all, "min", latency->least);
+	data_put_number(all, "mean", latency->sum / latency->count);
+	data_put_number(all, "p50", latency_percentile(latency, 500));
+	data_put_number(all, "p90", latency_percentile(latency, 900));
+	data_put_number(all, "p99", latency_percentile(latency, 990));
+	data_put_number(all, "p99.9", latency_percentile(latency, 999));
+	data_put_number(all, "max", latency->most);
+}
+
+static void put_totals(struct json_object *result, const struct runner *runners, uint64_t elapsed)
+{
+	const struct perf_plan *plan = runners->flow.plan;
+	struct latency *latency = checked(calloc(1, sizeof(*latency)));
+	uint64_t counters[SMBRDMA_NR_COUNTERS] = {}, operations = 0;
+	double rate;
+	char text[32];
+
+	for (const struct runner *runner = runners; runner < runners + plan->connections;
+	     runner++) {
+		uint64_t own[SMBRDMA_NR_COUNTERS] = {};
+
+		getsockopt(runner->flow.link.fd, SOL_SMBRDMA, SMBRDMA_SO_COUNTERS, own,
+			   &(socklen_t){ sizeof(own) });
+		for (int counter = 1; counter < SMBRDMA_NR_COUNTERS; counter++)
+			counters[counter] += own[counter];
+		operations += runner->flow.operations;
+		if (runner->flow.latency)
+			latency_merge(latency, runner->flow.latency);
+	}
+	rate = (double)operations * NSEC_PER_SEC / (elapsed ?: 1);
+	snprintf(text, sizeof(text), "%.1f", rate);
+	data_put_number(result, "elapsed-nsec", elapsed);
+	data_put_number(result, "operations", operations);
+	data_put_number(result, "bytes", operations * plan->size);
+	data_put(result, "operations-per-second", checked(json_object_new_double_s(rate, text)));
+	data_put_number(result, "bytes-per-second", rate * plan->size);
+	put_latency(result, latency);
+	put_counters(result, counters);
+	free(latency);
+}
+
+static int report(const struct runner *runners, uint64_t elapsed)
+{
+	const struct perf_plan *plan = runners->flow.plan;
+	struct json_object *result;
+	struct smbrdma_info info;
+	struct error error;
+
+	for (uint32_t i = 0; i < plan->connections; i++)
+		if (runners[i].result)
+			return fail("%s", runners[i].flow.link.error.text);
+	if (dial_info(runners->flow.link.fd, &info, &error))
+		return fail("%s", error.text);
+	result = data_object();
+	data_put_address(result, "peer", &info.peer);
+	data_put_text(result, "device", info.device);
+	data_put_text(result, "transport", transport_name(info.transport));
+	data_put_text(result, "mode", perf_mode_names[plan->mode]);
+	data_put_number(result, "size", plan->size);
+	data_put_number(result, "depth", plan->depth);
+	data_put_number(result, "connections", plan->connections);
+	data_put_flag(result, "verified", plan->verify);
+	put_totals(result, runners, elapsed);
+	print_record(result_view, result);
+	return EXIT_SUCCESS;
+}
+
+static void *run(void *context)
+{
+	struct runner *runner = context;
+
+	pthread_rwlock_rdlock(&gate);
+	pthread_rwlock_unlock(&gate);
+	runner->result = flow_run(&runner->flow, deadline);
+	if (runner->result)
+		flows_stopped = true;
+	return NULL;
+}
+
+static void on_signal(int number __always_unused)
+{
+	flows_stopped = true;
+}
+
+static void stay_idle(void)
+{
+	while (!flows_stopped && monotonic_nsec() < deadline)
+		nanosleep(&(struct timespec){ .tv_nsec = 100 * NSEC_PER_MSEC }, NULL);
+}
+
+static int measure(const struct perf_plan *plan, struct runner *runners)
+{
+	/* The first signal ends the test with its results, and a second ends the program. */
+	const struct sigaction stop = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
+	uint32_t wanted = plan->mode == PERF_IDLE ? 0 : plan->connections, threads = 0;
+	pthread_attr_t attributes;
+	uint64_t started;
+	int err = 0;
+
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGTERM, &stop, NULL);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, PERF_STACK_SIZE);
+	pthread_rwlock_wrlock(&gate);
+	while (threads < wanted && !err) {
+		err = pthread_create(&runners[threads].thread, &attributes, run, &runners[threads]);
+		threads += !err;
+	}
+	pthread_attr_destroy(&attributes);
+	started = monotonic_nsec();
+	deadline = err ? 0 : plan->nsec ? started + plan->nsec : UINT64_MAX;
+	pthread_rwlock_unlock(&gate);
+
+	if (plan->mode == PERF_IDLE) {
+		stay_idle();
+		for (uint32_t i = 0; i < plan->connections; i++)
+			run(&runners[i]);
+	}
+	while (threads)
+		pthread_join(runners[--threads].thread, NULL);
+	if (err)
+		return fail("cannot start a thread for each connection: %s", strerror(err));
+	return report(runners, monotonic_nsec() - started);
+}
+
+/* Narrows @servers to the one that answered. */
+static int dial_any(const struct smbrdma_address **servers, int *count, struct error *error)
+{
+	int fd = dial(*servers, CONNECT_TIMEOUT_MSEC, error);
+
+	while (fd < 0 && --*count > 0)
+		fd = dial(++*servers, CONNECT_TIMEOUT_MSEC, error);
+	*count = 1;
+	return fd;
+}
+
+int perf_run_client(const struct perf_plan *plan, const struct smbrdma_address *servers, int count)
+{
+	struct runner *runners = checked(calloc(plan->connections, sizeof(*runners)));
+	int status = EXIT_SUCCESS;
+	uint32_t opened = 0;
+
+	while (!status && opened < plan->connections) {
+		struct flow *flow = &runners[opened++].flow;
+
+		flow->plan = plan;
+		flow->link.fd = dial_any(&servers, &count, &flow->link.error);
+		if (flow->link.fd >= 0 && !flow_prepare(flow))
+			continue;
+		if (opened > 1)
+			status = fail("connection %u: %s", opened, flow->link.error.text);
+		else if (flow->link.fd == -ECONNREFUSED)
+			status = fail("%s; is '" PROGRAM " perf --server' running there?",
+				      flow->link.error.text);
+		else
+			status = fail("%s", flow->link.error.text);
+	}
+	status = status ?: measure(plan, runners);
+	while (opened)
+		flow_close(&runners[--opened].flow);
+	free(runners);
+	return status;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One connection of the client. Calls return 0 or a negative errno, explained in its link. */
+#ifndef CTL_COMMANDS_PERF_FLOW_H
+#define CTL_COMMANDS_PERF_FLOW_H
+
+#include <stdatomic.h>
+
+#include "latency.h"
+#include "perf.h"
+
+struct flow {
+	struct perf_link link;
+	const struct perf_plan *plan;
+	uint8_t *frame;
+	uint8_t *memory; /* pinned, for transfers */
+	uint32_t handle;
+	struct smbrdma_descriptor *descriptors;
+	uint32_t descriptor_count;
+	uint64_t operations;
+	struct latency *latency;
+};
+
+/* Ends every flow as its deadline would. */
+extern atomic_bool flows_stopped;
+
+/* The caller has connected the link. */
+int flow_prepare(struct flow *flow);
+int flow_run(struct flow *flow, uint64_t deadline);
+void flow_close(struct flow *flow);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef CTL_COMMANDS_PERF_PERF_H
+#define CTL_COMMANDS_PERF_PERF_H
+
+#include "common/address.h"
+#include "wire.h"
+
+struct perf_plan {
+	enum perf_mode mode;
+	uint32_t size, depth, connections;
+	uint64_t count; /* of operations on each connection */
+	uint64_t nsec; /* the test ends with this time or that count */
+	bool verify;
+};
+
+extern const char *const perf_mode_names[PERF_NR_MODES];
+
+/* Both return the exit code. The client uses the first of @servers that answers. */
+int perf_run_client(const struct perf_plan *plan, const struct smbrdma_address *servers, int count);
+int perf_run_server(const struct smbrdma_address *wanted, const struct smbrdma_network *allowed);
+
+#endif

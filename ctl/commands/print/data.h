@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What commands hand to a printer: json-c objects, in which all text is already escaped and what
+ * does not apply is null. Running out of memory here ends the program.
+ */
+#ifndef CTL_COMMANDS_PRINT_DATA_H
+#define CTL_COMMANDS_PRINT_DATA_H
+
+#include <json.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/address.h"
+
+void *checked(void *allocated) __attribute__((returns_nonnull));
+
+struct json_object *data_object(void);
+struct json_object *data_array(void);
+struct json_object *data_text(const char *raw); /* null for NULL or "" */
+
+/* These take over @value, and return it. @key must outlive the object. */
+struct json_object *data_put(struct json_object *object, const char *key,
+			     struct json_object *value);
+struct json_object *data_append(struct json_object *array, struct json_object *value);
+
+void data_put_text(struct json_object *object, const char *key, const char *raw);
+void data_put_number(struct json_object *object, const char *key, uint64_t number);
+void data_put_number_if(struct json_object *object, const char *key, uint64_t number, bool applies);
+void data_put_flag(struct json_object *object, const char *key, bool flag);
+void data_put_interface(struct json_object *object, const char *key, unsigned int ifindex);
+/* As { "address": ..., "port": ... }. */
+void data_put_address(struct json_object *object, const char *key,
+		      const struct smbrdma_address *address);
+
+/* @path is keys joined by '/'. What is missing reads as NULL, "", 0 or no elements. */
+struct json_object *data_get(struct json_object *object, const char *path);
+const char *data_get_text(struct json_object *object, const char *path);
+uint64_t data_get_number(struct json_object *object, const char *path);
+size_t data_length(struct json_object *array);
+
+#define data_for_each(element, array)                                               \
+	for (size_t index_##element = 0;                                            \
+	     index_##element < data_length(array) &&                                \
+	     ((element) = json_object_array_get_idx(array, index_##element), true); \
+	     index_##element++)
+
+#endif

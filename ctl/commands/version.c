@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "command.h"
+#include "print/print.h"
+
+#define VERSION "1.0.0"
+
+static int version(const struct call *call)
+{
+	static const struct view view[] = {
+		{ PROGRAM, .path = "version" },
+		{ "module", "module", .optional = true },
+		{},
+	};
+	struct json_object *versions = data_object();
+	struct stats_record stats;
+
+	data_put_text(versions, "version", VERSION);
+	data_put_text(versions, "module",
+		      netlink_get_stats(call->nl, &stats) ? NULL : stats.version);
+	print_record(view, versions);
+	return EXIT_SUCCESS;
+}
+
+const struct command version_command = {
+	.name = "version",
+	.summary = "Print this program's release, and the module's if it is loaded",
+	.examples = "  " PROGRAM " version\n",
+	.run = version,
+};
