@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the pure files need, in the kernel and in user-space tests alike. */
+#ifndef _SMBRDMA_PORTABLE_H
+#define _SMBRDMA_PORTABLE_H
+
+#include <asm/byteorder.h>
+#include <linux/types.h>
+
+#ifdef __KERNEL__
+#include <linux/limits.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+#else
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+#define U16_MAX 0xffffU
+#define U32_MAX 0xffffffffU
+#define U64_MAX 0xffffffffffffffffULL
+
+#define cpu_to_le16 __cpu_to_le16
+#define cpu_to_le32 __cpu_to_le32
+#define cpu_to_be32 __cpu_to_be32
+#define le16_to_cpu __le16_to_cpu
+#define le32_to_cpu __le32_to_cpu
+#define le64_to_cpu __le64_to_cpu
+#define be32_to_cpu __be32_to_cpu
+
+#define u8 __u8
+#define u16 __u16
+#define u32 __u32
+#define u64 __u64
+
+static inline u32 min(u32 a, u32 b)
+{
+	return a < b ? a : b;
+}
+
+static inline u32 max(u32 a, u32 b)
+{
+	return a > b ? a : b;
+}
+#endif
+
+#endif /* _SMBRDMA_PORTABLE_H */

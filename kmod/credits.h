@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Credit arithmetic. These functions are pure, and also build in user space.
+ *
+ * Each receive buffer is in one of three places: posted, which is the same as
+ * granted; with the reader; or spare. A buffer is posted only by the send that
+ * grants it, so one counter describes both and no grant can lack a receive.
+ */
+#ifndef _SMBRDMA_CREDITS_H
+#define _SMBRDMA_CREDITS_H
+
+#include "compat/portable.h"
+
+/* With fewer, each grant would provoke another and the pair never rest. */
+#define SMBRDMA_MIN_WINDOW 3U
+#define SMBRDMA_FIRST_WINDOW 8U
+
+struct smbrdma_credits {
+	u32 send; /* that this end may spend */
+	u32 held; /* that the peer may spend */
+	u32 spare; /* buffers ready to be granted */
+	u32 buffers; /* in all: at least one more than the window */
+	u32 window; /* the most to leave with the peer, for now */
+	u32 limit; /* the most that the window may reach */
+	u32 target; /* what the peer asks for */
+	u32 peak; /* the most of the window in use since the last decay */
+	bool pressed; /* the peer could use a larger window */
+};
+
+void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit,
+			  u32 target, u32 send);
+u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits);
+
+bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested,
+			     u32 granted);
+bool smbrdma_credits_can_send(const struct smbrdma_credits *credits);
+bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits);
+u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering);
+bool smbrdma_credits_withheld(const struct smbrdma_credits *credits);
+
+void smbrdma_credits_recycle(struct smbrdma_credits *credits);
+bool smbrdma_credits_shed(struct smbrdma_credits *credits);
+u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits);
+void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added);
+bool smbrdma_credits_decay(struct smbrdma_credits *credits);
+
+#endif /* _SMBRDMA_CREDITS_H */

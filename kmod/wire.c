@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "wire.h"
+
+#define VERSION_1_0 0x0100
+#define RESPONSE_REQUESTED 0x0001
+#define MIN_RECEIVE_SIZE 128U
+#define MIN_FRAGMENTED_SIZE 131072U
+
+struct wire_sizes {
+	__le32 preferred_send;
+	__le32 max_receive;
+	__le32 max_fragmented;
+};
+
+struct wire_request {
+	__le16 min_version;
+	__le16 max_version;
+	__le16 reserved;
+	__le16 credits_requested;
+	struct wire_sizes sizes;
+};
+
+struct wire_response {
+	__le16 min_version;
+	__le16 max_version;
+	__le16 version;
+	__le16 reserved;
+	__le16 credits_requested;
+	__le16 credits_granted;
+	__le32 status;
+	__le32 max_read_write;
+	struct wire_sizes sizes;
+};
+
+struct wire_header {
+	__le16 credits_requested;
+	__le16 credits_granted;
+	__le16 flags;
+	__le16 reserved;
+	__le32 remaining;
+	__le32 offset;
+	__le32 length;
+};
+
+_Static_assert(sizeof(struct wire_request) == SMBRDMA_REQUEST_SIZE, "request");
+_Static_assert(sizeof(struct wire_response) == SMBRDMA_RESPONSE_SIZE, "reply");
+_Static_assert(sizeof(struct wire_header) == SMBRDMA_HEADER_SIZE, "header");
+
+static struct wire_sizes own_sizes(const struct smbrdma_terms *terms)
+{
+	struct wire_sizes sizes = {
+		.preferred_send = cpu_to_le32(terms->send_size),
+		.max_receive = cpu_to_le32(terms->receive_size),
+		.max_fragmented = cpu_to_le32(terms->max_receive_message),
+	};
+
+	return sizes;
+}
+
+/* Each builder returns the number of bytes that it wrote. */
+u32 smbrdma_build_request(void *out, const struct smbrdma_terms *terms)
+{
+	struct wire_request request = {
+		.min_version = cpu_to_le16(VERSION_1_0),
+		.max_version = cpu_to_le16(VERSION_1_0),
+		.credits_requested = cpu_to_le16(terms->credits_requested),
+		.sizes = own_sizes(terms),
+	};
+
+	memcpy(out, &request, sizeof(request));
+	return sizeof(request);
+}
+
+u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms,
+			   u32 granted)
+{
+	struct wire_response response = {
+		.min_version = cpu_to_le16(VERSION_1_0),
+		.max_version = cpu_to_le16(VERSION_1_0),
+		.version = cpu_to_le16(VERSION_1_0),
+		.credits_requested = cpu_to_le16(terms->credits_requested),
+		.credits_granted = cpu_to_le16(granted),
+		.max_read_write = cpu_to_le32(terms->max_read_write_size),
+		.sizes = own_sizes(terms),
+	};
+
+	memcpy(out, &response, sizeof(response));
+	return sizeof(response);
+}
+
+u32 smbrdma_build_refusal(void *out, u32 status)
+{
+	struct wire_response response = {
+		.min_version = cpu_to_le16(VERSION_1_0),
+		.max_version = cpu_to_le16(VERSION_1_0),
+		.status = cpu_to_le32(status),
+	};
+
+	memcpy(out, &response, sizeof(response));
+	return sizeof(response);
+}
+
+/* A payload always follows at SMBRDMA_DATA_OFFSET, whatever @header says. */
+u32 smbrdma_build_header(void *out, const struct smbrdma_header *header)
+{
+	struct wire_header wire = {
+		.credits_requested = cpu_to_le16(header->credits_requested),
+		.credits_granted = cpu_to_le16(header->credits_granted),
+		.remaining = cpu_to_le32(header->remaining),
+		.length = cpu_to_le32(header->length),
+	};
+
+	if (header->response_requested)
+		wire.flags = cpu_to_le16(RESPONSE_REQUESTED);
+	if (header->length)
+		wire.offset = cpu_to_le32(SMBRDMA_DATA_OFFSET);
+
+	memcpy(out, &wire, sizeof(wire));
+	if (!header->length)
+		return sizeof(wire);
+
+	memset((u8 *)out + sizeof(wire), 0, SMBRDMA_DATA_OFFSET - sizeof(wire));
+	return SMBRDMA_DATA_OFFSET;
+}
+
+u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths)
+{
+	__be32 wire[] = { cpu_to_be32(depths->inbound),
+			  cpu_to_be32(depths->outbound) };
+
+	memcpy(out, wire, sizeof(wire));
+	return sizeof(wire);
+}
+
+static enum smbrdma_reason agree(struct smbrdma_terms *terms, __le16 requested,
+				 const struct wire_sizes *peer)
+{
+	u32 preferred_send = le32_to_cpu(peer->preferred_send);
+	u32 max_receive = le32_to_cpu(peer->max_receive);
+	u32 max_fragmented = le32_to_cpu(peer->max_fragmented);
+
+	if (!requested)
+		return SMBRDMA_REASON_NO_CREDITS_REQUESTED;
+	if (max_receive < MIN_RECEIVE_SIZE)
+		return SMBRDMA_REASON_BAD_RECEIVE_SIZE;
+	if (max_fragmented < MIN_FRAGMENTED_SIZE)
+		return SMBRDMA_REASON_BAD_FRAGMENTED_SIZE;
+
+	terms->receive_size = min(terms->receive_size, preferred_send);
+	terms->receive_size = max(terms->receive_size, MIN_RECEIVE_SIZE);
+	terms->send_size = min(terms->send_size, max_receive);
+	terms->max_send_message = min(max_fragmented, (u32)SMBRDMA_MAX_MESSAGE);
+	terms->peer_credit_target = le16_to_cpu(requested);
+	return SMBRDMA_REASON_NONE;
+}
+
+enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size,
+					  struct smbrdma_terms *terms)
+{
+	struct wire_request request;
+
+	if (size < sizeof(request))
+		return SMBRDMA_REASON_SHORT_MESSAGE;
+	memcpy(&request, in, sizeof(request));
+
+	if (le16_to_cpu(request.min_version) > VERSION_1_0 ||
+	    le16_to_cpu(request.max_version) < VERSION_1_0)
+		return SMBRDMA_REASON_BAD_VERSION;
+	return agree(terms, request.credits_requested, &request.sizes);
+}
+
+enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size,
+					   struct smbrdma_terms *terms)
+{
+	struct wire_response response;
+
+	if (size < sizeof(response))
+		return SMBRDMA_REASON_SHORT_MESSAGE;
+	memcpy(&response, in, sizeof(response));
+
+	if (response.status)
+		return SMBRDMA_REASON_NEGOTIATE_REFUSED;
+	if (le16_to_cpu(response.version) != VERSION_1_0)
+		return SMBRDMA_REASON_BAD_VERSION;
+	if (!response.credits_granted)
+		return SMBRDMA_REASON_NO_CREDITS_GRANTED;
+	if (le32_to_cpu(response.sizes.preferred_send) > terms->receive_size)
+		return SMBRDMA_REASON_BAD_SEND_SIZE;
+
+	terms->credits_granted = le16_to_cpu(response.credits_granted);
+	terms->max_read_write_size = min(terms->max_read_write_size,
+					 le32_to_cpu(response.max_read_write));
+	return agree(terms, response.credits_requested, &response.sizes);
+}
+
+enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
+					 const struct smbrdma_terms *terms,
+					 struct smbrdma_header *header)
+{
+	struct wire_header wire;
+
+	if (size < sizeof(wire))
+		return SMBRDMA_REASON_SHORT_MESSAGE;
+	if (size > terms->receive_size)
+		return SMBRDMA_REASON_LONG_MESSAGE;
+	memcpy(&wire, in, sizeof(wire));
+
+	header->credits_requested = le16_to_cpu(wire.credits_requested);
+	header->credits_granted = le16_to_cpu(wire.credits_granted);
+	header->response_requested = le16_to_cpu(wire.flags) &
+				     RESPONSE_REQUESTED;
+	header->remaining = le32_to_cpu(wire.remaining);
+	header->offset = le32_to_cpu(wire.offset);
+	header->length = le32_to_cpu(wire.length);
+
+	if (!header->credits_requested)
+		return SMBRDMA_REASON_NO_CREDITS_REQUESTED;
+	if (header->offset % 8 ||
+	    (header->length && header->offset < SMBRDMA_DATA_OFFSET))
+		return SMBRDMA_REASON_BAD_DATA_OFFSET;
+	if ((u64)header->offset + header->length > size)
+		return SMBRDMA_REASON_BAD_DATA_LENGTH;
+	if ((u64)header->length + header->remaining >
+	    terms->max_receive_message)
+		return SMBRDMA_REASON_MESSAGE_TOO_LARGE;
+	return SMBRDMA_REASON_NONE;
+}
+
+/*
+ * Follows a parsed header with @missing, the bytes that the message in progress
+ * still lacks. Older Linux puts empty messages between fragments, so those are
+ * no part of any message.
+ */
+enum smbrdma_reason smbrdma_reassemble(u32 *missing,
+				       const struct smbrdma_header *header)
+{
+	u32 announced = header->length + header->remaining;
+
+	if (!announced)
+		return SMBRDMA_REASON_NONE;
+	if (*missing && announced != *missing)
+		return SMBRDMA_REASON_BAD_FRAGMENT;
+
+	*missing = header->remaining;
+	return SMBRDMA_REASON_NONE;
+}
+
+/* Older Linux sends little-endian; no real depth is plausible both ways. */
+static u32 parse_depth(const u8 *in)
+{
+	__be32 big;
+	__le32 little;
+
+	memcpy(&big, in, sizeof(big));
+	memcpy(&little, in, sizeof(little));
+	if (be32_to_cpu(big) > U16_MAX && le32_to_cpu(little) <= U16_MAX)
+		return le32_to_cpu(little);
+	return be32_to_cpu(big);
+}
+
+/* Reads iWARP private data, if there is any. A depth of 0 is unstated. */
+bool smbrdma_parse_depths(const void *in, u32 size,
+			  struct smbrdma_depths *depths)
+{
+	if (!in || size < SMBRDMA_DEPTHS_SIZE)
+		return false;
+
+	depths->inbound = parse_depth(in);
+	depths->outbound = parse_depth((const u8 *)in + sizeof(__be32));
+	return true;
+}
+
+/*
+ * Finds @length bytes, which is not 0, at @offset of the range that @list
+ * describes. It fails if the list is too short or a used entry wraps around.
+ */
+bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count,
+		    u64 offset, u32 length, struct smbrdma_span *span)
+{
+	u32 i = 0;
+
+	while (i < count && offset >= le32_to_cpu(list[i].length))
+		offset -= le32_to_cpu(list[i++].length);
+	span->first = i;
+	span->skip = offset;
+
+	for (; i < count && length; i++, offset = 0) {
+		u32 size = le32_to_cpu(list[i].length);
+
+		if (size && le64_to_cpu(list[i].offset) > U64_MAX - (size - 1))
+			return false;
+		length -= min(length, (u32)(size - offset));
+	}
+	span->count = i - span->first;
+	return !length;
+}
