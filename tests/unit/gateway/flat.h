@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Stands in for the relay: a translated message is copied out flat, and a
+ * descriptor is an offset into one array. It aborts if translation asks for
+ * anything that the transport would refuse, or that lies outside the input.
+ */
+#ifndef TESTS_GATEWAY_FLAT_H
+#define TESTS_GATEWAY_FLAT_H
+
+#include "gateway/dialogue.h"
+
+#define FLAT_MEMORY_SIZE (1U << 20)
+#define FLAT_REGION_TOKEN 0x77
+
+struct message {
+	uint8_t *data;
+	uint32_t length;
+	int64_t token; /* -1 if it invalidates none */
+	unsigned int placements;
+
+	/* Bytes that were kept are copied last, since translation may still edit them. */
+	const uint8_t *source;
+	uint32_t source_length;
+	struct kept *kept;
+	size_t kept_count;
+};
+
+/* The RDMA peer's memory. Addresses wrap around. */
+extern uint8_t flat_memory[FLAT_MEMORY_SIZE];
+/* Each is described as address 0 of that memory, which is where its data is. */
+extern unsigned int flat_open_regions;
+
+/* Translates a private copy of @data, of exactly its size. @out->data must be freed. */
+int flat_translate(struct dialogue *dialogue, bool is_request, const uint8_t *data, uint32_t length,
+		   struct message *out);
+
+#endif

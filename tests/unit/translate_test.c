@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: GPL-2.0
+// The gateway's SMB2 translation, in both roles.
+// sources: tests/unit/gateway/flat.c ctl/gateway/*.c
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "../selftests/gateway/packet.h"
+#include "gateway/flat.h"
+
+#define SIZE 5001
+#define TOKEN 0xabcdef01
+
+static struct dialogue dialogue;
+static struct fault fault;
+static uint64_t counters[GATEWAY_NR_COUNTERS];
+static struct packet in, wanted;
+static struct message out;
+static uint8_t pattern[70000];
+static struct smbrdma_descriptor list[3];
+
+static int translate(bool is_request)
+{
+	int err;
+
+	free(out.data);
+	err = flat_translate(&dialogue, is_request, in.data, in.length, &out);
+	packet_clear(&in);
+	return err;
+}
+
+/* @in must become @wanted, or stay as it is if nothing was added to that. */
+static void expect(bool is_request)
+{
+	if (!wanted.data) {
+		wanted = in;
+		wanted.data = memcpy(malloc(in.length), in.data, in.length);
+	}
+	assert_int_equal(translate(is_request), 0);
+	assert_int_equal(out.length, wanted.length);
+	assert_memory_equal(out.data, wanted.data, wanted.length);
+	packet_clear(&wanted);
+}
+
+#define expect_request() expect(true)
+#define expect_reply() expect(false)
+
+static void expect_fault(bool is_request, enum gateway_reason reason)
+{
+	assert_int_equal(translate(is_request), -1);
+	assert_string_equal(gateway_reason_name(fault.reason), gateway_reason_name(reason));
+	fault = (struct fault){};
+	requests_clear(&dialogue.requests);
+}
+
+static void negotiate(int dialect)
+{
+	add_negotiate_reply(&in, dialect, 65536);
+	expect_reply();
+}
+
+static int start(const struct translator *translator)
+{
+	dialogue = (struct dialogue){
+		.translator = translator,
+		.fault = &fault,
+		.counters = counters,
+		.max_transfer = FLAT_MEMORY_SIZE,
+		.max_request = SMBRDMA_MAX_MESSAGE,
+		.max_reply = SMBRDMA_MAX_MESSAGE,
+		.placement_threshold = 4096,
+	};
+	memset(counters, 0, sizeof(counters));
+	memset(flat_memory, 0, sizeof(flat_memory));
+	for (size_t i = 0; i < sizeof(pattern); i++)
+		pattern[i] = i % 251 + 1;
+	/* Out of order, and with more room than SIZE */
+	list[0] = (struct smbrdma_descriptor){ htole64(200000), htole32(TOKEN), htole32(1000) };
+	list[1] = (struct smbrdma_descriptor){ htole64(0), htole32(2), htole32(100000) };
+	list[2] = (struct smbrdma_descriptor){ htole64(300000), htole32(3), htole32(1000) };
+	negotiate(0x311);
+	return 0;
+}
+
+static int as_listener(void **state)
+{
+	(void)state;
+	return start(&listener_translator);
+}
+
+static int as_connector(void **state)
+{
+	(void)state;
+	return start(&connector_translator);
+}
+
+static int finish(void **state)
+{
+	(void)state;
+	dialogue_destroy(&dialogue);
+	return flat_open_regions;
+}
+
+static void fill_client_buffer(void)
+{
+	memcpy(flat_memory + 200000, pattern, 1000);
+	memcpy(flat_memory, pattern + 1000, SIZE - 1000);
+}
+
+static void expect_client_buffer(uint32_t length)
+{
+	assert_memory_equal(flat_memory + 200000, pattern, 1000);
+	assert_memory_equal(flat_memory, pattern + 1000, length - 1000);
+	assert_int_equal(flat_memory[length - 1000], 0);
+}
+
+static void ask_to_read(uint64_t id, int channel)
+{
+	add_placed(&in, READ, id, SIZE, channel, list, 3);
+	expect_request();
+}
+
+#define CASE(name) static void name(void **state __attribute__((unused)))
+
+CASE(read_is_placed)
+{
+	ask_to_read(7, RDMA_INVALIDATE);
+	add_read_reply(&in, 7, pattern, SIZE);
+	add_placed_reply(&wanted, 7, SIZE);
+	expect_reply();
+	expect_client_buffer(SIZE);
+	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(counters[GATEWAY_COUNTER_PLACED_READ_BYTES], SIZE);
+	assert_int_equal(dialogue.requests.count, 0);
+}
+
+CASE(short_read_places_only_its_data)
+{
+	ask_to_read(7, RDMA);
+	add_read_reply(&in, 7, pattern, 1001);
+	add_placed_reply(&wanted, 7, 1001);
+	expect_reply();
+	expect_client_buffer(1001);
+	assert_int_equal(out.token, -1);
+
+	ask_to_read(8, RDMA_INVALIDATE);
+	add_read_reply(&in, 8, pattern, 0);
+	expect_reply();
+	assert_int_equal(out.placements, 0);
+	assert_int_equal(out.token, TOKEN);
+}
+
+CASE(pipe_overflow_has_data)
+{
+	ask_to_read(7, RDMA);
+	poke(add_read_reply(&in, 7, pattern, SIZE), 8, 4, STATUS_BUFFER_OVERFLOW);
+	poke(add_placed_reply(&wanted, 7, SIZE), 8, 4, STATUS_BUFFER_OVERFLOW);
+	expect_reply();
+	expect_client_buffer(SIZE);
+}
+
+CASE(interim_keeps_and_error_invalidates)
+{
+	ask_to_read(7, RDMA_INVALIDATE);
+	add_error(&in, READ, 7, STATUS_PENDING);
+	expect_reply();
+	assert_int_equal(out.token, -1);
+	add_simple(&in, CANCEL, 7, 0);
+	expect_request();
+	assert_int_equal(dialogue.unanswered, 1);
+
+	add_error(&in, READ, 7, STATUS_CANCELLED);
+	expect_reply();
+	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(out.placements, 0);
+	assert_int_equal(dialogue.unanswered, 0);
+}
+
+CASE(write_is_fetched)
+{
+	fill_client_buffer();
+	add_placed(&in, WRITE, 9, SIZE, RDMA_INVALIDATE, list, 3);
+	add_write(&wanted, 9, pattern, SIZE);
+	expect_request();
+	add_write_reply(&in, 9, SIZE);
+	expect_reply();
+	assert_int_equal(out.token, TOKEN);
+}
+
+CASE(compound_is_rechained)
+{
+	fill_client_buffer();
+	add_simple(&in, CREATE, 1, SIGNED);
+	add_placed(&in, WRITE, 2, SIZE, RDMA, list, 3);
+	add_placed(&in, READ, 3, SIZE, RDMA_INVALIDATE, list, 3);
+	add_simple(&in, CLOSE, 4, SIGNED);
+	add_simple(&wanted, CREATE, 1, SIGNED);
+	add_write(&wanted, 2, pattern, SIZE);
+	add_placed(&wanted, READ, 3, SIZE, RDMA_INVALIDATE, list, 3);
+	add_simple(&wanted, CLOSE, 4, SIGNED);
+	expect_request();
+
+	add_write_reply(&in, 2, SIZE);
+	add_read_reply(&in, 3, pattern, SIZE);
+	add_simple(&in, CLOSE, 4, REPLY | SIGNED);
+	add_write_reply(&wanted, 2, SIZE);
+	add_placed_reply(&wanted, 3, SIZE);
+	add_simple(&wanted, CLOSE, 4, REPLY | SIGNED);
+	expect_reply();
+	assert_int_equal(out.token, TOKEN);
+}
+
+static void expect_refusal(void)
+{
+	uint64_t before = counters[GATEWAY_COUNTER_INVALID_REQUESTS];
+	uint32_t length = in.length;
+
+	assert_int_equal(translate(true), 0);
+	assert_int_equal(out.length, length);
+	assert_int_not_equal(peek(out.data, 64, 2), 49);
+	assert_int_equal(counters[GATEWAY_COUNTER_INVALID_REQUESTS], before + 1);
+	requests_clear(&dialogue.requests);
+}
+
+CASE(invalid_requests_are_left_to_fail)
+{
+	static const struct {
+		int command, offset, size;
+		uint32_t value;
+	} flaws[] = {
+		{ READ, 100, 4, 3 },	 { READ, 68, 4, 0 },	   { READ, 68, 4, 65537 },
+		{ READ, 108, 2, 0 },	 { READ, 108, 2, 111 },	   { READ, 108, 2, 113 },
+		{ READ, 110, 2, 0 },	 { READ, 110, 2, 15 },	   { READ, 110, 2, 16 },
+		{ READ, 110, 2, 65535 }, { WRITE, 96, 4, 3 },	   { WRITE, 100, 4, 0 },
+		{ WRITE, 100, 4, ~0U },	 { WRITE, 104, 2, 0 },	   { WRITE, 106, 2, 0 },
+		{ WRITE, 68, 4, 1 },	 { WRITE, 66, 2, 112 },	   { WRITE, 124, 4, 0 },
+		{ WRITE, 106, 2, 16 },	 { WRITE, 100, 4, 65537 },
+	};
+
+	for (size_t i = 0; i < sizeof(flaws) / sizeof(flaws[0]); i++) {
+		poke(add_placed(&in, flaws[i].command, 1, SIZE, RDMA, list, 3), flaws[i].offset,
+		     flaws[i].size, flaws[i].value);
+		expect_refusal();
+	}
+	dialogue.max_transfer = SIZE - 1;
+	add_placed(&in, READ, 1, SIZE, RDMA, list, 3);
+	expect_refusal();
+	dialogue.max_transfer = SIZE;
+	ask_to_read(1, RDMA);
+}
+
+CASE(channel_must_suit_the_dialect)
+{
+	negotiate(0x300);
+	add_placed(&in, WRITE, 1, SIZE, RDMA_INVALIDATE, list, 3);
+	expect_refusal();
+	ask_to_read(2, RDMA);
+	negotiate(0x210);
+	add_placed(&in, READ, 3, SIZE, RDMA, list, 3);
+	expect_refusal();
+	negotiate(0x302);
+	ask_to_read(4, RDMA_INVALIDATE);
+}
+
+CASE(signatures_are_never_broken)
+{
+	poke(add_write(&in, 1, pattern, SIZE), 16, 4, SIGNED);
+	expect_request();
+	for (int command = READ; command <= WRITE; command++) {
+		poke(add_placed(&in, command, 2, SIZE, RDMA, list, 3), 16, 4, SIGNED);
+		expect_fault(true, GATEWAY_REASON_SIGNED_PLACEMENT);
+	}
+	ask_to_read(3, RDMA);
+	poke(add_read_reply(&in, 3, pattern, SIZE), 16, 4, REPLY | SIGNED);
+	expect_fault(false, GATEWAY_REASON_SIGNED_PLACEMENT);
+}
+
+CASE(opaque_messages_must_fit)
+{
+	dialogue.max_reply = dialogue.max_request = SIZE;
+	add_encrypted(&in, SIZE);
+	expect_request();
+	add_encrypted(&in, SIZE);
+	expect_reply();
+	assert_int_equal(counters[GATEWAY_COUNTER_OPAQUE], 2);
+	add_encrypted(&in, SIZE + 1);
+	expect_fault(false, GATEWAY_REASON_REPLY_TOO_LARGE);
+	add_encrypted(&in, SIZE + 1);
+	expect_fault(true, GATEWAY_REASON_REQUEST_TOO_LARGE);
+	add_placed(&in, WRITE, 1, SIZE, RDMA, list, 3);
+	expect_fault(true, GATEWAY_REASON_REQUEST_TOO_LARGE);
+}
+
+CASE(malformed_messages_are_faults)
+{
+	static const uint32_t next[] = { 8, 56, 68, 80, 136, 144, 0xfffffff8 };
+
+	for (size_t i = 0; i < sizeof(next) / sizeof(next[0]); i++) {
+		add_simple(&in, ECHO, 1, 0);
+		add_simple(&in, ECHO, 2, 0);
+		poke(in.data, 20, 4, next[i]);
+		expect_fault(true, GATEWAY_REASON_BAD_REQUEST);
+	}
+	ask_to_read(1, RDMA);
+	add_placed(&in, READ, 1, SIZE, RDMA, list, 3);
+	expect_fault(true, GATEWAY_REASON_BAD_REQUEST);
+
+	ask_to_read(1, RDMA);
+	add_read_reply(&in, 1, pattern, SIZE + 1);
+	expect_fault(false, GATEWAY_REASON_BAD_REPLY);
+	for (int offset = 79; offset <= 81; offset += 2) {
+		ask_to_read(1, RDMA);
+		poke(add_read_reply(&in, 1, pattern, SIZE), 66, 1, offset);
+		expect_fault(false, GATEWAY_REASON_BAD_REPLY);
+	}
+}
+
+CASE(many_requests_pause_input)
+{
+	for (uint64_t i = 0; i < 8192; i++) {
+		assert_false(dialogue_is_full(&dialogue));
+		ask_to_read(i * 16, RDMA);
+	}
+	assert_true(dialogue_is_full(&dialogue));
+	add_error(&in, READ, 4000 * 16, STATUS_END_OF_FILE);
+	expect_reply();
+	assert_false(dialogue_is_full(&dialogue));
+}
+
+CASE(breaks_are_kept_until_acknowledged)
+{
+	for (int key = 0; key < 3; key++) {
+		add_lease_break(&in, key ? 5 : 4);
+		expect_reply();
+	}
+	assert_int_equal(dialogue.breaks.count, 2);
+	add_lease_ack(&in, 1, 4);
+	expect_request();
+	assert_int_equal(dialogue.breaks.count, 1);
+	assert_int_equal(peek(dialogue.breaks.entries[0].message, 72, 8), 5);
+
+	for (int second = 0; second <= BREAKS_LIFETIME_SEC; second++) {
+		assert_int_equal(dialogue.breaks.count, 1);
+		breaks_age(&dialogue.breaks);
+	}
+	assert_int_equal(dialogue.breaks.count, 0);
+}
+
+static void want_exposed(int command, uint64_t id, uint32_t length, int channel)
+{
+	struct smbrdma_descriptor region = { 0, htole32(FLAT_REGION_TOKEN), htole32(length) };
+
+	add_placed(&wanted, command, id, length, channel, &region, 1);
+}
+
+static void offload_read(uint64_t id)
+{
+	add_read(&in, id, SIZE);
+	want_exposed(READ, id, SIZE, RDMA_INVALIDATE);
+	expect_request();
+}
+
+CASE(large_read_is_offloaded)
+{
+	offload_read(1);
+	add_error(&in, READ, 1, STATUS_PENDING);
+	expect_reply();
+	assert_int_equal(flat_open_regions, 1);
+
+	memcpy(flat_memory, pattern, SIZE);
+	add_placed_reply(&in, 1, SIZE - 2);
+	add_simple(&in, CLOSE, 2, REPLY);
+	add_read_reply(&wanted, 1, pattern, SIZE - 2);
+	add_simple(&wanted, CLOSE, 2, REPLY);
+	expect_reply();
+	assert_int_equal(flat_open_regions, 0);
+}
+
+CASE(large_write_is_offloaded)
+{
+	negotiate(0x300);
+	add_write(&in, 1, pattern, SIZE);
+	add_simple(&in, CLOSE, 2, 0);
+	want_exposed(WRITE, 1, SIZE, RDMA);
+	add_simple(&wanted, CLOSE, 2, 0);
+	expect_request();
+	assert_memory_equal(flat_memory, pattern, SIZE);
+	add_write_reply(&in, 1, SIZE);
+	expect_reply();
+	assert_int_equal(flat_open_regions, 0);
+	assert_int_equal(counters[GATEWAY_COUNTER_PLACED_WRITE_BYTES], SIZE);
+
+	/* Below the threshold, but too large for one message */
+	dialogue.max_request = 1000;
+	add_write(&in, 3, pattern, 889);
+	want_exposed(WRITE, 3, 889, RDMA);
+	expect_request();
+}
+
+CASE(others_stay_inline)
+{
+	add_read(&in, 1, 4095);
+	add_read(&in, 2, 65537);
+	add_write(&in, 3, pattern, 4095);
+	poke(add_read(&in, 4, SIZE), 16, 4, SIGNED);
+	poke(add_write(&in, 5, pattern, SIZE), 16, 4, SIGNED);
+	poke(add_write(&in, 6, pattern, SIZE), 68, 4, SIZE + 1);
+	expect_request();
+	negotiate(0x210);
+	add_read(&in, 7, SIZE);
+	expect_request();
+	assert_int_equal(flat_open_regions, 0);
+}
+
+CASE(server_may_decline_but_not_overstate)
+{
+	offload_read(1);
+	add_read_reply(&in, 1, pattern, 100);
+	expect_reply();
+	offload_read(2);
+	add_error(&in, READ, 2, STATUS_END_OF_FILE);
+	expect_reply();
+	assert_int_equal(flat_open_regions, 0);
+
+	offload_read(3);
+	add_placed_reply(&in, 3, SIZE + 1);
+	expect_fault(false, GATEWAY_REASON_BAD_REPLY);
+	offload_read(4);
+	poke(add_placed_reply(&in, 4, SIZE), 16, 4, REPLY | SIGNED);
+	expect_fault(false, GATEWAY_REASON_SIGNED_PLACEMENT);
+}
+
+#define LISTENER(name) cmocka_unit_test_setup_teardown(name, as_listener, finish)
+#define CONNECTOR(name) cmocka_unit_test_setup_teardown(name, as_connector, finish)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		LISTENER(read_is_placed),
+		LISTENER(short_read_places_only_its_data),
+		LISTENER(pipe_overflow_has_data),
+		LISTENER(interim_keeps_and_error_invalidates),
+		LISTENER(write_is_fetched),
+		LISTENER(compound_is_rechained),
+		LISTENER(invalid_requests_are_left_to_fail),
+		LISTENER(channel_must_suit_the_dialect),
+		LISTENER(signatures_are_never_broken),
+		LISTENER(opaque_messages_must_fit),
+		LISTENER(malformed_messages_are_faults),
+		LISTENER(many_requests_pause_input),
+		LISTENER(breaks_are_kept_until_acknowledged),
+		CONNECTOR(large_read_is_offloaded),
+		CONNECTOR(large_write_is_offloaded),
+		CONNECTOR(others_stay_inline),
+		CONNECTOR(server_may_decline_but_not_overstate),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
