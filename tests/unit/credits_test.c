@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+// sources: kmod/credits.c
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "credits.h"
+
+#define CASE(name) static void name(void **unused __attribute__((unused)))
+
+static struct smbrdma_credits accepted(u32 limit, u32 target, u32 send)
+{
+	struct smbrdma_credits credits;
+
+	smbrdma_credits_init(&credits, limit, target, send);
+	smbrdma_credits_first_grant(&credits);
+	return credits;
+}
+
+static void receive(struct smbrdma_credits *credits, u32 count, bool read)
+{
+	while (count--) {
+		assert_true(smbrdma_credits_receive(credits, credits->target, 0));
+		if (read)
+			smbrdma_credits_recycle(credits);
+	}
+}
+
+CASE(first_grant_is_small_and_within_both_limits)
+{
+	assert_int_equal(accepted(255, 1, 0).held, 1);
+	assert_int_equal(accepted(2, 65535, 0).held, 2);
+	assert_int_equal(accepted(255, 255, 0).held, SMBRDMA_FIRST_WINDOW);
+}
+
+CASE(message_without_a_credit_is_refused)
+{
+	struct smbrdma_credits credits = accepted(255, 2, 0);
+
+	receive(&credits, 2, true);
+	assert_false(smbrdma_credits_receive(&credits, 2, 5));
+	assert_int_equal(credits.send, 0);
+}
+
+CASE(send_credits_saturate)
+{
+	struct smbrdma_credits credits = accepted(255, 255, UINT32_MAX - 10);
+
+	assert_true(smbrdma_credits_receive(&credits, 255, 65535));
+	assert_int_equal(credits.send, UINT32_MAX);
+}
+
+CASE(last_credit_carries_a_grant_above_the_goal)
+{
+	struct smbrdma_credits credits = accepted(4, 4, 2);
+
+	assert_int_equal(smbrdma_credits_spend(&credits, false), 0);
+	assert_int_equal(smbrdma_credits_spend(&credits, false), 1);
+	assert_int_equal(credits.held, 5);
+	assert_false(smbrdma_credits_can_send(&credits));
+}
+
+CASE(last_credit_waits_for_a_buffer)
+{
+	struct smbrdma_credits credits = accepted(4, 4, 2);
+
+	receive(&credits, 2, false);
+	assert_int_equal(smbrdma_credits_spend(&credits, false), 1);
+	assert_false(smbrdma_credits_can_send(&credits));
+	assert_true(smbrdma_credits_withheld(&credits));
+	smbrdma_credits_recycle(&credits);
+	assert_true(smbrdma_credits_can_send(&credits));
+	assert_false(smbrdma_credits_withheld(&credits));
+}
+
+CASE(grant_is_due_at_half_the_goal)
+{
+	for (u32 limit = 3; limit <= SMBRDMA_FIRST_WINDOW; limit++) {
+		struct smbrdma_credits credits = accepted(limit, 255, 10);
+
+		receive(&credits, limit - limit / 2 - 1, true);
+		assert_false(smbrdma_credits_grant_due(&credits));
+		receive(&credits, 1, true);
+		assert_true(smbrdma_credits_grant_due(&credits));
+		smbrdma_credits_spend(&credits, false);
+		assert_int_equal(credits.held, limit);
+	}
+}
+
+CASE(answer_to_a_probe_grants)
+{
+	struct smbrdma_credits credits = accepted(4, 4, 10);
+
+	assert_int_equal(smbrdma_credits_spend(&credits, true), 1);
+}
+
+CASE(window_grows_to_the_limit_and_decays_when_idle)
+{
+	struct smbrdma_credits credits = accepted(100, 255, 1000);
+
+	for (int round = 0; round < 10; round++) {
+		receive(&credits, credits.held, true);
+		if (credits.pressed)
+			smbrdma_credits_grow(&credits, smbrdma_credits_shortfall(&credits));
+		smbrdma_credits_spend(&credits, false);
+	}
+	assert_int_equal(credits.held, 100);
+	assert_int_equal(credits.buffers, 101);
+	assert_false(smbrdma_credits_decay(&credits));
+	while (smbrdma_credits_decay(&credits))
+		;
+	assert_int_equal(credits.window, SMBRDMA_FIRST_WINDOW);
+
+	/* Grants are never revoked, so buffers go only as the peer spends them. */
+	assert_false(smbrdma_credits_shed(&credits));
+	receive(&credits, 100, true);
+	while (smbrdma_credits_shed(&credits))
+		;
+	assert_int_equal(credits.buffers, SMBRDMA_FIRST_WINDOW + 1);
+}
+
+CASE(window_grows_only_by_the_buffers_that_were_found)
+{
+	struct smbrdma_credits credits = accepted(255, 255, 10);
+
+	receive(&credits, SMBRDMA_FIRST_WINDOW, true);
+	assert_true(credits.pressed);
+	smbrdma_credits_grow(&credits, 3);
+	assert_int_equal(smbrdma_credits_spend(&credits, false), SMBRDMA_FIRST_WINDOW + 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(first_grant_is_small_and_within_both_limits),
+		cmocka_unit_test(message_without_a_credit_is_refused),
+		cmocka_unit_test(send_credits_saturate),
+		cmocka_unit_test(last_credit_carries_a_grant_above_the_goal),
+		cmocka_unit_test(last_credit_waits_for_a_buffer),
+		cmocka_unit_test(grant_is_due_at_half_the_goal),
+		cmocka_unit_test(answer_to_a_probe_grants),
+		cmocka_unit_test(window_grows_to_the_limit_and_decays_when_idle),
+		cmocka_unit_test(window_grows_only_by_the_buffers_that_were_found),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
