@@ -1,0 +1,28 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Runs each fuzzer for FUZZ_RUNS inputs, from FUZZ_SEED and a corpus that it
+# generates. An input that fails is kept beside the log in build/log/fuzz/.
+#
+# needs: fuzzers
+
+sources=(tests/fuzz/*.c)
+logs=build/log/fuzz
+number=0 status=0
+
+echo "1..${#sources[@]}"
+for source in "${sources[@]}"; do
+	name=$(basename "$source" .c)
+	rm -rf "${logs:?}/$name"
+	mkdir -p "$logs/$name"
+	if "build/fuzz/$name" -seed="${FUZZ_SEED:-1}" -runs="${FUZZ_RUNS:-200000}" -timeout=60 \
+		-artifact_prefix="$logs/$name-" "$logs/$name" >"$logs/$name.log" 2>&1; then
+		grep DONE "$logs/$name.log" | sed 's/^#/# /'
+		echo "ok $((++number)) $name"
+	else
+		tail -n 40 "$logs/$name.log" | sed 's/^/# /'
+		echo "not ok $((++number)) $name"
+		status=1
+	fi
+done
+exit $status
