@@ -30,18 +30,21 @@ sample()
 # A line of the table: the sides' medians, and a target such as ">=0.9" or "<=2".
 ratio()
 {
+	[[ -z ${SIDES:-} ]] || return 0
 	printf '{"row":"%s","work":"%s","unit":"%s","subject":"%s","baseline":"%s","target":"%s"}\n' \
 		"$ROW" "${@:1:4}" "${5:-}" >>"$RECORDS"
 }
 
 # alternate COMMAND...: runs each, a function and its arguments, in turn for
-# ROUNDS rounds. What one starts is stopped before the next.
+# ROUNDS rounds. What one starts is stopped before the next. SIDES, a regular
+# expression, selects among them, and then no ratio is reported.
 alternate()
 {
 	local round side
 
 	for ((round = 0; round < ${ROUNDS:-3}; round++)); do
 		for side; do
+			[[ $side =~ ${SIDES:-.} ]] || continue
 			($side)
 		done
 	done

@@ -1,14 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: [CLOCK=] [DRIVER=] [ROUNDS=] [FIO_MSEC=] [PROFILE=1] run.sh ROW_FILE...
+# Usage: [CLOCK=] [DRIVER=] [ROUNDS=] [FIO_MSEC=] [SIDES=] [PROFILE=1] run.sh ROW_FILE...
 # Runs each file in a guest of its own, prints the ratios, and writes them to
 # build/bench.json. A missed target is reported; only a broken run fails.
 set -euo pipefail
 
 here=$(dirname "$0")
 export CLOCK=${CLOCK:-instructions} DRIVER=${DRIVER:-rxe} KERNEL=6.12
-options="ROUNDS=${ROUNDS:-} FIO_MSEC=${FIO_MSEC:-} PROFILE=${PROFILE:-}"
+printf -v options 'ROUNDS=%q FIO_MSEC=%q SIDES=%q PROFILE=%q' \
+	"${ROUNDS:-}" "${FIO_MSEC:-}" "${SIDES:-}" "${PROFILE:-}"
 records=()
 broken=()
 

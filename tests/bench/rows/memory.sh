@@ -34,7 +34,7 @@ socket_pairs()
 	expect_eq "$(smbdirectctl conn list --json | jq length)" $((2 * COUNT)) 'our connections'
 }
 
-# mount_cost OPTIONS: sets COST to the KiB for each mount.
+# mount_cost OPTIONS: prints the KiB for each mount.
 mount_cost()
 {
 	local before i
@@ -44,21 +44,20 @@ mount_cost()
 	for ((i = 0; i < COUNT; i++)); do
 		smb_mount "$1"
 	done
-	COST=$(((before - $(free_memory)) / COUNT))
+	echo $(((before - $(free_memory)) / COUNT))
+	[[ $1 != rdma ]] || expect_linux_transport
 }
 
 linux_pairs()
 {
-	local over_tcp
+	local over_tcp over_rdma
 
-	ksmbd_start 'max active sessions = 1024'
-	mount_cost ''
-	over_tcp=$COST
-	mount_cost rdma
-	expect_linux_transport
+	ksmbd_start
+	over_tcp=$(mount_cost '')
+	over_rdma=$(mount_cost rdma)
 	# Its receive buffers are allocated when it connects, so idle stands for both.
-	sample "$QUIET" Linux $((COST - over_tcp))
-	sample "$BURST" Linux $((COST - over_tcp))
+	sample "$QUIET" Linux $((over_rdma - over_tcp))
+	sample "$BURST" Linux $((over_rdma - over_tcp))
 }
 
 ROUNDS=${ROUNDS:-1} alternate socket_pairs linux_pairs
