@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+// The gateway's SMB2 translation. Random bytes rarely make a request and its reply, so the input is
+// a script: a byte for the role, then steps that add a sound element, damage it, or send it on.
+// sources: tests/unit/gateway/flat.c ctl/gateway/translate_*.c ctl/gateway/dialogue.c
+// sources: ctl/gateway/requests.c ctl/gateway/breaks.c ctl/gateway/fault.c
+#include <assert.h>
+#include <stdlib.h>
+
+#include "../selftests/gateway/packet.h"
+#include "../unit/gateway/flat.h"
+
+#define MAX_LENGTH 4096
+
+struct step {
+	uint8_t action, small, medium, large;
+};
+
+static uint32_t element_size(const uint8_t *data, uint32_t left)
+{
+	assert(left >= SMB2_HEADER_SIZE);
+	return get_le32(data + SMB2_HEADER_NEXT) ?: left;
+}
+
+/* The chain has the same elements, and the signed ones are as they were. */
+static void check_chain(const uint8_t *in, uint32_t in_left, const uint8_t *out, uint32_t out_left)
+{
+	while (in_left) {
+		uint32_t in_size = element_size(in, in_left),
+			 out_size = element_size(out, out_left);
+
+		assert(out_size <= out_left && (out_size == out_left || !(out_size % 8)));
+		assert(!memcmp(in, out, SMB2_HEADER_NEXT));
+		if (get_le32(in + SMB2_HEADER_FLAGS) & SMB2_FLAG_SIGNED)
+			assert(in_size == out_size && !memcmp(in, out, in_size));
+		in += in_size;
+		in_left -= in_size;
+		out += out_size;
+		out_left -= out_size;
+	}
+	assert(!out_left);
+}
+
+static void send_on(struct dialogue *dialogue, struct packet *packet, bool is_request)
+{
+	struct message out;
+
+	if (!flat_translate(dialogue, is_request, packet->data, packet->length, &out)) {
+		assert(out.length <= dialogue->max_request);
+		if (packet->length >= 4 && get_le32(packet->data) == SMB2_PROTOCOL_PLAIN)
+			check_chain(packet->data, packet->length, out.data, out.length);
+		else
+			assert(out.length == packet->length &&
+			       !memcmp(out.data, packet->data, out.length));
+	}
+	free(out.data);
+	packet_clear(packet);
+}
+
+static void add(struct packet *packet, const struct step *step)
+{
+	static const uint8_t data[2 * MAX_LENGTH];
+	uint32_t length = step->medium + step->large * 16, id = step->small % 4;
+	const struct smbrdma_descriptor list[] = {
+		{ .token = htole32(1), .length = htole32(step->medium + 1) },
+		{ .token = htole32(2), .length = htole32(MAX_LENGTH) },
+	};
+
+	switch (step->small / 4 % 10) {
+	case 0:
+		add_placed(packet, READ + step->action % 2, id, length, RDMA_INVALIDATE, list, 2);
+		break;
+	case 1:
+		add_read(packet, id, length);
+		break;
+	case 2:
+		add_write(packet, id, data, length);
+		break;
+	case 3:
+		add_read_reply(packet, id, data, length);
+		break;
+	case 4:
+		add_placed_reply(packet, id, length);
+		break;
+	case 5:
+		add_write_reply(packet, id, length);
+		break;
+	case 6:
+		add_error(packet, READ, id, step->action % 2 ? STATUS_PENDING : STATUS_CANCELLED);
+		break;
+	case 7:
+		add_negotiate_reply(packet, 0x300 + id, length);
+		break;
+	case 8:
+		add_lease_break(packet, id);
+		break;
+	default:
+		add_lease_ack(packet, id, id);
+	}
+}
+
+static void take_step(struct dialogue *dialogue, struct packet *packet, const struct step *step)
+{
+	uint32_t action = step->action / 2 % 8, size = packet->length - packet->last;
+
+	if (action < 3 || !size)
+		add(packet, step);
+	else if (action < 5)
+		packet->data[packet->last + step->medium % size] = step->large;
+	else if (action == 5 && size > 24)
+		packet->length -= step->medium % (size - 24);
+	else
+		send_on(dialogue, packet, step->action % 2);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	uint64_t counters[GATEWAY_NR_COUNTERS] = {};
+	struct packet packet = {};
+	struct fault fault = {};
+	struct dialogue dialogue = {
+		.translator = size && data[0] & 1 ? &connector_translator : &listener_translator,
+		.dialect = size && data[0] & 2 ? SMB2_DIALECT_302 : 0,
+		.fault = &fault,
+		.counters = counters,
+		.max_transfer = MAX_LENGTH,
+		.max_request = 6000,
+		.max_reply = 6000,
+		.placement_threshold = 8,
+	};
+
+	for (size_t at = 1; at + sizeof(struct step) <= size && !fault.set;
+	     at += sizeof(struct step))
+		take_step(&dialogue, &packet, (const struct step *)(data + at));
+	packet_clear(&packet);
+	dialogue_destroy(&dialogue);
+	assert(!flat_open_regions);
+	return 0;
+}
