@@ -55,13 +55,20 @@ static size_t edit_distance(const char *a, const char *b)
 /* Lower is likelier; INT_MAX is too far to be worth suggesting. */
 static size_t remoteness(const char *typed, const char *known)
 {
-	size_t distance = edit_distance(typed, known);
+	size_t length = strlen(typed), known_length = strlen(known);
+	size_t tolerance = MAX(known_length / 3, 1), distance;
 
-	if (distance <= MAX(strlen(known) / 3, 1))
-		return distance;
-	if (strlen(typed) >= 3 && (strcasestr(known, typed) || begins_with(typed, known)))
-		return distance;
-	return INT_MAX;
+	if (length >= 3 && (strcasestr(known, typed) || begins_with(typed, known)))
+		return MAX(length, known_length) - MIN(length, known_length);
+	if (length > known_length + tolerance || length + tolerance < known_length)
+		return INT_MAX;
+	distance = edit_distance(typed, known);
+	return distance <= tolerance ? distance : INT_MAX;
+}
+
+static const char *name_at(const void *table, size_t index, size_t stride)
+{
+	return *(const char *const *)((const char *)table + index * stride);
 }
 
 int word_find(const char *typed, const char *kind, const void *table, size_t count, size_t stride,
@@ -71,14 +78,15 @@ int word_find(const char *typed, const char *kind, const void *table, size_t cou
 	const char *nearest = NULL;
 	size_t least = INT_MAX;
 
+	for (size_t i = 0; i < count; i++)
+		if (name_at(table, i, stride) && same_word(typed, name_at(table, i, stride)))
+			return i;
 	for (size_t i = 0; i < count; i++) {
-		const char *known = *(const char *const *)((const char *)table + i * stride);
+		const char *known = name_at(table, i, stride);
 		size_t used = strlen(choices), distance;
 
 		if (!known)
 			continue;
-		if (same_word(typed, known))
-			return i;
 		distance = remoteness(typed, known);
 		if (distance < least) {
 			least = distance;

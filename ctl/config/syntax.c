@@ -16,6 +16,7 @@
 #define QUOTES "\"'"
 #define ITEM_SEPARATORS BLANKS QUOTES ","
 #define UTF8_BOM "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0" /* comes with text pasted from a web page */
 
 struct reader {
 	struct syntax *syntax;
@@ -147,6 +148,8 @@ int syntax_read(struct syntax *syntax, const char *text, size_t size)
 	reader.end = mempcpy(terminated, text, size);
 	if (!strncmp(terminated, UTF8_BOM, strlen(UTF8_BOM)))
 		reader.at += strlen(UTF8_BOM);
+	for (char *at = terminated; (at = strstr(at, NO_BREAK_SPACE));)
+		at[0] = at[1] = ' ';
 
 	ini_allow_inline_comments = false;
 	ini_allow_multiline = false;
