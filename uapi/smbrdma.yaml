@@ -1,0 +1,662 @@
+# SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note
+
+name: smbrdma
+protocol: genetlink-legacy
+version: 1
+uapi-header: linux/smbrdma_netlink.h
+
+doc: |
+  Settings, devices, listeners and connections of the SMB Direct transport.
+
+  Anyone may read. Changes need CAP_NET_ADMIN in the initial user namespace.
+  Settings and devices are the host's; all else belongs to a network namespace.
+  64-bit attributes are not padded. Strings may hold any byte but NUL.
+
+definitions:
+  - name: state
+    type: enum
+    doc: Where a connection is in its life.
+    entries: [ connecting, negotiating, established, closing, closed ]
+  - name: role
+    type: enum
+    doc: Which end of a connection this is.
+    entries: [ connector, acceptor ]
+  - name: transport
+    type: enum
+    doc: The kind of RDMA port.
+    entries: [ unknown, infiniband, roce, iwarp ]
+  - name: stall
+    type: enum
+    doc: What work is waiting for.
+    entries: [ peer-credits, send-queue, memory-regions, rdma-contexts, slow-reader ]
+  - name: setting
+    type: enum
+    doc: The attributes of the set "settings", as values.
+    value-start: 1
+    entries: [ receive-credits, send-credits, max-send-size, max-receive-size,
+               max-fragmented-size, max-read-write-size, accept-timeout, connect-timeout,
+               keepalive-interval, keepalive-timeout, credit-timeout, port, iwarp-port, tos,
+               allowed-group, initiator-depth, responder-resources, placement-threshold,
+               max-connections, max-connections-per-peer, max-handshakes, max-memory ]
+  - name: reason
+    type: enum
+    doc: Why a connection ended, or a request for one was refused.
+    entries:
+      - name: none
+        doc: it has not ended
+      - name: local-close
+        doc: closed by its owner
+      - name: peer-close
+        doc: the peer disconnected
+      - name: aborted
+        doc: aborted by its owner
+      - name: killed
+        doc: closed by an administrator
+      - name: listener-closed
+        doc: its listener closed before accepting it
+      - name: device-removed
+        doc: the RDMA device was removed
+      - name: address-changed
+        doc: the local address moved to another port
+      - name: no-route
+        doc: no RDMA device has a route to the peer
+      - name: unreachable
+        doc: the peer did not answer the request
+      - name: rejected
+        doc: the peer rejected the request or is not listening
+      - name: connect-failed
+        doc: the RDMA connection could not be set up
+      - name: no-resources
+        doc: memory or device resources ran out
+      - name: unsupported-device
+        doc: the device cannot carry SMB Direct
+      - name: not-allowed
+        doc: the peer is outside the allowed networks
+      - name: address-mismatch
+        doc: the claimed address differs from the path's GID
+      - name: backlog-full
+        doc: the listener's backlog is full
+      - name: connection-limit
+        doc: max-connections was reached
+      - name: peer-limit
+        doc: max-connections-per-peer was reached
+      - name: handshake-limit
+        doc: max-handshakes was reached
+      - name: memory-limit
+        doc: max-memory was reached
+      - name: negotiate-timeout
+        doc: accept-timeout or connect-timeout passed
+      - name: keepalive-timeout
+        doc: the peer did not answer a keepalive
+      - name: credit-timeout
+        doc: the peer granted no credit within credit-timeout
+      - name: close-timeout
+        doc: accepted data could not be sent before closing
+      - name: short-message
+        doc: a message was shorter than its header
+      - name: long-message
+        doc: a message exceeded the negotiated receive size
+      - name: bad-version
+        doc: the peer does not speak version 1.0
+      - name: negotiate-refused
+        doc: the peer answered with an error status
+      - name: no-credits-requested
+        doc: the peer asked for no credits
+      - name: no-credits-granted
+        doc: the negotiate response granted no credits
+      - name: bad-receive-size
+        doc: the peer's receive size is below 128
+      - name: bad-send-size
+        doc: the peer's send size exceeds max-receive-size
+      - name: bad-fragmented-size
+        doc: the peer's fragmented size is below 128 KiB
+      - name: bad-data-offset
+        doc: a payload was misaligned or inside the header
+      - name: bad-data-length
+        doc: a payload ran past the end of its message
+      - name: message-too-large
+        doc: a message exceeded max-fragmented-size
+      - name: bad-fragment
+        doc: a fragment disagreed with the length announced
+      - name: credit-overrun
+        doc: the peer sent without a credit
+      - name: bad-operation
+        doc: the peer used an operation other than Send
+      - name: peer-not-ready
+        doc: the peer granted a credit with no receive behind it
+      - name: peer-lost
+        doc: the peer stopped acknowledging packets
+      - name: remote-error
+        doc: the peer's adapter refused an operation or a key
+      - name: queue-error
+        doc: the local adapter failed an operation
+  - name: address
+    type: struct
+    header: linux/smbrdma.h
+    doc: |
+      The family is AF_INET, AF_INET6 or 0. The port is in host order. IPv4
+      takes the first four bytes of addr.
+    members:
+      - { name: family, type: u16 }
+      - { name: port, type: u16 }
+      - { name: scope, type: u32 }
+      - { name: addr, type: binary, len: 16 }
+  - name: info
+    type: struct
+    header: linux/smbrdma.h
+    doc: A connection at one moment. It grows at the end, so accept any length.
+    members:
+      - { name: id, type: u64 }
+      - { name: age-nsec, type: u64 }
+      - { name: memory, type: u64 }
+      - { name: local-family, type: u16 }
+      - { name: local-port, type: u16 }
+      - { name: local-scope, type: u32 }
+      - { name: local-addr, type: binary, len: 16 }
+      - { name: peer-family, type: u16 }
+      - { name: peer-port, type: u16 }
+      - { name: peer-scope, type: u32 }
+      - { name: peer-addr, type: binary, len: 16 }
+      - { name: state, type: u32, enum: state }
+      - { name: role, type: u32, enum: role }
+      - { name: transport, type: u32, enum: transport }
+      - { name: reason, type: u32, enum: reason }
+      - { name: send-size, type: u32 }
+      - { name: receive-size, type: u32 }
+      - { name: max-send-message, type: u32 }
+      - { name: max-receive-message, type: u32 }
+      - { name: max-read-write-size, type: u32 }
+      - { name: max-region-size, type: u32 }
+      - { name: placement-threshold, type: u32 }
+      - { name: initiator-depth, type: u32 }
+      - { name: responder-resources, type: u32 }
+      - { name: send-credits, type: u32 }
+      - { name: receive-credits, type: u32 }
+      - { name: receive-window, type: u32 }
+      - { name: peer-credit-target, type: u32 }
+      - { name: stalled, type: u32 }
+      - { name: device, type: binary, len: 64 }
+
+attribute-sets:
+  - name: settings
+    name-prefix: smbrdma-setting-
+    doc: Sizes are in bytes and times in milliseconds. They apply to new connections.
+    attributes:
+      - name: receive-credits
+        type: u64
+        doc: Most credits granted to a peer.
+        checks: { min: 1, max: 4096 }
+      - name: send-credits
+        type: u64
+        doc: Credits asked of a peer, and most sends in flight.
+        checks: { min: 1, max: 4096 }
+      - name: max-send-size
+        type: u64
+        doc: Largest fragment sent, with its header.
+        checks: { min: 128, max: 32768 }
+      - name: max-receive-size
+        type: u64
+        doc: Largest fragment received, with its header.
+        checks: { min: 128, max: 32768 }
+      - name: max-fragmented-size
+        type: u64
+        doc: Largest message received.
+        checks: { min: 131072, max: 16777215 }
+      - name: max-read-write-size
+        type: u64
+        doc: Largest RDMA read or write.
+        checks: { min: 65536, max: 16777216 }
+      - name: accept-timeout
+        type: u64
+        doc: Time for an incoming request to finish negotiating.
+        checks: { min: 100, max: 3600000 }
+      - name: connect-timeout
+        type: u64
+        doc: Time for an outgoing connection to finish negotiating.
+        checks: { min: 100, max: 3600000 }
+      - name: keepalive-interval
+        type: u64
+        doc: Silence after which the peer is probed.
+        checks: { min: 100, max: 86400000 }
+      - name: keepalive-timeout
+        type: u64
+        doc: Time for the peer to answer a probe.
+        checks: { min: 100, max: 3600000 }
+      - name: credit-timeout
+        type: u64
+        doc: Time that data may wait for a credit.
+        checks: { min: 100, max: 86400000 }
+      - name: port
+        type: u64
+        doc: Standard port on InfiniBand and RoCE.
+        checks: { min: 1, max: 65535 }
+      - name: iwarp-port
+        type: u64
+        doc: Standard port on iWARP.
+        checks: { min: 1, max: 65535 }
+      - name: tos
+        type: u64
+        doc: Type of service, or traffic class, of RDMA packets.
+        checks: { min: 0, max: 255 }
+      - name: allowed-group
+        type: u64
+        doc: Group whose members may create sockets; the maximum means none.
+        checks: { min: 0, max: 4294967295 }
+      - name: initiator-depth
+        type: u64
+        doc: Most RDMA reads outstanding towards the peer.
+        checks: { min: 1, max: 255 }
+      - name: responder-resources
+        type: u64
+        doc: Most RDMA reads that the peer may have outstanding.
+        checks: { min: 1, max: 255 }
+      - name: placement-threshold
+        type: u64
+        doc: Size from which users of the transport should prefer direct placement.
+        checks: { min: 1, max: 16777216 }
+      - name: max-connections
+        type: u64
+        doc: Most connections on the host.
+        checks: { min: 1, max: 1048576 }
+      - name: max-connections-per-peer
+        type: u64
+        doc: Most connections from one address.
+        checks: { min: 1, max: 1048576 }
+      - name: max-handshakes
+        type: u64
+        doc: Most incoming requests being negotiated at once.
+        checks: { min: 1, max: 1048576 }
+      - name: max-memory
+        type: u64
+        doc: Most memory in the message buffers of all connections.
+        checks: { min: 1048576, max: 1099511627776 }
+  - name: counters
+    name-prefix: smbrdma-counter-
+    attributes:
+      - name: messages-sent
+        type: u64
+        doc: Whole messages sent.
+      - name: messages-received
+        type: u64
+        doc: Whole messages received.
+      - name: bytes-sent
+        type: u64
+        doc: Payload bytes sent inline.
+      - name: bytes-received
+        type: u64
+        doc: Payload bytes received inline.
+      - name: fragments-sent
+        type: u64
+        doc: Sends with a payload.
+      - name: fragments-received
+        type: u64
+        doc: Receives with a payload.
+      - name: empty-sent
+        type: u64
+        doc: Sends without a payload.
+      - name: empty-received
+        type: u64
+        doc: Receives without a payload.
+      - name: credits-granted
+        type: u64
+        doc: Credits granted to the peer.
+      - name: credits-received
+        type: u64
+        doc: Credits granted by the peer.
+      - name: rdma-reads
+        type: u64
+        doc: RDMA read transfers.
+      - name: rdma-read-bytes
+        type: u64
+        doc: Bytes fetched by RDMA read.
+      - name: rdma-writes
+        type: u64
+        doc: RDMA write transfers.
+      - name: rdma-write-bytes
+        type: u64
+        doc: Bytes placed by RDMA write.
+      - name: registrations
+        type: u64
+        doc: Memory regions registered.
+      - name: registered-bytes
+        type: u64
+        doc: Bytes offered to the peer for direct placement.
+      - name: local-invalidations
+        type: u64
+        doc: Own keys invalidated locally.
+      - name: invalidations-sent
+        type: u64
+        doc: Keys of the peer invalidated by a send.
+      - name: invalidations-received
+        type: u64
+        doc: Own keys invalidated by the peer.
+      - name: keepalives-sent
+        type: u64
+        doc: Keepalive probes sent.
+      - name: keepalives-received
+        type: u64
+        doc: Keepalive probes received.
+      - name: stalls
+        type: u64
+        doc: Stalls of any cause.
+      - name: stall-nsec
+        type: u64
+        doc: Nanoseconds spent in stalls that have ended.
+  - name: config
+    attributes:
+      - name: values
+        type: nest
+        nested-attributes: settings
+        doc: In a request, the settings to change.
+      - name: defaults
+        type: nest
+        nested-attributes: settings
+      - name: minimums
+        type: nest
+        nested-attributes: settings
+      - name: maximums
+        type: nest
+        nested-attributes: settings
+      - name: reset
+        type: u32
+        enum: setting
+        multi-attr: true
+        doc: A setting to return to its default.
+  - name: port
+    attributes:
+      - name: number
+        type: u32
+      - name: transport
+        type: u32
+        enum: transport
+      - name: active
+        type: flag
+      - name: mtu
+        type: u32
+        doc: The RDMA MTU in use, in bytes.
+      - name: ifindex
+        type: u32
+        doc: The interface of a RoCE or iWARP port, if it is in this namespace.
+  - name: device
+    attributes:
+      - name: index
+        type: u32
+        doc: As the rdma tool shows it.
+      - name: name
+        type: string
+      - name: capable
+        type: flag
+        doc: It can carry SMB Direct.
+      - name: connections
+        type: u32
+      - name: max-queue-depth
+        type: u32
+      - name: max-send-sge
+        type: u32
+      - name: max-region-pages
+        type: u32
+      - name: port
+        type: nest
+        nested-attributes: port
+        multi-attr: true
+  - name: listener
+    attributes:
+      - name: id
+        type: u64
+      - name: address
+        type: binary
+        struct: address
+        doc: Port 0 stands for the standard ports.
+      - name: device
+        type: string
+        doc: Present if it is restricted to one.
+      - name: ifindex
+        type: u32
+        doc: Present if it is restricted to one interface.
+      - name: owner
+        type: string
+        doc: The name of a process or a module.
+      - name: pid
+        type: u32
+        doc: Absent for a module, and 0 if the process is not visible.
+      - name: backlog
+        type: u32
+      - name: queued
+        type: u32
+        doc: Connections negotiated and not yet accepted.
+      - name: requests
+        type: u64
+        doc: All that arrived.
+      - name: refused
+        type: u64
+        doc: Of those, refused before a queue pair was made.
+  - name: endpoint
+    attributes:
+      - name: listener
+        type: u64
+        doc: The ID of its listener.
+      - name: address
+        type: binary
+        struct: address
+      - name: ifindex
+        type: u32
+      - name: device
+        type: string
+      - name: transport
+        type: u32
+        enum: transport
+      - name: error
+        type: u32
+        doc: 0 if it listens, or the errno that says why not.
+  - name: stall
+    attributes:
+      - name: cause
+        type: u32
+        enum: stall
+      - name: count
+        type: u64
+        doc: Stalls begun.
+      - name: nsec
+        type: u64
+        doc: Time spent in those that have ended.
+      - name: current-nsec
+        type: u64
+        doc: The age of one in progress.
+      - name: pid
+        type: u32
+        doc: The task that it holds up.
+  - name: conn
+    attributes:
+      - name: id
+        type: u64
+        doc: Never reused.
+      - name: info
+        type: binary
+        struct: info
+      - name: counters
+        type: nest
+        nested-attributes: counters
+      - name: stall
+        type: nest
+        nested-attributes: stall
+        multi-attr: true
+        doc: One for each cause seen.
+      - name: owner
+        type: string
+        doc: The name of a process or a module.
+      - name: pid
+        type: u32
+        doc: Absent for a module, and 0 if the process is not visible.
+      - name: listener
+        type: u64
+        doc: The ID of the listener that took it.
+      - name: relay
+        type: binary
+        struct: address
+        doc: The TCP address that stands for it behind a relay.
+      - name: ended-nsec
+        type: u64
+        doc: How long ago it ended.
+  - name: end
+    attributes:
+      - name: reason
+        type: u32
+        enum: reason
+      - name: count
+        type: u64
+  - name: stats
+    attributes:
+      - name: connections
+        type: u32
+        doc: Now.
+      - name: handshakes
+        type: u32
+        doc: Now, on the whole host.
+      - name: memory
+        type: u64
+        doc: Now, on the whole host.
+      - name: requests
+        type: u64
+        doc: That reached a listener.
+      - name: refused
+        type: u64
+        doc: Of those, refused before a queue pair was made.
+      - name: established
+        type: u64
+        doc: In either role.
+      - name: counters
+        type: nest
+        nested-attributes: counters
+        doc: Of live and ended connections.
+      - name: stall
+        type: nest
+        nested-attributes: stall
+        multi-attr: true
+        doc: One for each cause seen.
+      - name: end
+        type: nest
+        nested-attributes: end
+        multi-attr: true
+        doc: One for each reason seen.
+      - name: version
+        type: string
+        doc: The module's release.
+
+operations:
+  list:
+    - name: settings-get
+      doc: Get every setting, with its default and its range.
+      attribute-set: config
+      do:
+        reply:
+          attributes: [ values, defaults, minimums, maximums ]
+    - name: settings-set
+      doc: Change and reset settings, all or none. An extended ack explains a refusal.
+      attribute-set: config
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ values, reset ]
+    - name: settings-reset
+      doc: Return these settings to their defaults, or all if none is named.
+      attribute-set: config
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ reset ]
+    - name: settings-ntf
+      doc: Settings were set or reset.
+      notify: settings-get
+      mcgrp: settings
+    - name: device-get
+      doc: List the RDMA devices.
+      attribute-set: device
+      dump:
+        reply:
+          attributes: [ index, name, capable, connections, max-queue-depth, max-send-sge,
+                        max-region-pages, port ]
+    - name: device-add-ntf
+      doc: A device arrived.
+      notify: device-get
+      mcgrp: devices
+    - name: device-del-ntf
+      doc: A device left.
+      notify: device-get
+      mcgrp: devices
+    - name: device-change-ntf
+      doc: A device's name, port state or GIDs changed.
+      notify: device-get
+      mcgrp: devices
+    - name: listener-get
+      doc: List what sockets and modules have asked to listen on.
+      attribute-set: listener
+      dump:
+        reply:
+          attributes: [ id, address, device, ifindex, owner, pid, backlog, queued, requests,
+                        refused ]
+    - name: listener-add-ntf
+      doc: A listener started.
+      notify: listener-get
+      mcgrp: listeners
+    - name: listener-del-ntf
+      doc: A listener closed.
+      notify: listener-get
+      mcgrp: listeners
+    - name: endpoint-get
+      doc: List the listeners' addresses that have an RDMA device.
+      attribute-set: endpoint
+      dump:
+        reply:
+          attributes: [ listener, address, ifindex, device, transport, error ]
+    - name: endpoint-add-ntf
+      doc: An endpoint appeared.
+      notify: endpoint-get
+      mcgrp: listeners
+    - name: endpoint-del-ntf
+      doc: An endpoint went away.
+      notify: endpoint-get
+      mcgrp: listeners
+    - name: conn-get
+      doc: Get one connection, or list them all.
+      attribute-set: conn
+      do:
+        request:
+          attributes: [ id ]
+        reply: &conn-reply
+          attributes: [ id, info, counters, stall, owner, pid, listener, relay, ended-nsec ]
+      dump:
+        reply: *conn-reply
+    - name: conn-kill
+      doc: Close a connection at once, or fail with ENOENT.
+      attribute-set: conn
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ id ]
+    - name: conn-add-ntf
+      doc: A connection is established.
+      notify: conn-get
+      mcgrp: connections
+    - name: conn-del-ntf
+      doc: A connection ended, failed to start or was refused; its info has the reason.
+      notify: conn-get
+      mcgrp: connections
+    - name: history-get
+      doc: List the connections that ended last, oldest first.
+      attribute-set: conn
+      dump:
+        reply: *conn-reply
+    - name: stats-get
+      doc: Get the totals since the module was loaded.
+      attribute-set: stats
+      do:
+        reply:
+          attributes: [ connections, handshakes, memory, requests, refused, established,
+                        counters, stall, end, version ]
+
+mcast-groups:
+  list:
+    - name: settings
+    - name: devices
+    - name: listeners
+    - name: connections
