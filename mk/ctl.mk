@@ -11,6 +11,8 @@ CTL := $(if $(wildcard ctl/main.c),$(BUILD)/bin/smbdirectctl)
 
 HOST_PACKAGES += libcap-dev libibverbs-dev libinih-dev libjson-c-dev libmicrohttpd-dev \
 	libnl-genl-3-dev libnl-route-3-dev libsmartcols-dev libsystemd-dev
+# For the test of the netlink specification.
+HOST_PACKAGES += python3-yaml
 BUILD_TARGETS += $(CTL)
 GUEST_TARGETS += $(CTL)
 INSTALL_TARGETS += install-ctl
@@ -24,6 +26,11 @@ $(BUILD)/bin/smbdirectctl: $(call objects,$(CTL_SOURCES))
 .PHONY: install-ctl uninstall-ctl
 install-ctl: $(CTL)
 	install -D -t $(DESTDIR)$(PREFIX)/sbin $<
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 ctl/man/smbdirectctl.8
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 ctl/man/smbdirect.conf.5
+	install -D -m 644 ctl/completion/smbdirectctl.bash \
+		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/smbdirectctl
 
 uninstall-ctl:
-	rm -f $(DESTDIR)$(PREFIX)/sbin/smbdirectctl
+	rm -f $(addprefix $(DESTDIR)$(PREFIX)/,sbin/smbdirectctl share/man/man8/smbdirectctl.8 \
+		share/man/man5/smbdirect.conf.5 share/bash-completion/completions/smbdirectctl)
