@@ -29,8 +29,7 @@ static u32 grant(struct smbrdma_credits *credits, u32 count)
 }
 
 /* The caller supplies the first credits->buffers buffers. */
-void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit,
-			  u32 target, u32 send)
+void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send)
 {
 	*credits = (struct smbrdma_credits){
 		.send = send,
@@ -51,8 +50,7 @@ u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits)
 }
 
 /* A message has arrived. Returns false if the peer had no credit for it. */
-bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested,
-			     u32 granted)
+bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted)
 {
 	u32 window = credits->window;
 
@@ -154,8 +152,7 @@ void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
 /* Call now and then: halves a window that went mostly unused since. */
 bool smbrdma_credits_decay(struct smbrdma_credits *credits)
 {
-	bool idle = credits->window > SMBRDMA_FIRST_WINDOW &&
-		    credits->peak <= credits->window / 8;
+	bool idle = credits->window > SMBRDMA_FIRST_WINDOW && credits->peak <= credits->window / 8;
 
 	credits->peak = 0;
 	if (idle)

@@ -27,12 +27,10 @@ struct smbrdma_credits {
 	bool pressed; /* the peer could use a larger window */
 };
 
-void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit,
-			  u32 target, u32 send);
+void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send);
 u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits);
 
-bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested,
-			     u32 granted);
+bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted);
 bool smbrdma_credits_can_send(const struct smbrdma_credits *credits);
 bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits);
 u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering);

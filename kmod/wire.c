@@ -71,8 +71,7 @@ u32 smbrdma_build_request(void *out, const struct smbrdma_terms *terms)
 	return sizeof(request);
 }
 
-u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms,
-			   u32 granted)
+u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms, u32 granted)
 {
 	struct wire_response response = {
 		.min_version = cpu_to_le16(VERSION_1_0),
@@ -125,8 +124,7 @@ u32 smbrdma_build_header(void *out, const struct smbrdma_header *header)
 
 u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths)
 {
-	__be32 wire[] = { cpu_to_be32(depths->inbound),
-			  cpu_to_be32(depths->outbound) };
+	__be32 wire[] = { cpu_to_be32(depths->inbound), cpu_to_be32(depths->outbound) };
 
 	memcpy(out, wire, sizeof(wire));
 	return sizeof(wire);
@@ -154,8 +152,7 @@ static enum smbrdma_reason agree(struct smbrdma_terms *terms, __le16 requested,
 	return SMBRDMA_REASON_NONE;
 }
 
-enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size,
-					  struct smbrdma_terms *terms)
+enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size, struct smbrdma_terms *terms)
 {
 	struct wire_request request;
 
@@ -169,8 +166,7 @@ enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size,
 	return agree(terms, request.credits_requested, &request.sizes);
 }
 
-enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size,
-					   struct smbrdma_terms *terms)
+enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbrdma_terms *terms)
 {
 	struct wire_response response;
 
@@ -207,21 +203,18 @@ enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
 
 	header->credits_requested = le16_to_cpu(wire.credits_requested);
 	header->credits_granted = le16_to_cpu(wire.credits_granted);
-	header->response_requested = le16_to_cpu(wire.flags) &
-				     RESPONSE_REQUESTED;
+	header->response_requested = le16_to_cpu(wire.flags) & RESPONSE_REQUESTED;
 	header->remaining = le32_to_cpu(wire.remaining);
 	header->offset = le32_to_cpu(wire.offset);
 	header->length = le32_to_cpu(wire.length);
 
 	if (!header->credits_requested)
 		return SMBRDMA_REASON_NO_CREDITS_REQUESTED;
-	if (header->offset % 8 ||
-	    (header->length && header->offset < SMBRDMA_DATA_OFFSET))
+	if (header->offset % 8 || (header->length && header->offset < SMBRDMA_DATA_OFFSET))
 		return SMBRDMA_REASON_BAD_DATA_OFFSET;
 	if ((u64)header->offset + header->length > size)
 		return SMBRDMA_REASON_BAD_DATA_LENGTH;
-	if ((u64)header->length + header->remaining >
-	    terms->max_receive_message)
+	if ((u64)header->length + header->remaining > terms->max_receive_message)
 		return SMBRDMA_REASON_MESSAGE_TOO_LARGE;
 	return SMBRDMA_REASON_NONE;
 }
@@ -231,8 +224,7 @@ enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
  * still lacks. Older Linux puts empty messages between fragments, so those are
  * no part of any message.
  */
-enum smbrdma_reason smbrdma_reassemble(u32 *missing,
-				       const struct smbrdma_header *header)
+enum smbrdma_reason smbrdma_reassemble(u32 *missing, const struct smbrdma_header *header)
 {
 	u32 announced = header->length + header->remaining;
 
@@ -259,8 +251,7 @@ static u32 parse_depth(const u8 *in)
 }
 
 /* Reads iWARP private data, if there is any. A depth of 0 is unstated. */
-bool smbrdma_parse_depths(const void *in, u32 size,
-			  struct smbrdma_depths *depths)
+bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depths)
 {
 	if (!in || size < SMBRDMA_DEPTHS_SIZE)
 		return false;
@@ -274,8 +265,8 @@ bool smbrdma_parse_depths(const void *in, u32 size,
  * Finds @length bytes, which is not 0, at @offset of the range that @list
  * describes. It fails if the list is too short or a used entry wraps around.
  */
-bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count,
-		    u64 offset, u32 length, struct smbrdma_span *span)
+bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count, u64 offset, u32 length,
+		    struct smbrdma_span *span)
 {
 	u32 i = 0;
 

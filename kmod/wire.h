@@ -58,25 +58,20 @@ struct smbrdma_span {
 };
 
 u32 smbrdma_build_request(void *out, const struct smbrdma_terms *terms);
-u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms,
-			   u32 granted);
+u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms, u32 granted);
 u32 smbrdma_build_refusal(void *out, u32 status);
 u32 smbrdma_build_header(void *out, const struct smbrdma_header *header);
 u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths);
 
-enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size,
-					  struct smbrdma_terms *terms);
-enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size,
-					   struct smbrdma_terms *terms);
+enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size, struct smbrdma_terms *terms);
+enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbrdma_terms *terms);
 enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
 					 const struct smbrdma_terms *terms,
 					 struct smbrdma_header *header);
-enum smbrdma_reason smbrdma_reassemble(u32 *missing,
-				       const struct smbrdma_header *header);
-bool smbrdma_parse_depths(const void *in, u32 size,
-			  struct smbrdma_depths *depths);
+enum smbrdma_reason smbrdma_reassemble(u32 *missing, const struct smbrdma_header *header);
+bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depths);
 
-bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count,
-		    u64 offset, u32 length, struct smbrdma_span *span);
+bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count, u64 offset, u32 length,
+		    struct smbrdma_span *span);
 
 #endif /* _SMBRDMA_WIRE_H */

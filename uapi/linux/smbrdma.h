@@ -16,6 +16,8 @@
 #include <linux/smbrdma_names.h>
 #include <linux/types.h>
 
+#define SMBRDMA_RELEASE "1.0.0"
+
 #define IPPROTO_SMBRDMA 259
 #define SOL_SMBRDMA IPPROTO_SMBRDMA
 
@@ -295,18 +297,12 @@ struct smbrdma_collect_req {
  * needed even if the peer invalidated them, and is then immediate.
  */
 #define SMBRDMA_IOC_MAGIC 0xBD
-#define SMBRDMA_IOC_ADD_BUFFER \
-	_IOWR(SMBRDMA_IOC_MAGIC, 1, struct smbrdma_buffer_req)
-#define SMBRDMA_IOC_REMOVE_BUFFER \
-	_IOW(SMBRDMA_IOC_MAGIC, 2, struct smbrdma_handle_req)
-#define SMBRDMA_IOC_REGISTER \
-	_IOWR(SMBRDMA_IOC_MAGIC, 3, struct smbrdma_register_req)
-#define SMBRDMA_IOC_DEREGISTER \
-	_IOW(SMBRDMA_IOC_MAGIC, 4, struct smbrdma_handle_req)
+#define SMBRDMA_IOC_ADD_BUFFER _IOWR(SMBRDMA_IOC_MAGIC, 1, struct smbrdma_buffer_req)
+#define SMBRDMA_IOC_REMOVE_BUFFER _IOW(SMBRDMA_IOC_MAGIC, 2, struct smbrdma_handle_req)
+#define SMBRDMA_IOC_REGISTER _IOWR(SMBRDMA_IOC_MAGIC, 3, struct smbrdma_register_req)
+#define SMBRDMA_IOC_DEREGISTER _IOW(SMBRDMA_IOC_MAGIC, 4, struct smbrdma_handle_req)
 #define SMBRDMA_IOC_READ _IOW(SMBRDMA_IOC_MAGIC, 5, struct smbrdma_transfer_req)
-#define SMBRDMA_IOC_WRITE \
-	_IOW(SMBRDMA_IOC_MAGIC, 6, struct smbrdma_transfer_req)
-#define SMBRDMA_IOC_COLLECT \
-	_IOW(SMBRDMA_IOC_MAGIC, 7, struct smbrdma_collect_req)
+#define SMBRDMA_IOC_WRITE _IOW(SMBRDMA_IOC_MAGIC, 6, struct smbrdma_transfer_req)
+#define SMBRDMA_IOC_COLLECT _IOW(SMBRDMA_IOC_MAGIC, 7, struct smbrdma_collect_req)
 
 #endif /* _UAPI_LINUX_SMBRDMA_H */

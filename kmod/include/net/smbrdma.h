@@ -60,11 +60,10 @@ struct smbrdma_params {
 	void *context;
 };
 
-int smbrdma_options_set(struct smbrdma_options *options,
-			enum smbrdma_setting setting, u32 value);
+int smbrdma_options_set(struct smbrdma_options *options, enum smbrdma_setting setting, u32 value);
 u64 smbrdma_setting_get(enum smbrdma_setting setting);
-int smbrdma_address_from_sockaddr(struct smbrdma_address *address,
-				  const struct sockaddr *sa, int length);
+int smbrdma_address_from_sockaddr(struct smbrdma_address *address, const struct sockaddr *sa,
+				  int length);
 int smbrdma_address_to_sockaddr(struct sockaddr_storage *storage,
 				const struct smbrdma_address *address);
 const char *smbrdma_reason_name(enum smbrdma_reason reason);
@@ -78,14 +77,11 @@ bool smbrdma_netdev_capable(struct net_device *netdev);
  * smbrdma_listener_shutdown(), smbrdma_accept() fails with -EINVAL.
  */
 struct smbrdma_listener *smbrdma_listen(const struct smbrdma_params *params,
-					const struct smbrdma_network *allow,
-					unsigned int nr_allow,
+					const struct smbrdma_network *allow, unsigned int nr_allow,
 					unsigned int backlog);
-int smbrdma_listener_allow(struct smbrdma_listener *listener,
-			   const struct smbrdma_network *allow,
+int smbrdma_listener_allow(struct smbrdma_listener *listener, const struct smbrdma_network *allow,
 			   unsigned int nr_allow);
-struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener,
-				    long timeout);
+struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long timeout);
 void smbrdma_listener_shutdown(struct smbrdma_listener *listener);
 void smbrdma_listener_release(struct smbrdma_listener *listener);
 
@@ -95,8 +91,7 @@ struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 int smbrdma_wait_established(struct smbrdma_conn *conn, long timeout);
 
 /* These six never sleep, but are not for hard interrupts. */
-void smbrdma_set_notify(struct smbrdma_conn *conn,
-			void (*notify)(void *context, __poll_t events),
+void smbrdma_set_notify(struct smbrdma_conn *conn, void (*notify)(void *context, __poll_t events),
 			void *context);
 __poll_t smbrdma_poll(struct smbrdma_conn *conn);
 void smbrdma_get_info(struct smbrdma_conn *conn, struct smbrdma_info *info);
@@ -142,8 +137,7 @@ struct smbrdma_message {
  * Queues the whole message and returns 0 without waiting for the peer, or
  * fails. Any number of tasks may send. Only a fatal signal ends a wait.
  */
-int smbrdma_send(struct smbrdma_conn *conn,
-		 const struct smbrdma_message *message);
+int smbrdma_send(struct smbrdma_conn *conn, const struct smbrdma_message *message);
 
 /**
  * struct smbrdma_received - what came with the bytes of a read
@@ -162,8 +156,7 @@ struct smbrdma_received {
  * iterator skips bytes. With @received, it stops after an invalidating frame.
  */
 ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
-		     struct smbrdma_received *received, int flags,
-		     long timeout);
+		     struct smbrdma_received *received, int flags, long timeout);
 
 /*
  * Opens all of @memory (kernel pages; the iterator is not advanced) to the
@@ -171,11 +164,10 @@ ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
  * the time any later message reaches the peer.
  */
 struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
-					      const struct iov_iter *memory,
-					      unsigned int flags, gfp_t gfp);
-const struct smbrdma_descriptor *
-smbrdma_descriptors(const struct smbrdma_registration *registration,
-		    unsigned int *count);
+					      const struct iov_iter *memory, unsigned int flags,
+					      gfp_t gfp);
+const struct smbrdma_descriptor *smbrdma_descriptors(
+	const struct smbrdma_registration *registration, unsigned int *count);
 /* Returns once the peer can no longer reach the memory. It cannot fail. */
 void smbrdma_deregister(struct smbrdma_registration *registration);
 
@@ -205,11 +197,9 @@ struct smbrdma_transfer {
 };
 
 /* With @then, that message is sent after a write and posted with it. */
-int smbrdma_transfer_start(struct smbrdma_conn *conn,
-			   const struct smbrdma_transfer *transfer,
+int smbrdma_transfer_start(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer,
 			   const struct smbrdma_message *then);
 /* The blocking form, which ignores @transfer's callback. */
-int smbrdma_transfer_wait(struct smbrdma_conn *conn,
-			  const struct smbrdma_transfer *transfer);
+int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer);
 
 #endif /* _NET_SMBRDMA_H */

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The RDMA connection, in both roles. rdma_cm runs handlers on queues that the
+ * whole host shares, so they only take note; the QP is made, and the peer asked
+ * or answered, from a work item of the connection's own.
+ */
+#include "address.h"
+#include "device.h"
+#include "hooks.h"
+#include "queue.h"
+#include "registry.h"
+#include "trace.h"
+
+#define RESOLVE_TIMEOUT_MS 5000
+#define RETRY_COUNT 6
+
+static bool is_iwarp(const struct smbrdma_conn *conn)
+{
+	return conn->transport == SMBRDMA_TRANSPORT_IWARP;
+}
+
+/* With the lock held: rdma_cm has chosen a device and both addresses. */
+static void note_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
+{
+	const struct ib_device_attr *attrs = &id->device->attrs;
+
+	smbrdma_addresses_of(id, &conn->local, &conn->peer);
+	conn->transport = smbrdma_transport_of(id->device, id->port_num);
+	conn->device_index = id->device->index;
+	strscpy_pad(conn->device_name, id->device->name, sizeof(conn->device_name));
+
+	conn->depths.inbound = min_t(u32, attrs->max_qp_rd_atom,
+				     smbrdma_option(conn, RESPONDER_RESOURCES));
+	conn->depths.outbound = min_t(u32, attrs->max_qp_init_rd_atom,
+				      smbrdma_option(conn, INITIATOR_DEPTH));
+}
+
+/* Lowers the own depths to those given, of which 0 is unstated. */
+static void limit_depths(struct smbrdma_conn *conn, u32 inbound, u32 outbound)
+{
+	conn->depths.inbound = min_not_zero(conn->depths.inbound, inbound);
+	conn->depths.outbound = min_not_zero(conn->depths.outbound, outbound);
+}
+
+/* With the lock held. Returns whether it had legacy iWARP private data. */
+static bool take_depths(struct smbrdma_conn *conn, const struct rdma_conn_param *param)
+{
+	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
+	u32 inbound = param->responder_resources;
+	u32 outbound = param->initiator_depth;
+	struct smbrdma_depths legacy;
+
+	if (!is_iwarp(conn)) {
+		/* Here a 0 is meant, but a peer may still send one read. */
+		limit_depths(conn, max(inbound, 1U), max(outbound, 1U));
+		return false;
+	}
+
+	/* An iWARP connector is told the depths as its peer sees them. */
+	if (acceptor)
+		limit_depths(conn, inbound, outbound);
+	else
+		limit_depths(conn, outbound, inbound);
+
+	if (!smbrdma_parse_depths(param->private_data, param->private_data_len, &legacy))
+		return false;
+
+	/* Both the offer and the answer are from the connector's viewpoint. */
+	if (acceptor)
+		limit_depths(conn, legacy.outbound, legacy.inbound);
+	else
+		limit_depths(conn, legacy.inbound, legacy.outbound);
+	return true;
+}
+
+static int ask_or_answer(struct smbrdma_conn *conn)
+{
+	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
+	struct smbrdma_depths depths = conn->depths;
+	struct rdma_conn_param param = {
+		.responder_resources = depths.inbound,
+		.initiator_depth = depths.outbound,
+		.retry_count = RETRY_COUNT,
+		/* Credits promise a receive, so waiting for one hides a bug. */
+		.rnr_retry_count = 0,
+	};
+	u8 legacy[SMBRDMA_DEPTHS_SIZE];
+	int err;
+
+	if (acceptor)
+		swap(depths.inbound, depths.outbound);
+	if (acceptor ? conn->answer_depths : is_iwarp(conn)) {
+		param.private_data = legacy;
+		param.private_data_len = smbrdma_build_depths(legacy, &depths);
+	}
+	if (!acceptor)
+		return rdma_connect(conn->cm_id, &param);
+
+	rdma_lock_handler(conn->cm_id);
+	err = rdma_accept(conn->cm_id, &param);
+	rdma_unlock_handler(conn->cm_id);
+	return err;
+}
+
+static enum smbrdma_reason connect_reason(int error)
+{
+	switch (error) {
+	case -ECONNREFUSED:
+		return SMBRDMA_REASON_REJECTED;
+	case -EHOSTUNREACH:
+	case -ENETUNREACH:
+	case -ETIMEDOUT:
+		return SMBRDMA_REASON_UNREACHABLE;
+	case -ENOMEM:
+		return SMBRDMA_REASON_NO_RESOURCES;
+	default:
+		return SMBRDMA_REASON_CONNECT_FAILED;
+	}
+}
+
+static enum smbrdma_reason set_up(struct smbrdma_conn *conn)
+{
+	enum smbrdma_reason reason = smbrdma_queue_create(conn);
+	int err;
+
+	if (reason)
+		return reason;
+	if (smbrdma_negotiate_prepare(conn))
+		return SMBRDMA_REASON_NO_RESOURCES;
+	if (smbrdma_is_closed(conn))
+		return SMBRDMA_REASON_NONE;
+
+	err = ask_or_answer(conn);
+	return err ? connect_reason(err) : SMBRDMA_REASON_NONE;
+}
+
+void smbrdma_cm_setup(struct work_struct *work)
+{
+	struct smbrdma_conn *conn = container_of(work, typeof(*conn), setup_work);
+	enum smbrdma_reason reason;
+
+	if (!smbrdma_device_enter(conn))
+		return;
+
+	reason = set_up(conn);
+	if (reason)
+		smbrdma_close(conn, reason);
+	smbrdma_device_leave(conn);
+}
+
+static void set_port(struct sockaddr_storage *address, u16 port)
+{
+	if (address->ss_family == AF_INET6)
+		((struct sockaddr_in6 *)address)->sin6_port = htons(port);
+	else
+		((struct sockaddr_in *)address)->sin_port = htons(port);
+}
+
+static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
+{
+	spin_lock_bh(&conn->lock);
+	note_path(conn, id);
+	/* The device decides the port, and routing is the first to use it. */
+	if (conn->flags & SMBRDMA_STANDARD_PORT) {
+		conn->peer.port = smbrdma_standard_port(&conn->options, conn->transport);
+		set_port(&id->route.addr.dst_addr, conn->peer.port);
+	}
+	spin_unlock_bh(&conn->lock);
+
+	if (rdma_resolve_route(id, RESOLVE_TIMEOUT_MS))
+		smbrdma_close(conn, SMBRDMA_REASON_NO_ROUTE);
+}
+
+static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
+{
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		return SMBRDMA_REASON_NO_ROUTE;
+	case RDMA_CM_EVENT_UNREACHABLE:
+		return SMBRDMA_REASON_UNREACHABLE;
+	case RDMA_CM_EVENT_REJECTED:
+		return SMBRDMA_REASON_REJECTED;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		return connect_reason(event->status);
+	case RDMA_CM_EVENT_DISCONNECTED:
+		return SMBRDMA_REASON_PEER_CLOSE;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		return SMBRDMA_REASON_DEVICE_REMOVED;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		return SMBRDMA_REASON_ADDRESS_CHANGED;
+	default:
+		return SMBRDMA_REASON_NONE;
+	}
+}
+
+/* With the lock held. Late, repeated and unknown events change nothing. */
+static void take_event(struct smbrdma_conn *conn, const struct rdma_cm_event *event)
+{
+	enum smbrdma_reason reason = event_reason(event);
+
+	if (reason)
+		smbrdma_close_locked(conn, reason);
+	if (conn->state != SMBRDMA_STATE_CONNECTING)
+		return;
+
+	if (event->event == RDMA_CM_EVENT_ROUTE_RESOLVED) {
+		queue_work(smbrdma_life_wq, &conn->setup_work);
+	} else if (event->event == RDMA_CM_EVENT_ESTABLISHED && conn->prepared) {
+		if (conn->role == SMBRDMA_ROLE_CONNECTOR)
+			take_depths(conn, &event->param.conn);
+		smbrdma_negotiate_begin(conn);
+	}
+}
+
+/* Teardown destroys the ID, which waits for this, before its last put. */
+static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct smbrdma_conn *conn = id->context;
+
+	trace_smbrdma_cm_event(conn->id, event->event, event->status);
+	if (event->event == RDMA_CM_EVENT_ADDR_RESOLVED) {
+		address_resolved(conn, id);
+		return 0;
+	}
+	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
+		smbrdma_hook_delay_established();
+
+	spin_lock_bh(&conn->lock);
+	take_event(conn, event);
+	spin_unlock_bh(&conn->lock);
+	return 0;
+}
+
+/* Takes over the ID of a request that a listener has admitted. */
+void smbrdma_cm_adopt(struct smbrdma_conn *conn, struct rdma_cm_id *id,
+		      const struct rdma_conn_param *request)
+{
+	id->context = conn;
+	id->event_handler = cm_event;
+	conn->cm_id = id;
+	rdma_set_service_type(id, smbrdma_option(conn, TOS));
+
+	spin_lock_bh(&conn->lock);
+	note_path(conn, id);
+	conn->answer_depths = take_depths(conn, request);
+	queue_work(smbrdma_life_wq, &conn->setup_work);
+	spin_unlock_bh(&conn->lock);
+}
+
+static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
+{
+	struct smbrdma_address source = ends->local;
+	struct sockaddr_storage local, peer;
+	struct rdma_cm_id *id;
+
+	id = rdma_create_id(conn->net, cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->cm_id = id;
+	rdma_set_service_type(id, smbrdma_option(conn, TOS));
+
+	if (smbrdma_address_is_any(&source)) {
+		source.family = ends->peer.family;
+		source.scope = ends->peer.scope;
+	}
+	smbrdma_address_to_sockaddr(&local, &source);
+	smbrdma_address_to_sockaddr(&peer, &ends->peer);
+	return rdma_resolve_addr(id, (struct sockaddr *)&local, (struct sockaddr *)&peer,
+				 RESOLVE_TIMEOUT_MS);
+}
+
+struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
+				     const struct smbrdma_address *peer)
+{
+	struct smbrdma_report origin = {
+		.info.role = SMBRDMA_ROLE_CONNECTOR,
+		.info.local = params->local,
+		.info.peer = *peer,
+	};
+	struct smbrdma_conn *conn = NULL;
+	struct smbrdma_quota quota;
+	enum smbrdma_reason reason;
+	int err;
+
+	if (peer->family != AF_INET && peer->family != AF_INET6)
+		return ERR_PTR(-EAFNOSUPPORT);
+	/* rdma_cm would pick any device for these, where nothing listens. */
+	if (smbrdma_address_is_any(peer) || smbrdma_address_is_loopback(peer))
+		return ERR_PTR(-ENETUNREACH);
+	if (params->flags & SMBRDMA_STANDARD_PORT)
+		origin.info.local.port = 0;
+
+	smbrdma_owner_init(&origin.owner, params->owner);
+	smbrdma_registry_begin(params->net, &origin);
+	reason = smbrdma_quota_take(&quota, NULL);
+	if (!reason)
+		conn = smbrdma_conn_create(params, &origin, &quota);
+	if (!conn) {
+		reason = reason ?: SMBRDMA_REASON_NO_RESOURCES;
+		smbrdma_registry_refuse(params->net, &origin, reason);
+		return ERR_PTR(smbrdma_reason_errno(reason));
+	}
+
+	err = resolve(conn, &origin.info);
+	if (err)
+		smbrdma_close(conn, err == -ENOMEM ? SMBRDMA_REASON_NO_RESOURCES :
+						     SMBRDMA_REASON_NO_ROUTE);
+	smbrdma_conn_start(conn);
+	if (err) {
+		smbrdma_conn_put(conn);
+		return ERR_PTR(err);
+	}
+
+	smbrdma_set_notify(conn, params->notify, params->context);
+	return conn;
+}
+EXPORT_SYMBOL_GPL(smbrdma_connect);

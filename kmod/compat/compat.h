@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every check of the kernel's version. The code is written for 6.12. */
+#ifndef _SMBRDMA_COMPAT_H
+#define _SMBRDMA_COMPAT_H
+
+#include <linux/bvec.h>
+#include <linux/mm.h>
+#include <linux/timer.h>
+#include <linux/uio.h>
+#include <linux/version.h>
+
+#define SMBRDMA_BEFORE(a, b, c) (LINUX_VERSION_CODE < KERNEL_VERSION(a, b, c))
+#define SMBRDMA_STABLE_SINCE(a, b, c) (!SMBRDMA_BEFORE(a, b, c) && SMBRDMA_BEFORE(a, (b) + 1, 0))
+
+#if SMBRDMA_BEFORE(6, 1, 0)
+#error "smbrdma needs Linux 6.1 or later"
+#endif
+
+#ifndef ITER_SOURCE
+#define ITER_SOURCE WRITE
+#define ITER_DEST READ
+#endif
+
+#if SMBRDMA_BEFORE(6, 2, 0)
+#define timer_delete_sync del_timer_sync
+#endif
+
+#ifndef timer_container_of
+#define timer_container_of from_timer
+#endif
+
+#if SMBRDMA_BEFORE(6, 6, 0)
+#define smbrdma_set_ipv6_pinfo_offset(proto, offset) ((void)(offset))
+#else
+#define smbrdma_set_ipv6_pinfo_offset(proto, offset) ((proto)->ipv6_pinfo_offset = (offset))
+#endif
+
+#if SMBRDMA_BEFORE(6, 10, 0)
+#define SMBRDMA_ACCEPT_PARAMS int flags, bool kern
+#define SMBRDMA_ACCEPT_FLAGS flags
+#define SMBRDMA_ACCEPT_KERN kern
+#else
+#define SMBRDMA_ACCEPT_PARAMS struct proto_accept_arg *arg
+#define SMBRDMA_ACCEPT_FLAGS (arg->flags)
+#define SMBRDMA_ACCEPT_KERN (arg->kern)
+#endif
+
+#if SMBRDMA_BEFORE(6, 11, 6) && !SMBRDMA_STABLE_SINCE(6, 1, 115) && !SMBRDMA_STABLE_SINCE(6, 6, 59)
+#define smbrdma_multicast_allns(family, skb, group)                         \
+	do {                                                                \
+		rcu_read_lock();                                            \
+		genlmsg_multicast_allns(family, skb, 0, group, GFP_ATOMIC); \
+		rcu_read_unlock();                                          \
+	} while (0)
+#else
+#define smbrdma_multicast_allns(family, skb, group) genlmsg_multicast_allns(family, skb, 0, group)
+#endif
+
+#if SMBRDMA_BEFORE(6, 2, 0)
+/*
+ * An extended ack only points to its text, which is read just after the
+ * handler returns. Slots are reused in turn, and always stay terminated.
+ */
+#define SMBRDMA_SET_ERR_MSG_FMT(extack, ...)                       \
+	do {                                                       \
+		static char texts[64][96];                         \
+		static atomic_t turn;                              \
+		char *text = texts[atomic_inc_return(&turn) & 63]; \
+                                                                   \
+		snprintf(text, sizeof(texts[0]) - 1, __VA_ARGS__); \
+		(extack)->_msg = text;                             \
+	} while (0)
+#else
+#define SMBRDMA_SET_ERR_MSG_FMT NL_SET_ERR_MSG_FMT
+#endif
+
+/*
+ * Takes up to @limit bytes of kernel memory that lie in one page, with no
+ * reference to it. Returns their number, or less than 1 on failure.
+ */
+static inline ssize_t smbrdma_iter_take_page(struct iov_iter *iter, size_t limit,
+					     struct page **page, size_t *offset)
+{
+#if SMBRDMA_BEFORE(6, 3, 0)
+	size_t length;
+	ssize_t taken;
+	void *address;
+
+	if (!iov_iter_is_kvec(iter)) {
+		taken = iov_iter_get_pages2(iter, page, limit, 1, offset);
+		if (taken > 0)
+			put_page(*page);
+		return taken;
+	}
+
+	iov_iter_advance(iter, 0); /* skips empty segments */
+	address = iter->kvec->iov_base + iter->iov_offset;
+	*offset = offset_in_page(address);
+	*page = is_vmalloc_addr(address) ? vmalloc_to_page(address) : virt_to_page(address);
+	length = min3(limit, iov_iter_single_seg_count(iter), (size_t)PAGE_SIZE - *offset);
+	iov_iter_advance(iter, length);
+	return length;
+#else
+	return iov_iter_extract_pages(iter, &page, limit, 1, 0, offset);
+#endif
+}
+
+#endif /* _SMBRDMA_COMPAT_H */

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's life:
+ *
+ *	CONNECTING -> NEGOTIATING -> ESTABLISHED -> CLOSING -> CLOSED
+ *
+ * Any state may go straight to CLOSED, from any context, and that queues the
+ * one teardown. Teardown frees all that the device knows of without help from
+ * the peer or the owner, whose handle stays valid until it is released.
+ */
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "conn.h"
+#include "listener.h"
+#include "receive.h"
+#include "region.h"
+#include "registry.h"
+#include "send.h"
+#include "settings.h"
+#include "trace.h"
+#include "transfer.h"
+
+#define CLOSE_DEADLINE (30 * HZ)
+
+/* With the lock held */
+void smbrdma_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
+{
+	trace_smbrdma_conn_state(conn->id, conn->state, state, conn->reason);
+	/* Whoever sees the state without the lock sees the terms or reason. */
+	smp_store_release(&conn->state, state);
+
+	smbrdma_timer_arm(conn);
+	wake_up_all(&conn->rx.wait);
+	wake_up_all(&conn->tx.wait);
+	wake_up_all(&conn->regions.wait);
+	smbrdma_notify(conn, smbrdma_events(conn));
+}
+
+bool smbrdma_is_established(const struct smbrdma_conn *conn)
+{
+	/* Pairs with smbrdma_set_state(). */
+	return smp_load_acquire(&conn->state) == SMBRDMA_STATE_ESTABLISHED;
+}
+EXPORT_SYMBOL_GPL(smbrdma_is_established);
+
+/* Why the connection ended, as a negative errno; 0 if orderly or not yet */
+int smbrdma_error(const struct smbrdma_conn *conn)
+{
+	int err;
+
+	/* Pairs with smbrdma_set_state(). */
+	if (smp_load_acquire(&conn->state) != SMBRDMA_STATE_CLOSED)
+		return 0;
+
+	err = smbrdma_reason_errno(conn->reason);
+	return err || conn->negotiated ? err : -ECONNRESET;
+}
+
+/* Why new work cannot be accepted, or 0 if it can */
+int smbrdma_send_error(const struct smbrdma_conn *conn)
+{
+	/* Pairs with smbrdma_set_state(). */
+	enum smbrdma_state state = smp_load_acquire(&conn->state);
+
+	if (likely(state == SMBRDMA_STATE_ESTABLISHED))
+		return 0;
+	if (state < SMBRDMA_STATE_ESTABLISHED)
+		return -ENOTCONN;
+	return smbrdma_error(conn) ?: -EPIPE;
+}
+
+/* After these, messages that arrived in time may still be on the CQ. */
+static bool may_have_more(enum smbrdma_reason reason)
+{
+	return reason == SMBRDMA_REASON_PEER_CLOSE || reason == SMBRDMA_REASON_PEER_LOST ||
+	       reason == SMBRDMA_REASON_LOCAL_CLOSE;
+}
+
+void smbrdma_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason)
+{
+	int cause;
+
+	if (conn->state == SMBRDMA_STATE_CLOSED)
+		return;
+
+	if (!conn->reason)
+		conn->reason = reason;
+	conn->ended = ktime_get_ns();
+	if (!conn->negotiated || !may_have_more(conn->reason))
+		conn->rx.stopped = true;
+	for (cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
+		smbrdma_stall(conn, cause, false, 0);
+
+	smbrdma_set_state(conn, SMBRDMA_STATE_CLOSED);
+	queue_work(smbrdma_life_wq, &conn->teardown_work);
+}
+
+void smbrdma_close(struct smbrdma_conn *conn, enum smbrdma_reason reason)
+{
+	spin_lock_bh(&conn->lock);
+	smbrdma_close_locked(conn, reason);
+	spin_unlock_bh(&conn->lock);
+}
+
+void smbrdma_abort(struct smbrdma_conn *conn)
+{
+	smbrdma_close(conn, SMBRDMA_REASON_ABORTED);
+}
+EXPORT_SYMBOL_GPL(smbrdma_abort);
+
+/* With the lock held. The pump closes once everything has been sent. */
+void smbrdma_begin_closing(struct smbrdma_conn *conn)
+{
+	conn->deadlines.state = jiffies + CLOSE_DEADLINE;
+	smbrdma_set_state(conn, SMBRDMA_STATE_CLOSING);
+	smbrdma_pump(conn);
+}
+
+void smbrdma_shutdown(struct smbrdma_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state < SMBRDMA_STATE_ESTABLISHED)
+		smbrdma_close_locked(conn, SMBRDMA_REASON_ABORTED);
+	else if (conn->state == SMBRDMA_STATE_ESTABLISHED)
+		smbrdma_begin_closing(conn);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(smbrdma_shutdown);
+
+/* The owner has lost interest: unread data must not hold up the last sends. */
+void smbrdma_orphan(struct smbrdma_conn *conn)
+{
+	smbrdma_set_notify(conn, NULL, NULL);
+	smbrdma_receive_discard(conn);
+	smbrdma_shutdown(conn);
+}
+
+void smbrdma_release(struct smbrdma_conn *conn)
+{
+	smbrdma_orphan(conn);
+	smbrdma_conn_put(conn);
+}
+EXPORT_SYMBOL_GPL(smbrdma_release);
+
+void smbrdma_wait_quiesced(struct smbrdma_conn *conn)
+{
+	/* Pairs with teardown(). */
+	smbrdma_wait_or_abort(conn, conn->rx.wait, smp_load_acquire(&conn->quiesced));
+}
+EXPORT_SYMBOL_GPL(smbrdma_wait_quiesced);
+
+static bool has_outcome(const struct smbrdma_conn *conn)
+{
+	/* Pairs with smbrdma_set_state(). */
+	return smp_load_acquire(&conn->state) >= SMBRDMA_STATE_ESTABLISHED;
+}
+
+int smbrdma_wait_established(struct smbrdma_conn *conn, long timeout)
+{
+	long left = wait_event_interruptible_timeout(conn->rx.wait, has_outcome(conn), timeout);
+
+	if (left <= 0)
+		return left ?: -EAGAIN;
+	/* One that has ended since may still have data to read. */
+	return conn->negotiated ? 0 : smbrdma_send_error(conn);
+}
+EXPORT_SYMBOL_GPL(smbrdma_wait_established);
+
+bool smbrdma_device_enter(struct smbrdma_conn *conn)
+{
+	return !smbrdma_is_closed(conn) && refcount_inc_not_zero(&conn->device_users);
+}
+
+void smbrdma_device_leave(struct smbrdma_conn *conn)
+{
+	if (refcount_dec_and_test(&conn->device_users))
+		complete(&conn->device_unused);
+}
+
+/* With the lock held: has io_work() look for what needs process context. */
+void smbrdma_defer(struct smbrdma_conn *conn)
+{
+	if (conn->state != SMBRDMA_STATE_CLOSED)
+		queue_work(smbrdma_io_wq, &conn->io_work);
+}
+
+static void io_work(struct work_struct *work)
+{
+	struct smbrdma_conn *conn = container_of(work, typeof(*conn), io_work);
+	enum smbrdma_reason fault = READ_ONCE(conn->queue.fault);
+	unsigned int noio;
+
+	if (fault)
+		smbrdma_close(conn, fault);
+	if (!smbrdma_device_enter(conn))
+		return;
+
+	noio = memalloc_noio_save();
+	if (!conn->negotiated) {
+		smbrdma_negotiate_finish(conn);
+	} else {
+		smbrdma_receive_grow(conn);
+		smbrdma_transfers_resume(conn);
+	}
+	memalloc_noio_restore(noio);
+	smbrdma_device_leave(conn);
+}
+
+static void teardown(struct work_struct *work)
+{
+	struct smbrdma_conn *conn = container_of(work, typeof(*conn), teardown_work);
+
+	/* Being CLOSED, it posts and arms nothing, and sleepers are awake. */
+	smbrdma_device_leave(conn);
+	while (!wait_for_completion_timeout(&conn->device_unused, 10 * HZ))
+		; /* a pending iWARP connect lasts as long as TCP's would */
+	cancel_work_sync(&conn->setup_work);
+	timer_delete_sync(&conn->deadlines.timer);
+
+	smbrdma_queue_drain(conn);
+
+	spin_lock_bh(&conn->lock);
+	smbrdma_queue_fail_all(conn);
+	smbrdma_transfers_fail_all(conn);
+	smbrdma_fragments_fail_all(conn);
+	smbrdma_receive_stop(conn);
+	spin_unlock_bh(&conn->lock);
+
+	smbrdma_queue_destroy_qp(conn);
+	cancel_work_sync(&conn->io_work);
+	smbrdma_regions_revoke(conn);
+	smbrdma_buffers_unmap(conn);
+	smbrdma_queue_destroy_pd(conn);
+
+	/* Pairs with smbrdma_wait_quiesced(). */
+	smp_store_release(&conn->quiesced, true);
+	wake_up_all(&conn->rx.wait);
+
+	if (conn->listener)
+		smbrdma_listener_ended(conn);
+	/* Device removal waits for this, so it follows the last use of one. */
+	if (conn->cm_id)
+		rdma_destroy_id(conn->cm_id);
+	smbrdma_quota_return(&conn->quota);
+	smbrdma_registry_remove(conn);
+	smbrdma_conn_put(conn);
+}
+
+static void free_conn(struct kref *refs)
+{
+	struct smbrdma_conn *conn = container_of(refs, typeof(*conn), refs);
+
+	smbrdma_receive_free_all(conn);
+	smbrdma_regions_free_all(conn);
+	if (conn->listener)
+		smbrdma_listener_put(conn->listener);
+	put_net(conn->net);
+	kfree(conn);
+}
+
+void smbrdma_conn_put(struct smbrdma_conn *conn)
+{
+	kref_put(&conn->refs, free_conn);
+}
+
+static void init_parts(struct smbrdma_conn *conn)
+{
+	int kind;
+
+	spin_lock_init(&conn->lock);
+	mutex_init(&conn->tx.sender);
+	mutex_init(&conn->rx.reader);
+	mutex_init(&conn->transfers.issuer);
+	init_waitqueue_head(&conn->tx.wait);
+	init_waitqueue_head(&conn->rx.wait);
+	init_waitqueue_head(&conn->regions.wait);
+	init_completion(&conn->device_unused);
+
+	INIT_LIST_HEAD(&conn->queue.works);
+	INIT_LIST_HEAD(&conn->tx.queue);
+	for (kind = 0; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++)
+		INIT_LIST_HEAD(&conn->tx.free[kind]);
+	INIT_LIST_HEAD(&conn->rx.reading);
+	INIT_LIST_HEAD(&conn->rx.spare);
+	INIT_LIST_HEAD(&conn->rx.posted);
+	INIT_LIST_HEAD(&conn->rx.arrived);
+	INIT_LIST_HEAD(&conn->transfers.pending);
+	INIT_LIST_HEAD(&conn->regions.free);
+	INIT_LIST_HEAD(&conn->regions.active);
+	INIT_LIST_HEAD(&conn->buffers);
+	INIT_LIST_HEAD(&conn->unaccepted);
+
+	INIT_WORK(&conn->setup_work, smbrdma_cm_setup);
+	INIT_WORK(&conn->io_work, io_work);
+	INIT_WORK(&conn->teardown_work, teardown);
+	smbrdma_timer_init(conn);
+}
+
+/*
+ * Makes the connection that @origin describes, which takes over @quota, or
+ * returns NULL and gives @quota back. The caller holds the owner's reference,
+ * and has entered the device so that no teardown overtakes it: it finishes with
+ * smbrdma_conn_start().
+ */
+struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
+					 const struct smbrdma_report *origin,
+					 struct smbrdma_quota *quota)
+{
+	struct smbrdma_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+
+	if (!conn)
+		goto return_quota;
+
+	conn->id = origin->info.id;
+	conn->role = origin->info.role;
+	conn->local = origin->info.local;
+	conn->peer = origin->info.peer;
+	conn->owner = origin->owner;
+	conn->listener_id = origin->listener;
+	conn->device_index = U32_MAX;
+	conn->started = ktime_get_ns();
+	conn->flags = params->flags;
+	conn->net = params->net;
+	conn->quota = *quota;
+	conn->options = params->options;
+	smbrdma_options_resolve(&conn->options);
+	init_parts(conn);
+
+	kref_init(&conn->refs);
+	kref_get(&conn->refs);
+	refcount_set(&conn->device_users, 2);
+	if (smbrdma_registry_add(conn))
+		goto free;
+
+	get_net(conn->net);
+	return conn;
+
+free:
+	kfree(conn);
+return_quota:
+	smbrdma_quota_return(quota);
+	return NULL;
+}
+
+void smbrdma_conn_start(struct smbrdma_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	smbrdma_timer_arm(conn);
+	spin_unlock_bh(&conn->lock);
+	smbrdma_device_leave(conn);
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The host's RDMA devices. Connections and endpoints hold none of them: each
+ * has an rdma_cm ID, is told of removal through it, and destroys it last.
+ */
+#include <linux/if_arp.h>
+#include <linux/netdevice.h>
+#include <linux/slab.h>
+#include <rdma/ib_cache.h>
+
+#include "device.h"
+#include "listener.h"
+#include "netlink.h"
+#include "queue.h"
+#include "trace.h"
+
+struct smbrdma_device {
+	struct ib_device *ib;
+	struct ib_event_handler events;
+	struct work_struct change_work;
+};
+
+/* Either this or the array's own lock keeps an entry's device from removal. */
+static DEFINE_MUTEX(devices_lock);
+static DEFINE_XARRAY(devices);
+static struct ib_client client;
+
+enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port)
+{
+	if (rdma_protocol_iwarp(device, port))
+		return SMBRDMA_TRANSPORT_IWARP;
+	if (rdma_protocol_roce(device, port))
+		return SMBRDMA_TRANSPORT_ROCE;
+	return rdma_protocol_ib(device, port) ? SMBRDMA_TRANSPORT_INFINIBAND :
+						SMBRDMA_TRANSPORT_UNKNOWN;
+}
+
+u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_transport transport)
+{
+	if (transport == SMBRDMA_TRANSPORT_IWARP)
+		return options->value[SMBRDMA_SETTING_IWARP_PORT];
+	return options->value[SMBRDMA_SETTING_PORT];
+}
+
+void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
+			  struct smbrdma_address *peer)
+{
+	struct rdma_addr *ends = &id->route.addr;
+
+	smbrdma_address_from_sockaddr(local, (struct sockaddr *)&ends->src_addr,
+				      sizeof(ends->src_addr));
+	smbrdma_address_from_sockaddr(peer, (struct sockaddr *)&ends->dst_addr,
+				      sizeof(ends->dst_addr));
+}
+
+/* The Ethernet interface of a port if it is in @net, else 0. It never sleeps. */
+int smbrdma_port_ifindex(struct ib_device *device, u32 port, const struct net *net)
+{
+	const struct ib_gid_attr *gid;
+	struct net_device *netdev;
+	int ifindex = 0;
+
+	if (rdma_protocol_ib(device, port))
+		return 0;
+	/* The first GID is the default one, which no VLAN has. */
+	gid = rdma_get_gid_attr(device, port, 0);
+	if (IS_ERR(gid))
+		return 0;
+
+	rcu_read_lock();
+	netdev = rcu_dereference(gid->ndev);
+	if (netdev && net_eq(dev_net(netdev), net))
+		ifindex = netdev->ifindex;
+	rcu_read_unlock();
+	rdma_put_gid_attr(gid);
+	return ifindex;
+}
+
+static bool has_port_on(struct ib_device *device, struct net_device *netdev)
+{
+	u32 port;
+
+	rdma_for_each_port(device, port)
+		if (smbrdma_port_ifindex(device, port, dev_net(netdev)) == netdev->ifindex)
+			return true;
+	return false;
+}
+
+static int is_served(struct net_device *netdev, struct netdev_nested_priv *unused)
+{
+	struct ib_device *ib = ib_device_get_by_netdev(netdev, RDMA_DRIVER_UNKNOWN);
+	struct smbrdma_device *device;
+	bool served = false;
+	unsigned long index;
+
+	if (ib) {
+		served = smbrdma_device_capable(ib);
+		ib_device_put(ib);
+		return served;
+	}
+
+	/* IPoIB names no device, and some drivers do only through their GIDs. */
+	xa_lock(&devices);
+	xa_for_each(&devices, index, device) {
+		if (!smbrdma_device_capable(device->ib))
+			continue;
+		if (netdev->type == ARPHRD_INFINIBAND)
+			served |= device->ib->node_type == RDMA_NODE_IB_CA;
+		else
+			served |= has_port_on(device->ib, netdev);
+	}
+	xa_unlock(&devices);
+	return served;
+}
+
+/* It never sleeps, and the caller may hold the RTNL. */
+bool smbrdma_netdev_capable(struct net_device *netdev)
+{
+	struct netdev_nested_priv walk = {};
+	bool capable;
+
+	rcu_read_lock();
+	capable = is_served(netdev, NULL) ||
+		  netdev_walk_all_lower_dev_rcu(netdev, is_served, &walk);
+	rcu_read_unlock();
+	return capable;
+}
+EXPORT_SYMBOL_GPL(smbrdma_netdev_capable);
+
+/* From *@index on, until @visit fails; *@index is then where to resume. */
+int smbrdma_devices_visit(unsigned long *index, int (*visit)(struct ib_device *, void *),
+			  void *context)
+{
+	struct smbrdma_device *device;
+	unsigned long at;
+	int err = 0;
+
+	mutex_lock(&devices_lock);
+	xa_for_each_start(&devices, at, device, *index) {
+		err = visit(device->ib, context);
+		if (err)
+			break;
+		*index = at + 1;
+	}
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+static void announce(struct ib_device *ib, enum smbrdma_device_event event)
+{
+	trace_smbrdma_device(ib->index, event, ib->name);
+	smbrdma_notify_device(ib, event);
+	smbrdma_endpoints_refresh();
+}
+
+static void change_work(struct work_struct *work)
+{
+	struct smbrdma_device *device = container_of(work, typeof(*device), change_work);
+
+	announce(device->ib, SMBRDMA_DEVICE_CHANGED);
+}
+
+/* Events may come under the RTNL, which querying a port takes. */
+static void device_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+	struct smbrdma_device *device = container_of(handler, typeof(*device), events);
+
+	if (event->event == IB_EVENT_PORT_ACTIVE || event->event == IB_EVENT_PORT_ERR ||
+	    event->event == IB_EVENT_GID_CHANGE)
+		queue_work(smbrdma_life_wq, &device->change_work);
+}
+
+static void rename_device(struct ib_device *ib, void *data)
+{
+	struct smbrdma_device *device = data;
+
+	queue_work(smbrdma_life_wq, &device->change_work);
+}
+
+static int add_device(struct ib_device *ib)
+{
+	struct smbrdma_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+	int err;
+
+	if (!device)
+		return -ENOMEM;
+	device->ib = ib;
+	INIT_WORK(&device->change_work, change_work);
+	INIT_IB_EVENT_HANDLER(&device->events, ib, device_event);
+
+	err = xa_insert(&devices, ib->index, device, GFP_KERNEL);
+	if (err) {
+		kfree(device);
+		return err;
+	}
+	ib_set_client_data(ib, &client, device);
+	ib_register_event_handler(&device->events);
+	announce(ib, SMBRDMA_DEVICE_ADDED);
+	return 0;
+}
+
+static void remove_device(struct ib_device *ib, void *data)
+{
+	struct smbrdma_device *device = data;
+
+	mutex_lock(&devices_lock);
+	xa_erase(&devices, ib->index);
+	mutex_unlock(&devices_lock);
+
+	ib_unregister_event_handler(&device->events);
+	cancel_work_sync(&device->change_work);
+	announce(ib, SMBRDMA_DEVICE_REMOVED);
+	kfree(device);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = add_device,
+	.remove = remove_device,
+	.rename = rename_device,
+};
+
+int __init smbrdma_devices_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void smbrdma_devices_exit(void)
+{
+	ib_unregister_client(&client);
+}

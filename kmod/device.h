@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_DEVICE_H
+#define _SMBRDMA_DEVICE_H
+
+#include <net/smbrdma.h>
+#include <rdma/rdma_cm.h>
+
+enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port);
+u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_transport transport);
+void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
+			  struct smbrdma_address *peer);
+int smbrdma_port_ifindex(struct ib_device *device, u32 port, const struct net *net);
+
+int smbrdma_devices_visit(unsigned long *index, int (*visit)(struct ib_device *, void *),
+			  void *context);
+int smbrdma_devices_init(void);
+void smbrdma_devices_exit(void);
+
+#endif /* _SMBRDMA_DEVICE_H */

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The addresses that listeners listen on. rdma_cm never gets a wildcard: that
+ * would take the TCP port wherever there is an iWARP device, and a failure on
+ * one device would cost everyone that device. Instead every event has one work
+ * item compare the endpoints that exist with those that should.
+ */
+#include <linux/slab.h>
+
+#include "address.h"
+#include "device.h"
+#include "listener.h"
+#include "netlink.h"
+#include "queue.h"
+#include "trace.h"
+
+/* Events come in bursts, and an address comes before its GID. */
+#define SETTLE_DELAY msecs_to_jiffies(10)
+/* Nothing tells us that a port is free, or an address no longer tentative. */
+#define RETRY_DELAY (HZ / 2)
+
+DEFINE_MUTEX(smbrdma_endpoints_lock);
+DEFINE_XARRAY(smbrdma_listeners);
+
+static int endpoint_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct smbrdma_endpoint *endpoint = id->context;
+
+	if (!endpoint)
+		return 0;
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return smbrdma_listener_request(endpoint, id, &event->param.conn);
+
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ||
+	    event->event == RDMA_CM_EVENT_ADDR_CHANGE) {
+		WRITE_ONCE(endpoint->stale, true);
+		smbrdma_endpoints_refresh();
+	}
+	return 0;
+}
+
+static struct rdma_cm_id *bind_id(struct net *net, const struct smbrdma_address *address,
+				  bool v6only, struct smbrdma_endpoint *endpoint)
+{
+	struct sockaddr_storage storage;
+	struct rdma_cm_id *id;
+	int err;
+
+	/* rdma_cm takes loopback for a wildcard. */
+	if (smbrdma_address_is_loopback(address))
+		return ERR_PTR(-EADDRNOTAVAIL);
+	id = rdma_create_id(net, endpoint_event, endpoint, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return id;
+
+	smbrdma_address_to_sockaddr(&storage, address);
+	err = rdma_set_afonly(id, v6only || address->family == AF_INET) ?:
+		      rdma_bind_addr(id, (struct sockaddr *)&storage);
+	if (err) {
+		rdma_destroy_id(id);
+		return ERR_PTR(err);
+	}
+	return id;
+}
+
+/* Binds for a moment, to learn the device, and for port 0 one that is free. */
+int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v6only,
+		  struct smbrdma_place *place)
+{
+	struct rdma_cm_id *id = bind_id(net, address, v6only, NULL);
+	struct smbrdma_address peer;
+	int err = 0;
+
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	memset(place, 0, sizeof(*place));
+	smbrdma_addresses_of(id, &place->address, &peer);
+	if (id->device) {
+		place->transport = smbrdma_transport_of(id->device, id->port_num);
+		place->device_index = id->device->index;
+		strscpy(place->device, id->device->name, sizeof(place->device));
+		if (!smbrdma_device_capable(id->device))
+			err = -EOPNOTSUPP;
+	}
+	rdma_destroy_id(id);
+	return err;
+}
+
+static void announce(struct smbrdma_endpoint *endpoint, bool added)
+{
+	trace_smbrdma_endpoint(endpoint->listener->id, &endpoint->place.address, added,
+			       -endpoint->error);
+	smbrdma_notify_endpoint(endpoint, added ? SMBRDMA_CMD_ENDPOINT_ADD_NTF :
+						  SMBRDMA_CMD_ENDPOINT_DEL_NTF);
+}
+
+static int start_listening(struct smbrdma_endpoint *endpoint)
+{
+	struct rdma_cm_id *id = bind_id(endpoint->listener->params.net, &endpoint->place.address,
+					true, endpoint);
+	int err;
+
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	err = rdma_listen(id, SOMAXCONN);
+	if (err)
+		rdma_destroy_id(id);
+	else
+		endpoint->cm_id = id;
+	return err;
+}
+
+static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
+{
+	int err = start_listening(endpoint);
+	struct sockaddr_in6 address;
+
+	if (!first_try && err == endpoint->error)
+		return;
+
+	endpoint->error = err;
+	announce(endpoint, true);
+	if (!err)
+		return;
+	smbrdma_address_export(&address, &endpoint->place.address);
+	pr_warn_ratelimited("listener %llu cannot listen on %pISpc of %s: %pe\n",
+			    endpoint->listener->id, &address, endpoint->place.device, ERR_PTR(err));
+}
+
+static void remove_endpoint(struct smbrdma_endpoint *endpoint)
+{
+	if (endpoint->cm_id)
+		rdma_destroy_id(endpoint->cm_id);
+	list_del(&endpoint->node);
+	announce(endpoint, false);
+	kfree(endpoint);
+}
+
+static bool covers(const struct smbrdma_params *params, const struct smbrdma_local *local)
+{
+	if (params->ifindex && params->ifindex != local->ifindex)
+		return false;
+	if (!smbrdma_address_is_any(&params->local))
+		return smbrdma_address_same_host(&params->local, &local->address);
+	if (params->local.family == local->address.family)
+		return true;
+	return params->local.family == AF_INET6 && !(params->flags & SMBRDMA_V6ONLY);
+}
+
+/* Marks the endpoint for @local as wanted, making it if there is none. */
+static int want(struct smbrdma_listener *listener, const struct smbrdma_local *local)
+{
+	const struct smbrdma_params *params = &listener->params;
+	static unsigned long last_serial;
+	struct smbrdma_endpoint *endpoint;
+	struct smbrdma_place place;
+	int err;
+
+	err = smbrdma_probe(params->net, &local->address, true, &place);
+	if (err)
+		return err;
+	if (params->device[0] && strncmp(params->device, place.device, sizeof(place.device)))
+		return -ENODEV;
+	place.address.port = params->local.port ?:
+				     smbrdma_standard_port(&listener->ports, place.transport);
+
+	list_for_each_entry(endpoint, &listener->endpoints, node) {
+		if (!memcmp(&endpoint->place, &place, sizeof(place)) &&
+		    !READ_ONCE(endpoint->stale)) {
+			endpoint->ifindex = local->ifindex;
+			endpoint->wanted = true;
+			return 0;
+		}
+	}
+
+	endpoint = kzalloc(sizeof(*endpoint), GFP_KERNEL);
+	if (!endpoint)
+		return -ENOMEM;
+	endpoint->listener = listener;
+	endpoint->serial = ++last_serial;
+	endpoint->place = place;
+	endpoint->ifindex = local->ifindex;
+	endpoint->wanted = true;
+	list_add_tail(&endpoint->node, &listener->endpoints);
+	return 0;
+}
+
+/* Returns 0 if it listens somewhere, or else the most telling reason. */
+static int reconcile(struct smbrdma_listener *listener, bool *retry)
+{
+	struct smbrdma_endpoint *endpoint, *next;
+	struct smbrdma_local *list = NULL;
+	int count = smbrdma_list_addresses(listener->params.net, &list);
+	int i, err, result = count < 0 ? count : -EADDRNOTAVAIL;
+
+	/* Short of memory it cannot tell what is wanted, so it keeps all. */
+	list_for_each_entry(endpoint, &listener->endpoints, node)
+		endpoint->wanted = count < 0;
+	*retry |= count < 0;
+
+	for (i = 0; i < count; i++) {
+		if (!covers(&listener->params, &list[i]))
+			continue;
+		err = want(listener, &list[i]);
+		result = err ?: result;
+		*retry |= list[i].tentative || err == -ENOMEM;
+	}
+	kvfree(list);
+
+	/* Removals come first, since they may free a port. */
+	list_for_each_entry_safe(endpoint, next, &listener->endpoints, node)
+		if (!endpoint->wanted || READ_ONCE(endpoint->stale))
+			remove_endpoint(endpoint);
+
+	list_for_each_entry(endpoint, &listener->endpoints, node) {
+		if (!endpoint->cm_id)
+			try_to_listen(endpoint, !endpoint->error);
+		*retry |= !!endpoint->error;
+		result = result ? endpoint->error : 0;
+	}
+	return result;
+}
+
+static void refresh_all(struct work_struct *work);
+static DECLARE_DELAYED_WORK(refresh_work, refresh_all);
+static DECLARE_DELAYED_WORK(retry_work, refresh_all);
+
+static void refresh_all(struct work_struct *work)
+{
+	struct smbrdma_listener *listener;
+	bool retry = false;
+	unsigned long id;
+
+	mutex_lock(&smbrdma_endpoints_lock);
+	xa_for_each(&smbrdma_listeners, id, listener)
+		reconcile(listener, &retry);
+	mutex_unlock(&smbrdma_endpoints_lock);
+
+	if (retry)
+		queue_delayed_work(smbrdma_life_wq, &retry_work, RETRY_DELAY);
+}
+
+/* From any context */
+void smbrdma_endpoints_refresh(void)
+{
+	if (!xa_empty(&smbrdma_listeners))
+		queue_delayed_work(smbrdma_life_wq, &refresh_work, SETTLE_DELAY);
+}
+
+static void close_locked(struct smbrdma_listener *listener)
+{
+	struct smbrdma_endpoint *endpoint, *next;
+
+	list_for_each_entry_safe(endpoint, next, &listener->endpoints, node)
+		remove_endpoint(endpoint);
+	if (xa_erase(&smbrdma_listeners, listener->id))
+		smbrdma_notify_listener(listener, SMBRDMA_CMD_LISTENER_DEL_NTF);
+}
+
+/* It fails only if it listens nowhere, so then no request has come. */
+int smbrdma_endpoints_open(struct smbrdma_listener *listener)
+{
+	const struct smbrdma_params *params = &listener->params;
+	bool retry = false;
+	int err;
+
+	mutex_lock(&smbrdma_endpoints_lock);
+	err = xa_insert(&smbrdma_listeners, listener->id, listener, GFP_KERNEL);
+	if (err)
+		goto unlock;
+	smbrdma_notify_listener(listener, SMBRDMA_CMD_LISTENER_ADD_NTF);
+
+	err = reconcile(listener, &retry);
+	/* A wildcard that has nothing to listen on yet is not at fault. */
+	if (params->flags & SMBRDMA_FREEBIND ||
+	    (smbrdma_address_is_any(&params->local) && list_empty(&listener->endpoints)))
+		err = 0;
+	if (err)
+		close_locked(listener);
+	else if (retry)
+		queue_delayed_work(smbrdma_life_wq, &retry_work, RETRY_DELAY);
+unlock:
+	mutex_unlock(&smbrdma_endpoints_lock);
+	return err;
+}
+
+void smbrdma_endpoints_close(struct smbrdma_listener *listener)
+{
+	mutex_lock(&smbrdma_endpoints_lock);
+	close_locked(listener);
+	mutex_unlock(&smbrdma_endpoints_lock);
+}
+
+void smbrdma_endpoints_exit(void)
+{
+	cancel_delayed_work_sync(&refresh_work);
+	cancel_delayed_work_sync(&retry_work);
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Module parameters for tests; 0 turns each one off. */
+#include <linux/atomic.h>
+#include <linux/delay.h>
+#include <linux/minmax.h>
+#include <linux/moduleparam.h>
+
+#include "hooks.h"
+
+static unsigned int limits[SMBRDMA_NR_HOOKS];
+module_param_named(max_sge, limits[SMBRDMA_HOOK_MAX_SGE], uint, 0644);
+MODULE_PARM_DESC(max_sge, "Scatter entries in a send");
+module_param_named(max_qp_wr, limits[SMBRDMA_HOOK_MAX_QP_WR], uint, 0644);
+MODULE_PARM_DESC(max_qp_wr, "Depth of each queue");
+module_param_named(max_region_pages, limits[SMBRDMA_HOOK_MAX_REGION_PAGES], uint, 0644);
+MODULE_PARM_DESC(max_region_pages, "Pages in a memory region");
+module_param_named(refuse_qp_above, limits[SMBRDMA_HOOK_REFUSE_QP_ABOVE], uint, 0644);
+MODULE_PARM_DESC(refuse_qp_above, "Fail to create a deeper QP than this");
+
+static unsigned int established_delay_ms;
+module_param(established_delay_ms, uint, 0644);
+MODULE_PARM_DESC(established_delay_ms, "Hold back the ESTABLISHED event");
+
+static unsigned int fail_nth;
+module_param(fail_nth, uint, 0644);
+MODULE_PARM_DESC(fail_nth, "Count down allocations and mappings; fail the last");
+
+u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
+{
+	return min_not_zero(value, READ_ONCE(limits[hook]));
+}
+
+bool smbrdma_hook_fail(void)
+{
+	unsigned int left = READ_ONCE(fail_nth);
+
+	while (left && !try_cmpxchg(&fail_nth, &left, left - 1))
+		;
+	return left == 1;
+}
+
+void smbrdma_hook_delay_established(void)
+{
+	unsigned int delay = READ_ONCE(established_delay_ms);
+
+	if (delay)
+		msleep(delay);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Test hooks, which reach the paths that soft devices hide. Without
+ * CONFIG_SMBRDMA_TEST_HOOKS they compile to nothing.
+ */
+#ifndef _SMBRDMA_HOOKS_H
+#define _SMBRDMA_HOOKS_H
+
+#include <linux/types.h>
+
+enum smbrdma_hook {
+	SMBRDMA_HOOK_MAX_SGE,
+	SMBRDMA_HOOK_MAX_QP_WR,
+	SMBRDMA_HOOK_MAX_REGION_PAGES,
+	SMBRDMA_HOOK_REFUSE_QP_ABOVE,
+	SMBRDMA_NR_HOOKS
+};
+
+#ifdef CONFIG_SMBRDMA_TEST_HOOKS
+u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value);
+bool smbrdma_hook_fail(void);
+void smbrdma_hook_delay_established(void);
+#else
+static inline u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
+{
+	return value;
+}
+
+static inline bool smbrdma_hook_fail(void)
+{
+	return false;
+}
+
+static inline void smbrdma_hook_delay_established(void)
+{
+}
+#endif
+
+#endif /* _SMBRDMA_HOOKS_H */

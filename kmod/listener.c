@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Admitting requests, and keeping connections until they are accepted.
+ * Handshakes count against max-handshakes and not against the backlog, so
+ * abandoned ones cannot shut out a good client.
+ */
+#include <linux/slab.h>
+#include <rdma/ib_addr.h>
+#include <rdma/ib_sa.h>
+
+#include "address.h"
+#include "device.h"
+#include "listener.h"
+#include "registry.h"
+#include "settings.h"
+
+/* Only RoCE ties the address that a peer claims to the path that it took. */
+static bool claim_holds(struct rdma_cm_id *id)
+{
+	union ib_gid claimed;
+
+	if (!rdma_protocol_roce(id->device, id->port_num))
+		return true;
+	return id->route.path_rec &&
+	       !rdma_ip2gid((struct sockaddr *)&id->route.addr.dst_addr, &claimed) &&
+	       !memcmp(&claimed, &id->route.path_rec->dgid, sizeof(claimed));
+}
+
+static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_cm_id *id,
+				 const struct smbrdma_address *peer, struct smbrdma_params *params)
+{
+	enum smbrdma_reason reason = SMBRDMA_REASON_NONE;
+
+	spin_lock(&listener->lock);
+	*params = listener->params;
+	listener->requests++;
+	if (!peer->family || !claim_holds(id))
+		reason = SMBRDMA_REASON_ADDRESS_MISMATCH;
+	else if (listener->nr_allow &&
+		 !smbrdma_networks_contain(listener->allow, listener->nr_allow, peer))
+		reason = SMBRDMA_REASON_NOT_ALLOWED;
+	else if (listener->nr_acceptable > listener->backlog)
+		reason = SMBRDMA_REASON_BACKLOG_FULL;
+	spin_unlock(&listener->lock);
+	return reason;
+}
+
+static noinline_for_stack struct smbrdma_conn *create_conn(struct smbrdma_listener *listener,
+							   struct rdma_cm_id *id,
+							   struct smbrdma_report *origin,
+							   enum smbrdma_reason *reason)
+{
+	struct smbrdma_params params;
+	struct smbrdma_quota quota;
+
+	*reason = admit(listener, id, &origin->info.peer, &params);
+	if (!*reason)
+		*reason = smbrdma_quota_take(&quota, &origin->info.peer);
+	if (*reason)
+		return NULL;
+
+	*reason = SMBRDMA_REASON_NO_RESOURCES;
+	return smbrdma_conn_create(&params, origin, &quota);
+}
+
+/* From an endpoint's handler; failing has rdma_cm reject and destroy @id. */
+int smbrdma_listener_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
+			     const struct rdma_conn_param *request)
+{
+	struct smbrdma_listener *listener = endpoint->listener;
+	struct smbrdma_report origin = {
+		.info.role = SMBRDMA_ROLE_ACCEPTOR,
+		.info.transport = endpoint->place.transport,
+		.owner = listener->owner,
+		.listener = listener->id,
+	};
+	enum smbrdma_reason reason;
+	struct smbrdma_conn *conn;
+
+	smbrdma_addresses_of(id, &origin.info.local, &origin.info.peer);
+	strscpy(origin.info.device, id->device->name, sizeof(origin.info.device));
+	smbrdma_registry_begin(listener->params.net, &origin);
+
+	conn = create_conn(listener, id, &origin, &reason);
+	spin_lock(&listener->lock);
+	if (conn)
+		list_add_tail(&conn->unaccepted, &listener->handshaking);
+	else
+		listener->refused++;
+	spin_unlock(&listener->lock);
+	if (!conn) {
+		smbrdma_registry_refuse(listener->params.net, &origin, reason);
+		return -ECONNREFUSED;
+	}
+
+	kref_get(&listener->refs);
+	conn->listener = listener;
+	smbrdma_cm_adopt(conn, id, request);
+	smbrdma_conn_start(conn);
+	return 0;
+}
+
+static void wake(struct smbrdma_listener *listener, __poll_t events)
+{
+	wake_up_all(&listener->wait);
+	if (listener->params.notify)
+		listener->params.notify(listener->params.context, events);
+}
+
+void smbrdma_listener_established(struct smbrdma_conn *conn)
+{
+	struct smbrdma_listener *listener = conn->listener;
+
+	spin_lock(&listener->lock);
+	if (!list_empty(&conn->unaccepted)) {
+		list_move_tail(&conn->unaccepted, &listener->acceptable);
+		conn->acceptable = true;
+		listener->nr_acceptable++;
+		wake(listener, EPOLLIN | EPOLLRDNORM);
+	}
+	spin_unlock(&listener->lock);
+}
+
+/* With the lock held: the caller takes over the listener's reference. */
+static void unlist(struct smbrdma_listener *listener, struct smbrdma_conn *conn)
+{
+	list_del_init(&conn->unaccepted);
+	listener->nr_acceptable -= conn->acceptable;
+}
+
+/* A peer may connect, send and leave before anyone accepts. */
+static bool worth_accepting(struct smbrdma_conn *conn)
+{
+	bool worth;
+
+	spin_lock_bh(&conn->lock);
+	worth = conn->state != SMBRDMA_STATE_CLOSED || (conn->reason == SMBRDMA_REASON_PEER_CLOSE &&
+							(conn->rx.unread || !conn->rx.stopped));
+	spin_unlock_bh(&conn->lock);
+	return worth;
+}
+
+void smbrdma_listener_ended(struct smbrdma_conn *conn)
+{
+	struct smbrdma_listener *listener = conn->listener;
+	bool drop;
+
+	spin_lock(&listener->lock);
+	drop = !list_empty(&conn->unaccepted) && !worth_accepting(conn);
+	if (drop)
+		unlist(listener, conn);
+	spin_unlock(&listener->lock);
+
+	if (drop)
+		smbrdma_conn_put(conn);
+}
+
+static struct smbrdma_conn *take_first(struct smbrdma_listener *listener, struct list_head *list)
+{
+	struct smbrdma_conn *conn;
+
+	spin_lock(&listener->lock);
+	conn = list_first_entry_or_null(list, typeof(*conn), unaccepted);
+	if (conn)
+		unlist(listener, conn);
+	spin_unlock(&listener->lock);
+	return conn;
+}
+
+bool smbrdma_listener_readable(struct smbrdma_listener *listener)
+{
+	return READ_ONCE(listener->nr_acceptable) || READ_ONCE(listener->shut_down);
+}
+
+struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long timeout)
+{
+	struct smbrdma_conn *conn;
+
+	while (!READ_ONCE(listener->shut_down)) {
+		conn = take_first(listener, &listener->acceptable);
+		if (conn && worth_accepting(conn)) {
+			spin_lock_bh(&conn->lock);
+			smbrdma_owner_init(&conn->owner, listener->params.owner);
+			spin_unlock_bh(&conn->lock);
+			return conn;
+		}
+		if (conn) {
+			smbrdma_conn_put(conn);
+			continue;
+		}
+
+		if (timeout)
+			timeout = wait_event_interruptible_timeout(
+				listener->wait, smbrdma_listener_readable(listener), timeout);
+		if (timeout <= 0)
+			return ERR_PTR(timeout ?: -EAGAIN);
+	}
+	return ERR_PTR(-EINVAL);
+}
+EXPORT_SYMBOL_GPL(smbrdma_accept);
+
+int smbrdma_listener_allow(struct smbrdma_listener *listener, const struct smbrdma_network *allow,
+			   unsigned int nr_allow)
+{
+	struct smbrdma_network *copy;
+
+	if (!smbrdma_networks_valid(allow, nr_allow))
+		return -EINVAL;
+	copy = kmemdup(allow, nr_allow * sizeof(*allow), GFP_KERNEL);
+	if (!copy)
+		return -ENOMEM;
+
+	spin_lock(&listener->lock);
+	swap(listener->allow, copy);
+	listener->nr_allow = nr_allow;
+	spin_unlock(&listener->lock);
+	kfree(copy);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(smbrdma_listener_allow);
+
+/* For later connections */
+void smbrdma_listener_update(struct smbrdma_listener *listener,
+			     const struct smbrdma_options *options, unsigned int backlog)
+{
+	spin_lock(&listener->lock);
+	listener->params.options = *options;
+	listener->backlog = backlog;
+	spin_unlock(&listener->lock);
+}
+
+static void free_listener(struct kref *refs)
+{
+	struct smbrdma_listener *listener = container_of(refs, typeof(*listener), refs);
+
+	put_net(listener->params.net);
+	kfree(listener->allow);
+	kfree(listener);
+}
+
+void smbrdma_listener_put(struct smbrdma_listener *listener)
+{
+	kref_put(&listener->refs, free_listener);
+}
+
+struct smbrdma_listener *smbrdma_listen(const struct smbrdma_params *params,
+					const struct smbrdma_network *allow, unsigned int nr_allow,
+					unsigned int backlog)
+{
+	static atomic64_t last_id;
+	struct smbrdma_listener *listener;
+	int err = 0;
+
+	if (params->local.family != AF_INET && params->local.family != AF_INET6)
+		return ERR_PTR(-EAFNOSUPPORT);
+	if (!params->local.port && !(params->flags & SMBRDMA_STANDARD_PORT))
+		return ERR_PTR(-EINVAL);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	spin_lock_init(&listener->lock);
+	INIT_LIST_HEAD(&listener->handshaking);
+	INIT_LIST_HEAD(&listener->acceptable);
+	INIT_LIST_HEAD(&listener->endpoints);
+	init_waitqueue_head(&listener->wait);
+	kref_init(&listener->refs);
+	listener->id = atomic64_inc_return(&last_id);
+	listener->backlog = backlog;
+	listener->params = *params;
+	if (params->flags & SMBRDMA_STANDARD_PORT)
+		listener->params.local.port = 0;
+	listener->ports = params->options;
+	smbrdma_options_resolve(&listener->ports);
+	smbrdma_owner_init(&listener->owner, params->owner);
+	get_net(params->net);
+
+	if (nr_allow)
+		err = smbrdma_listener_allow(listener, allow, nr_allow);
+	if (!err)
+		err = smbrdma_endpoints_open(listener);
+	if (err) {
+		smbrdma_listener_put(listener);
+		return ERR_PTR(err);
+	}
+	return listener;
+}
+EXPORT_SYMBOL_GPL(smbrdma_listen);
+
+void smbrdma_listener_shutdown(struct smbrdma_listener *listener)
+{
+	struct smbrdma_conn *conn;
+
+	/* This waits for handlers, so no request comes after it. */
+	smbrdma_endpoints_close(listener);
+
+	spin_lock(&listener->lock);
+	WRITE_ONCE(listener->shut_down, true);
+	wake(listener, EPOLLIN | EPOLLRDNORM | EPOLLHUP);
+	listener->params.notify = NULL;
+	spin_unlock(&listener->lock);
+
+	while ((conn = take_first(listener, &listener->handshaking)) ||
+	       (conn = take_first(listener, &listener->acceptable))) {
+		smbrdma_close(conn, SMBRDMA_REASON_LISTENER_CLOSED);
+		smbrdma_conn_put(conn);
+	}
+}
+EXPORT_SYMBOL_GPL(smbrdma_listener_shutdown);
+
+void smbrdma_listener_release(struct smbrdma_listener *listener)
+{
+	smbrdma_listener_shutdown(listener);
+	smbrdma_listener_put(listener);
+}
+EXPORT_SYMBOL_GPL(smbrdma_listener_release);

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_LISTENER_H
+#define _SMBRDMA_LISTENER_H
+
+#include "conn.h"
+
+struct smbrdma_listener {
+	/* Guards the fields down to the next comment; a connection's is inner. */
+	spinlock_t lock;
+	struct smbrdma_params params; /* only its options and callback change */
+	struct smbrdma_network *allow;
+	unsigned int nr_allow;
+	unsigned int backlog;
+	struct list_head handshaking; /* it owns the connections on both lists */
+	struct list_head acceptable;
+	unsigned int nr_acceptable;
+	u64 requests;
+	u64 refused;
+	bool shut_down;
+
+	/* Guarded by smbrdma_endpoints_lock */
+	struct list_head endpoints;
+
+	/* Fixed from the start */
+	u64 id;
+	struct smbrdma_owner owner;
+	struct smbrdma_options ports; /* resolved, so that no endpoint moves */
+	wait_queue_head_t wait;
+	struct kref refs; /* its owner, and each connection that it took */
+};
+
+/* Where an address is served */
+struct smbrdma_place {
+	struct smbrdma_address address;
+	enum smbrdma_transport transport;
+	u32 device_index;
+	char device[SMBRDMA_DEVICE_NAME_SIZE];
+};
+
+/* One address of a listener */
+struct smbrdma_endpoint {
+	struct list_head node;
+	struct smbrdma_listener *listener;
+	unsigned long serial; /* rises along the list */
+	struct smbrdma_place place;
+	int ifindex;
+	struct rdma_cm_id *cm_id; /* NULL if it failed */
+	int error;
+	bool wanted;
+	bool stale; /* set by its handler, without the lock */
+};
+
+/* Guards the listeners, by ID, and their endpoints. No handler takes it. */
+extern struct mutex smbrdma_endpoints_lock;
+extern struct xarray smbrdma_listeners;
+
+/* listener.c */
+int smbrdma_listener_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
+			     const struct rdma_conn_param *request);
+void smbrdma_listener_established(struct smbrdma_conn *conn);
+void smbrdma_listener_ended(struct smbrdma_conn *conn);
+void smbrdma_listener_update(struct smbrdma_listener *listener,
+			     const struct smbrdma_options *options, unsigned int backlog);
+bool smbrdma_listener_readable(struct smbrdma_listener *listener);
+void smbrdma_listener_put(struct smbrdma_listener *listener);
+
+/* endpoint.c */
+int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v6only,
+		  struct smbrdma_place *place);
+int smbrdma_endpoints_open(struct smbrdma_listener *listener);
+void smbrdma_endpoints_close(struct smbrdma_listener *listener);
+void smbrdma_endpoints_refresh(void);
+void smbrdma_endpoints_exit(void);
+
+/* local_address.c */
+struct smbrdma_local {
+	struct smbrdma_address address;
+	int ifindex;
+	bool tentative;
+};
+
+int smbrdma_list_addresses(struct net *net, struct smbrdma_local **list);
+int smbrdma_address_events_init(void);
+void smbrdma_address_events_exit(void);
+
+#endif /* _SMBRDMA_LISTENER_H */

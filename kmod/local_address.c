@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The host's IP addresses, and word of when they change. */
+#include <linux/inetdevice.h>
+#include <linux/slab.h>
+#include <net/addrconf.h>
+
+#include "listener.h"
+
+/* Counts every address, and stores those that it has room for. */
+struct collector {
+	struct smbrdma_local *list;
+	int room;
+	int count;
+};
+
+static void collect(struct collector *collector, const struct smbrdma_local *local)
+{
+	if (collector->count < collector->room)
+		collector->list[collector->count] = *local;
+	collector->count++;
+}
+
+static void collect_ipv4(struct collector *collector, struct net_device *netdev)
+{
+	struct smbrdma_local local = { .address.family = AF_INET, .ifindex = netdev->ifindex };
+	struct in_device *device = __in_dev_get_rcu(netdev);
+	const struct in_ifaddr *entry;
+
+	if (!device)
+		return;
+
+	in_dev_for_each_ifa_rcu(entry, device) {
+		memcpy(local.address.addr, &entry->ifa_local, sizeof(entry->ifa_local));
+		collect(collector, &local);
+	}
+}
+
+static void collect_ipv6(struct collector *collector, struct net_device *netdev)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	struct smbrdma_local local = { .address.family = AF_INET6, .ifindex = netdev->ifindex };
+	struct inet6_dev *device = __in6_dev_get(netdev);
+	struct inet6_ifaddr *entry;
+
+	if (!device)
+		return;
+
+	read_lock_bh(&device->lock);
+	list_for_each_entry(entry, &device->addr_list, if_list) {
+		bool link_local = ipv6_addr_type(&entry->addr) & IPV6_ADDR_LINKLOCAL;
+
+		if (entry->flags & IFA_F_DADFAILED)
+			continue;
+		memcpy(local.address.addr, &entry->addr, sizeof(entry->addr));
+		local.address.scope = link_local ? netdev->ifindex : 0;
+		local.tentative = entry->flags & IFA_F_TENTATIVE;
+		collect(collector, &local);
+	}
+	read_unlock_bh(&device->lock);
+#endif
+}
+
+/* Returns the number of addresses on interfaces that are up; kvfree() *@list. */
+int smbrdma_list_addresses(struct net *net, struct smbrdma_local **list)
+{
+	struct collector collector = { .count = 16 };
+	struct net_device *netdev;
+
+	do {
+		kvfree(collector.list);
+		collector.room = collector.count;
+		collector.count = 0;
+		collector.list = kvcalloc(collector.room, sizeof(**list), GFP_KERNEL);
+		if (!collector.list)
+			return -ENOMEM;
+
+		rcu_read_lock();
+		for_each_netdev_rcu(net, netdev) {
+			if (!(netdev->flags & IFF_UP))
+				continue;
+			collect_ipv4(&collector, netdev);
+			collect_ipv6(&collector, netdev);
+		}
+		rcu_read_unlock();
+	} while (collector.count > collector.room);
+
+	*list = collector.list;
+	return collector.count;
+}
+
+static int changed(struct notifier_block *block, unsigned long event, void *subject)
+{
+	smbrdma_endpoints_refresh();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block link_events = { .notifier_call = changed };
+static struct notifier_block ipv4_events = { .notifier_call = changed };
+static struct notifier_block ipv6_events = { .notifier_call = changed };
+
+int __init smbrdma_address_events_init(void)
+{
+	int err = register_netdevice_notifier(&link_events);
+
+	if (err)
+		return err;
+
+	/* These two fail only for a block that is registered already. */
+	register_inetaddr_notifier(&ipv4_events);
+	register_inet6addr_notifier(&ipv6_events);
+	return 0;
+}
+
+void smbrdma_address_events_exit(void)
+{
+	unregister_inet6addr_notifier(&ipv6_events);
+	unregister_inetaddr_notifier(&ipv4_events);
+	unregister_netdevice_notifier(&link_events);
+}

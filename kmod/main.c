@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "device.h"
+#include "listener.h"
+#include "netlink.h"
+#include "registry.h"
+#include "socket/socket.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+struct workqueue_struct *smbrdma_life_wq;
+struct workqueue_struct *smbrdma_io_wq;
+
+static int __init create_workqueues(void)
+{
+	smbrdma_life_wq = alloc_workqueue("smbrdma_life", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!smbrdma_life_wq)
+		return -ENOMEM;
+
+	smbrdma_io_wq = alloc_workqueue("smbrdma_io", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	if (!smbrdma_io_wq) {
+		destroy_workqueue(smbrdma_life_wq);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Every source of work is gone; what remains are the last steps of teardowns. */
+static void destroy_workqueues(void)
+{
+	smbrdma_endpoints_exit();
+	destroy_workqueue(smbrdma_life_wq);
+	destroy_workqueue(smbrdma_io_wq);
+}
+
+static int __init smbrdma_init(void)
+{
+	int err = create_workqueues();
+
+	if (err)
+		return err;
+	err = smbrdma_registry_init();
+	if (err)
+		goto workqueues;
+	err = smbrdma_netlink_init();
+	if (err)
+		goto registry;
+	err = smbrdma_devices_init();
+	if (err)
+		goto netlink;
+	err = smbrdma_address_events_init();
+	if (err)
+		goto devices;
+	err = smbrdma_protocol_init();
+	if (err)
+		goto address_events;
+	return 0;
+
+address_events:
+	smbrdma_address_events_exit();
+devices:
+	smbrdma_devices_exit();
+netlink:
+	smbrdma_netlink_exit();
+registry:
+	smbrdma_registry_exit();
+workqueues:
+	destroy_workqueues();
+	return err;
+}
+
+static void __exit smbrdma_exit(void)
+{
+	smbrdma_protocol_exit();
+	/* Closed sockets may still be sending what they had accepted. */
+	smbrdma_quota_wait_unused();
+	flush_workqueue(smbrdma_life_wq);
+
+	smbrdma_address_events_exit();
+	smbrdma_devices_exit();
+	smbrdma_netlink_exit();
+	smbrdma_registry_exit();
+	destroy_workqueues();
+}
+
+module_init(smbrdma_init);
+module_exit(smbrdma_exit);
+
+/* No alias: opening a socket must not let a user load this. */
+MODULE_DESCRIPTION("SMB Direct (SMB3 over RDMA) transport");
+MODULE_VERSION(SMBRDMA_RELEASE);
+MODULE_LICENSE("GPL");

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "device.h"
+#include "family.h"
+#include "queue.h"
+#include "registry.h"
+
+static int put_port(struct sk_buff *skb, struct net *net, struct ib_device *device, u32 port)
+{
+	int ifindex = net ? smbrdma_port_ifindex(device, port, net) : 0;
+	struct nlattr *nest = nla_nest_start(skb, SMBRDMA_A_DEVICE_PORT);
+	struct ib_port_attr attr;
+	bool known = !ib_query_port(device, port, &attr);
+	int mtu = known ? ib_mtu_enum_to_int(attr.active_mtu) : 0;
+
+	if (!nest || nla_put_u32(skb, SMBRDMA_A_PORT_NUMBER, port) ||
+	    nla_put_u32(skb, SMBRDMA_A_PORT_TRANSPORT, smbrdma_transport_of(device, port)) ||
+	    (known && attr.state == IB_PORT_ACTIVE && nla_put_flag(skb, SMBRDMA_A_PORT_ACTIVE)) ||
+	    (mtu > 0 && nla_put_u32(skb, SMBRDMA_A_PORT_MTU, mtu)) ||
+	    (ifindex && nla_put_u32(skb, SMBRDMA_A_PORT_IFINDEX, ifindex)))
+		return -EMSGSIZE;
+
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int fill_identity(struct sk_buff *skb, struct net *net, const void *object)
+{
+	const struct ib_device *device = object;
+
+	return nla_put_u32(skb, SMBRDMA_A_DEVICE_INDEX, device->index) ||
+	       nla_put_string(skb, SMBRDMA_A_DEVICE_NAME, device->name);
+}
+
+static int fill_device(struct sk_buff *skb, struct net *net, const void *object)
+{
+	struct ib_device *device = (struct ib_device *)object;
+	const struct ib_device_attr *attrs = &device->attrs;
+	u32 port;
+
+	if (fill_identity(skb, net, device) ||
+	    (smbrdma_device_capable(device) && nla_put_flag(skb, SMBRDMA_A_DEVICE_CAPABLE)) ||
+	    (net && nla_put_u32(skb, SMBRDMA_A_DEVICE_CONNECTIONS,
+				smbrdma_registry_count_on(net, device->index))) ||
+	    nla_put_u32(skb, SMBRDMA_A_DEVICE_MAX_QUEUE_DEPTH, attrs->max_qp_wr) ||
+	    nla_put_u32(skb, SMBRDMA_A_DEVICE_MAX_SEND_SGE, attrs->max_send_sge) ||
+	    nla_put_u32(skb, SMBRDMA_A_DEVICE_MAX_REGION_PAGES, attrs->max_fast_reg_page_list_len))
+		return -EMSGSIZE;
+
+	rdma_for_each_port(device, port)
+		if (put_port(skb, net, device, port))
+			return -EMSGSIZE;
+	return 0;
+}
+
+static int dump_device(struct ib_device *device, void *context)
+{
+	struct smbrdma_dump *dump = context;
+
+	if (!rdma_dev_access_netns(device, dump->net))
+		return 0;
+	return smbrdma_dump_put(dump, fill_device, device);
+}
+
+int smbrdma_nl_device_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct smbrdma_dump dump = smbrdma_dump_begin(skb, cb);
+
+	return smbrdma_dump_end(&dump, smbrdma_devices_visit(dump.position, dump_device, &dump));
+}
+
+void smbrdma_notify_device(struct ib_device *device, enum smbrdma_device_event event)
+{
+	static const u8 commands[] = {
+		[SMBRDMA_DEVICE_ADDED] = SMBRDMA_CMD_DEVICE_ADD_NTF,
+		[SMBRDMA_DEVICE_REMOVED] = SMBRDMA_CMD_DEVICE_DEL_NTF,
+		[SMBRDMA_DEVICE_CHANGED] = SMBRDMA_CMD_DEVICE_CHANGE_NTF,
+	};
+
+	smbrdma_multicast(NULL, SMBRDMA_GROUP_DEVICES, commands[event],
+			  event == SMBRDMA_DEVICE_REMOVED ? fill_identity : fill_device, device);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_NETLINK_FAMILY_H
+#define _SMBRDMA_NETLINK_FAMILY_H
+
+#include <net/genetlink.h>
+
+#include "conn.h"
+#include "netlink.h"
+
+enum smbrdma_group {
+	SMBRDMA_GROUP_SETTINGS,
+	SMBRDMA_GROUP_DEVICES,
+	SMBRDMA_GROUP_LISTENERS,
+	SMBRDMA_GROUP_CONNECTIONS,
+};
+
+/* Puts the attributes of one object, as seen from @net; that may be NULL. */
+typedef int smbrdma_filler(struct sk_buff *skb, struct net *net, const void *object);
+
+/* One round of a dump */
+struct smbrdma_dump {
+	struct sk_buff *skb;
+	struct netlink_callback *cb;
+	struct net *net;
+	unsigned long *position; /* two of them, kept between rounds */
+};
+
+struct smbrdma_dump smbrdma_dump_begin(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_dump_put(struct smbrdma_dump *dump, smbrdma_filler *fill, const void *object);
+int smbrdma_dump_end(struct smbrdma_dump *dump, int error);
+int smbrdma_reply(struct genl_info *info, smbrdma_filler *fill, const void *object);
+void smbrdma_multicast(struct net *net, enum smbrdma_group group, u8 command, smbrdma_filler *fill,
+		       const void *object);
+
+int smbrdma_put_u64(struct sk_buff *skb, int type, u64 value);
+int smbrdma_put_address(struct sk_buff *skb, int type, const struct smbrdma_address *address);
+int smbrdma_put_pid(struct sk_buff *skb, int type, pid_t pid);
+int smbrdma_put_owner(struct sk_buff *skb, int name_type, int pid_type,
+		      const struct smbrdma_owner *owner);
+
+int smbrdma_nl_settings_get(struct sk_buff *skb, struct genl_info *info);
+int smbrdma_nl_settings_change(struct sk_buff *skb, struct genl_info *info);
+int smbrdma_nl_device_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_listener_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_endpoint_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_conn_get(struct sk_buff *skb, struct genl_info *info);
+int smbrdma_nl_conn_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info);
+int smbrdma_nl_history_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_stats_get(struct sk_buff *skb, struct genl_info *info);
+
+#endif /* _SMBRDMA_NETLINK_FAMILY_H */

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "family.h"
+#include "listener.h"
+
+static int fill_listener(struct sk_buff *skb, struct net *net, const void *object)
+{
+	struct smbrdma_listener *listener = (struct smbrdma_listener *)object;
+	const struct smbrdma_params *params = &listener->params;
+	int err;
+
+	if (smbrdma_put_u64(skb, SMBRDMA_A_LISTENER_ID, listener->id) ||
+	    smbrdma_put_address(skb, SMBRDMA_A_LISTENER_ADDRESS, &params->local) ||
+	    (params->device[0] && nla_put_string(skb, SMBRDMA_A_LISTENER_DEVICE, params->device)) ||
+	    (params->ifindex && nla_put_u32(skb, SMBRDMA_A_LISTENER_IFINDEX, params->ifindex)) ||
+	    smbrdma_put_owner(skb, SMBRDMA_A_LISTENER_OWNER, SMBRDMA_A_LISTENER_PID,
+			      &listener->owner))
+		return -EMSGSIZE;
+
+	spin_lock(&listener->lock);
+	err = nla_put_u32(skb, SMBRDMA_A_LISTENER_BACKLOG, listener->backlog) ||
+	      nla_put_u32(skb, SMBRDMA_A_LISTENER_QUEUED, listener->nr_acceptable) ||
+	      smbrdma_put_u64(skb, SMBRDMA_A_LISTENER_REQUESTS, listener->requests) ||
+	      smbrdma_put_u64(skb, SMBRDMA_A_LISTENER_REFUSED, listener->refused);
+	spin_unlock(&listener->lock);
+	return err;
+}
+
+static int fill_endpoint(struct sk_buff *skb, struct net *net, const void *object)
+{
+	const struct smbrdma_endpoint *endpoint = object;
+
+	return smbrdma_put_u64(skb, SMBRDMA_A_ENDPOINT_LISTENER, endpoint->listener->id) ||
+	       smbrdma_put_address(skb, SMBRDMA_A_ENDPOINT_ADDRESS, &endpoint->place.address) ||
+	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_IFINDEX, endpoint->ifindex) ||
+	       nla_put_string(skb, SMBRDMA_A_ENDPOINT_DEVICE, endpoint->place.device) ||
+	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_TRANSPORT, endpoint->place.transport) ||
+	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_ERROR, -endpoint->error);
+}
+
+static int dump_listener(struct smbrdma_dump *dump, struct smbrdma_listener *listener)
+{
+	return smbrdma_dump_put(dump, fill_listener, listener);
+}
+
+/* The second position is the last endpoint sent of the current listener. */
+static int dump_endpoints(struct smbrdma_dump *dump, struct smbrdma_listener *listener)
+{
+	struct smbrdma_endpoint *endpoint;
+
+	list_for_each_entry(endpoint, &listener->endpoints, node) {
+		if (endpoint->serial <= dump->position[1])
+			continue;
+		if (smbrdma_dump_put(dump, fill_endpoint, endpoint))
+			return -EMSGSIZE;
+		dump->position[1] = endpoint->serial;
+	}
+	return 0;
+}
+
+static int for_each_listener(struct sk_buff *skb, struct netlink_callback *cb,
+			     int (*visit)(struct smbrdma_dump *, struct smbrdma_listener *))
+{
+	struct smbrdma_dump dump = smbrdma_dump_begin(skb, cb);
+	struct smbrdma_listener *listener;
+	unsigned long id;
+	int err = 0;
+
+	mutex_lock(&smbrdma_endpoints_lock);
+	xa_for_each_start(&smbrdma_listeners, id, listener, dump.position[0]) {
+		if (id != dump.position[0])
+			dump.position[1] = 0;
+		dump.position[0] = id;
+		if (net_eq(listener->params.net, dump.net))
+			err = visit(&dump, listener);
+		if (err)
+			break;
+	}
+	mutex_unlock(&smbrdma_endpoints_lock);
+	if (!err)
+		dump.position[0] = ULONG_MAX;
+	return smbrdma_dump_end(&dump, err);
+}
+
+int smbrdma_nl_listener_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return for_each_listener(skb, cb, dump_listener);
+}
+
+int smbrdma_nl_endpoint_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	return for_each_listener(skb, cb, dump_endpoints);
+}
+
+void smbrdma_notify_listener(struct smbrdma_listener *listener, u8 command)
+{
+	smbrdma_multicast(listener->params.net, SMBRDMA_GROUP_LISTENERS, command, fill_listener,
+			  listener);
+}
+
+void smbrdma_notify_endpoint(struct smbrdma_endpoint *endpoint, u8 command)
+{
+	smbrdma_multicast(endpoint->listener->params.net, SMBRDMA_GROUP_LISTENERS, command,
+			  fill_endpoint, endpoint);
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The send queue. Work is added to a chain that is posted in one call, with
+ * only its end signalled; that completion retires all that came before. Failed
+ * work is left for teardown, which retires it once the QP has been drained.
+ */
+#include "queue.h"
+#include "send.h"
+#include "trace.h"
+
+void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
+			  enum smbrdma_op op, u32 bytes)
+{
+	timing->op = op;
+	timing->bytes = bytes;
+	timing->serial = ++conn->queue.serial;
+	timing->posted = trace_smbrdma_complete_enabled() ? ktime_get_ns() : 0;
+	trace_smbrdma_post(conn->id, op, timing->serial, bytes);
+}
+
+void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *timing, int error)
+{
+	u64 nsec;
+
+	if (!trace_smbrdma_complete_enabled())
+		return;
+
+	nsec = timing->posted ? ktime_get_ns() - timing->posted : 0;
+	trace_smbrdma_complete(conn->id, timing->op, timing->serial, timing->bytes, -error, nsec);
+}
+
+static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
+{
+	/* Only on iWARP does the peer's disconnect itself stop the QP. */
+	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
+		return READ_ONCE(conn->queue.fault) ?: SMBRDMA_REASON_PEER_CLOSE;
+	return SMBRDMA_REASON_QUEUE_ERROR;
+}
+
+static enum smbrdma_reason status_reason(enum ib_wc_status status, bool receive)
+{
+	switch (status) {
+	case IB_WC_LOC_LEN_ERR:
+		return receive ? SMBRDMA_REASON_LONG_MESSAGE : SMBRDMA_REASON_QUEUE_ERROR;
+	case IB_WC_REM_INV_REQ_ERR:
+		return receive ? SMBRDMA_REASON_LONG_MESSAGE : SMBRDMA_REASON_REMOTE_ERROR;
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_REM_OP_ERR:
+		return SMBRDMA_REASON_REMOTE_ERROR;
+	case IB_WC_RETRY_EXC_ERR:
+		return SMBRDMA_REASON_PEER_LOST;
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		return SMBRDMA_REASON_PEER_NOT_READY;
+	default:
+		return SMBRDMA_REASON_QUEUE_ERROR;
+	}
+}
+
+/* Only the status of a failed completion means anything. */
+void smbrdma_queue_work_failed(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
+{
+	if (wc->status != IB_WC_WR_FLUSH_ERR) {
+		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
+		smbrdma_close_locked(conn, status_reason(wc->status, receive));
+	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
+		/* Until then it is rdma_cm's doing, whose event says why. */
+		smbrdma_close_locked(conn, flush_reason(conn));
+	}
+}
+
+void smbrdma_queue_post_failed(struct smbrdma_conn *conn, int error)
+{
+	smbrdma_close_locked(conn,
+			     error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR : flush_reason(conn));
+}
+
+void smbrdma_queue_passive_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct smbrdma_conn *conn = cq->cq_context;
+
+	if (wc->status == IB_WC_SUCCESS)
+		return;
+
+	spin_lock(&conn->lock);
+	smbrdma_queue_work_failed(conn, wc, false);
+	spin_unlock(&conn->lock);
+}
+
+static void retire(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
+{
+	list_del(&work->node);
+	work->done(conn, work, error);
+}
+
+static struct smbrdma_work *oldest(struct smbrdma_conn *conn)
+{
+	return list_first_entry(&conn->queue.works, struct smbrdma_work, node);
+}
+
+static void work_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct smbrdma_work *work = container_of(wc->wr_cqe, typeof(*work), cqe);
+	struct smbrdma_conn *conn = cq->cq_context;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		smbrdma_queue_passive_done(cq, wc);
+		return;
+	}
+
+	spin_lock(&conn->lock);
+	while (!conn->queue.signal_all && oldest(conn) != work)
+		retire(conn, oldest(conn), 0);
+	retire(conn, work, 0);
+	smbrdma_pump(conn);
+	spin_unlock(&conn->lock);
+}
+
+static void signal_last(struct smbrdma_queue *queue)
+{
+	struct smbrdma_work *work = list_last_entry(&queue->works, typeof(*work), node);
+
+	work->cqe.done = work_done;
+	queue->last->wr_cqe = &work->cqe;
+	queue->last->send_flags |= IB_SEND_SIGNALED;
+	queue->unsignalled = 0;
+}
+
+/* The caller has taken a slot for each request, and done() returns them. */
+void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
+		       struct ib_send_wr *chain)
+{
+	struct smbrdma_queue *queue = &conn->queue;
+
+	list_add_tail(&work->node, &queue->works);
+	if (queue->first)
+		queue->last->next = chain;
+	else
+		queue->first = chain;
+
+	for (; chain; chain = chain->next) {
+		chain->wr_cqe = &queue->passive_cqe;
+		chain->send_flags = queue->signal_all ? IB_SEND_SIGNALED : 0;
+		queue->last = chain;
+		queue->unsignalled++;
+	}
+	if (queue->signal_all || queue->unsignalled >= queue->signal_interval)
+		signal_last(queue);
+}
+
+void smbrdma_queue_post(struct smbrdma_conn *conn)
+{
+	struct smbrdma_queue *queue = &conn->queue;
+	int err;
+
+	if (!queue->first || conn->state == SMBRDMA_STATE_CLOSED)
+		return;
+
+	signal_last(queue);
+	err = ib_post_send(queue->qp, queue->first, NULL);
+	queue->first = NULL;
+	if (unlikely(err))
+		smbrdma_queue_post_failed(conn, err);
+}
+
+void smbrdma_queue_fail_all(struct smbrdma_conn *conn)
+{
+	conn->queue.first = NULL;
+	while (!list_empty(&conn->queue.works))
+		retire(conn, oldest(conn), smbrdma_send_error(conn));
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_QUEUE_H
+#define _SMBRDMA_QUEUE_H
+
+#include "conn.h"
+
+/* An RDMA read or write may need an invalidation and a registration too. */
+#define SMBRDMA_SLOTS_PER_CONTEXT 3U
+
+/* A chain of requests on the send queue; done() runs with the lock held. */
+struct smbrdma_work {
+	struct list_head node;
+	struct ib_cqe cqe;
+	void (*done)(struct smbrdma_conn *conn, struct smbrdma_work *work, int error);
+};
+
+/* An operation as the tracepoints show it, from its post to its completion */
+struct smbrdma_timing {
+	u64 posted;
+	u32 serial;
+	u32 bytes;
+	enum smbrdma_op op;
+};
+
+/* verbs.c */
+bool smbrdma_device_capable(struct ib_device *device);
+enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn);
+void smbrdma_queue_drain(struct smbrdma_conn *conn);
+void smbrdma_queue_destroy_qp(struct smbrdma_conn *conn);
+void smbrdma_queue_destroy_pd(struct smbrdma_conn *conn);
+
+/* queue.c, all but the first with the lock held */
+void smbrdma_queue_passive_done(struct ib_cq *cq, struct ib_wc *wc);
+void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
+		       struct ib_send_wr *chain);
+void smbrdma_queue_post(struct smbrdma_conn *conn);
+void smbrdma_queue_post_failed(struct smbrdma_conn *conn, int error);
+void smbrdma_queue_work_failed(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive);
+void smbrdma_queue_fail_all(struct smbrdma_conn *conn);
+
+void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
+			  enum smbrdma_op op, u32 bytes);
+void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *timing, int error);
+
+#endif /* _SMBRDMA_QUEUE_H */

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The host-wide limits on connections, handshakes and buffer memory. */
+#include <linux/hashtable.h>
+#include <linux/once.h>
+#include <linux/random.h>
+#include <linux/sched.h>
+#include <linux/siphash.h>
+#include <linux/slab.h>
+#include <linux/wait.h>
+
+#include "address.h"
+#include "quota.h"
+#include "settings.h"
+
+struct smbrdma_peer {
+	struct hlist_node node;
+	struct smbrdma_address address;
+	unsigned int connections;
+};
+
+/* Guards the two counts, the peers, and every struct smbrdma_quota. */
+static DEFINE_SPINLOCK(quota_lock);
+static DEFINE_HASHTABLE(peers, 10);
+static unsigned int connections;
+static unsigned int handshakes;
+static DECLARE_WAIT_QUEUE_HEAD(unused);
+
+static atomic64_t memory_used;
+
+static struct smbrdma_peer *find_peer(const struct smbrdma_address *address)
+{
+	static siphash_key_t secret;
+	struct smbrdma_peer *peer;
+	u32 hash;
+
+	get_random_once(&secret, sizeof(secret));
+	hash = siphash(address->addr, sizeof(address->addr), &secret);
+
+	hash_for_each_possible(peers, peer, node, hash)
+		if (smbrdma_address_same_host(&peer->address, address))
+			return peer;
+
+	peer = kzalloc(sizeof(*peer), GFP_ATOMIC);
+	if (peer) {
+		peer->address = *address;
+		hash_add(peers, &peer->node, hash);
+	}
+	return peer;
+}
+
+static enum smbrdma_reason take_request(struct smbrdma_quota *quota,
+					const struct smbrdma_address *address)
+{
+	struct smbrdma_peer *peer;
+
+	if (handshakes >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_HANDSHAKES))
+		return SMBRDMA_REASON_HANDSHAKE_LIMIT;
+
+	peer = find_peer(address);
+	if (!peer)
+		return SMBRDMA_REASON_NO_RESOURCES;
+	/* The limit is at least 1, so this never strands a new entry. */
+	if (peer->connections >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_CONNECTIONS_PER_PEER))
+		return SMBRDMA_REASON_PEER_LIMIT;
+
+	peer->connections++;
+	handshakes++;
+	quota->peer = peer;
+	quota->handshaking = true;
+	return SMBRDMA_REASON_NONE;
+}
+
+/* @requester is the peer that asks to connect, or NULL when this end does. */
+enum smbrdma_reason smbrdma_quota_take(struct smbrdma_quota *quota,
+				       const struct smbrdma_address *requester)
+{
+	enum smbrdma_reason reason = SMBRDMA_REASON_NONE;
+
+	memset(quota, 0, sizeof(*quota));
+	spin_lock(&quota_lock);
+	if (connections >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_CONNECTIONS))
+		reason = SMBRDMA_REASON_CONNECTION_LIMIT;
+	else if (smbrdma_memory_exhausted())
+		reason = SMBRDMA_REASON_MEMORY_LIMIT;
+	else if (requester)
+		reason = take_request(quota, requester);
+	if (!reason)
+		WRITE_ONCE(connections, connections + 1);
+	spin_unlock(&quota_lock);
+	return reason;
+}
+
+void smbrdma_quota_end_handshake(struct smbrdma_quota *quota)
+{
+	spin_lock(&quota_lock);
+	handshakes -= quota->handshaking;
+	quota->handshaking = false;
+	spin_unlock(&quota_lock);
+}
+
+void smbrdma_quota_return(struct smbrdma_quota *quota)
+{
+	spin_lock(&quota_lock);
+	handshakes -= quota->handshaking;
+	if (quota->peer && !--quota->peer->connections) {
+		hash_del(&quota->peer->node);
+		kfree(quota->peer);
+	}
+	memset(quota, 0, sizeof(*quota));
+	WRITE_ONCE(connections, connections - 1);
+	if (!connections)
+		wake_up(&unused);
+	spin_unlock(&quota_lock);
+}
+
+/* Released connections linger only until their deadline for closing. */
+void smbrdma_quota_wait_unused(void)
+{
+	wait_event_idle(unused, !READ_ONCE(connections));
+}
+
+unsigned int smbrdma_quota_handshakes(void)
+{
+	unsigned int count;
+
+	spin_lock(&quota_lock);
+	count = handshakes;
+	spin_unlock(&quota_lock);
+	return count;
+}
+
+void smbrdma_memory_charge(long bytes)
+{
+	atomic64_add(bytes, &memory_used);
+}
+
+u64 smbrdma_memory_used(void)
+{
+	return atomic64_read(&memory_used);
+}
+
+bool smbrdma_memory_exhausted(void)
+{
+	return smbrdma_memory_used() >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_MEMORY);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_QUOTA_H
+#define _SMBRDMA_QUOTA_H
+
+#include <linux/smbrdma.h>
+
+struct smbrdma_peer;
+
+/* What one connection has taken from the host's limits */
+struct smbrdma_quota {
+	struct smbrdma_peer *peer;
+	bool handshaking;
+};
+
+enum smbrdma_reason smbrdma_quota_take(struct smbrdma_quota *quota,
+				       const struct smbrdma_address *requester);
+void smbrdma_quota_end_handshake(struct smbrdma_quota *quota);
+void smbrdma_quota_return(struct smbrdma_quota *quota);
+void smbrdma_quota_wait_unused(void);
+unsigned int smbrdma_quota_handshakes(void);
+
+void smbrdma_memory_charge(long bytes);
+u64 smbrdma_memory_used(void);
+bool smbrdma_memory_exhausted(void);
+
+#endif /* _SMBRDMA_QUOTA_H */

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The reader, who sees what arrived as a stream of frames. */
+#include <linux/sched/signal.h>
+
+#include "receive.h"
+#include "send.h"
+
+/* Hand buffers back this often, so that the peer sends while we copy. */
+#define RECYCLE_BATCH 32
+
+struct reader {
+	struct iov_iter *to;
+	struct smbrdma_received *received;
+	bool peek;
+	size_t copied;
+	bool faulted;
+};
+
+static bool satisfied(const struct reader *reader)
+{
+	return !iov_iter_count(reader->to) || reader->faulted ||
+	       (reader->received && reader->received->invalidated);
+}
+
+/* Copies what it can of @size bytes, and returns how many. */
+static size_t copy_out(struct reader *reader, const void *from, size_t size)
+{
+	size_t wanted = min(size, iov_iter_count(reader->to));
+	size_t copied = copy_to_iter(from, wanted, reader->to);
+
+	reader->copied += copied;
+	reader->faulted |= copied < wanted;
+	return copied;
+}
+
+/* Returns whether it got to the end of @receive. */
+static bool read_one(struct reader *reader, struct smbrdma_receive *receive)
+{
+	const u8 *payload = receive->buffer.data + receive->offset;
+	u32 size = receive->prefix_size + receive->length;
+	u32 at = receive->consumed;
+
+	if (at < receive->prefix_size)
+		at += copy_out(reader, (u8 *)&receive->prefix + at, receive->prefix_size - at);
+	if (at >= receive->prefix_size)
+		at += copy_out(reader, payload + at - receive->prefix_size, size - at);
+	if (!reader->peek)
+		receive->consumed = at;
+	if (at < size)
+		return false;
+
+	if (receive->has_token && reader->received) {
+		reader->received->invalidated = true;
+		reader->received->token = receive->token;
+	}
+	return true;
+}
+
+static void recycle_all(struct smbrdma_conn *conn, struct list_head *list)
+{
+	struct smbrdma_receive *receive, *next;
+
+	if (list_empty(list))
+		return;
+
+	list_for_each_entry_safe(receive, next, list, node)
+		smbrdma_receive_recycle(conn, receive);
+	smbrdma_pump(conn);
+}
+
+static void give_back(struct smbrdma_conn *conn, struct list_head *finished, size_t bytes)
+{
+	spin_lock_bh(&conn->lock);
+	WRITE_ONCE(conn->rx.unread, conn->rx.unread - bytes);
+	conn->rx.reader_pid = task_pid_nr(current);
+	recycle_all(conn, finished);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* With rx.reader held: takes what has arrived, without waiting. */
+static void read_arrived(struct smbrdma_conn *conn, struct reader *reader)
+{
+	struct smbrdma_receive *receive, *next;
+	size_t reported = reader->copied;
+	unsigned int count = 0;
+	LIST_HEAD(finished);
+
+	spin_lock_bh(&conn->lock);
+	list_splice_tail_init(&conn->rx.arrived, &conn->rx.reading);
+	spin_unlock_bh(&conn->lock);
+
+	list_for_each_entry_safe(receive, next, &conn->rx.reading, node) {
+		if (satisfied(reader) || !read_one(reader, receive))
+			break;
+		if (reader->peek)
+			continue;
+
+		list_move_tail(&receive->node, &finished);
+		if (++count % RECYCLE_BATCH == 0) {
+			give_back(conn, &finished, reader->copied - reported);
+			reported = reader->copied;
+		}
+	}
+	if (!reader->peek && reader->copied != reported)
+		give_back(conn, &finished, reader->copied - reported);
+}
+
+static bool at_end(struct smbrdma_conn *conn)
+{
+	return READ_ONCE(conn->rx.stopped) && smbrdma_is_closed(conn);
+}
+
+static bool readable(struct smbrdma_conn *conn)
+{
+	return READ_ONCE(conn->rx.unread) || at_end(conn);
+}
+
+/* Returns 1 if there may be data, 0 at the end of the stream, or an error. */
+static int wait_for_data(struct smbrdma_conn *conn, long *timeout)
+{
+	int result = 1;
+	long left;
+
+	if (!readable(conn)) {
+		if (!*timeout)
+			return -EAGAIN;
+		left = wait_event_interruptible_timeout(conn->rx.wait, readable(conn), *timeout);
+		if (left <= 0)
+			return left ?: -EAGAIN;
+		*timeout = left;
+	}
+	if (likely(READ_ONCE(conn->rx.unread)))
+		return 1;
+
+	spin_lock_bh(&conn->lock);
+	if (!conn->rx.unread && at_end(conn))
+		result = smbrdma_error(conn) ?: (conn->rx.missing ? -ECONNRESET : 0);
+	spin_unlock_bh(&conn->lock);
+	return result;
+}
+
+ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
+		     struct smbrdma_received *received, int flags, long timeout)
+{
+	struct reader reader = {
+		.to = to,
+		.received = received,
+		.peek = flags & MSG_PEEK,
+	};
+	bool wait_all = flags & MSG_WAITALL && !reader.peek;
+	int err = 0;
+
+	if (received)
+		memset(received, 0, sizeof(*received));
+	if (flags & MSG_DONTWAIT)
+		timeout = 0;
+
+	while (!satisfied(&reader) && (!reader.copied || wait_all)) {
+		err = wait_for_data(conn, &timeout);
+		if (err <= 0)
+			break;
+		err = mutex_lock_killable(&conn->rx.reader);
+		if (err)
+			break;
+		read_arrived(conn, &reader);
+		mutex_unlock(&conn->rx.reader);
+	}
+
+	if (reader.copied)
+		return reader.copied;
+	return reader.faulted ? -EFAULT : err;
+}
+EXPORT_SYMBOL_GPL(smbrdma_recv);
+
+/* Drops what is unread, and whatever else arrives. No reader is running. */
+void smbrdma_receive_discard(struct smbrdma_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	conn->rx.discarding = true;
+	WRITE_ONCE(conn->rx.unread, 0);
+	recycle_all(conn, &conn->rx.reading);
+	recycle_all(conn, &conn->rx.arrived);
+	spin_unlock_bh(&conn->lock);
+}

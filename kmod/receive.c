@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The pool of receive buffers. Nothing is reassembled: the reader copies
+ * straight from each buffer, which is then granted again. So a message may be
+ * larger than the window, and a slow reader stops the peer.
+ */
+#include <linux/slab.h>
+
+#include "receive.h"
+#include "send.h"
+#include "trace.h"
+
+void smbrdma_receive_free(struct smbrdma_conn *conn, struct smbrdma_receive *receive)
+{
+	list_del(&receive->node);
+	smbrdma_buffer_destroy(conn, &receive->buffer);
+	kfree(receive);
+}
+
+static void free_list(struct smbrdma_conn *conn, struct list_head *list)
+{
+	struct smbrdma_receive *receive, *next;
+
+	list_for_each_entry_safe(receive, next, list, node)
+		smbrdma_receive_free(conn, receive);
+}
+
+/*
+ * Adds up to @count buffers to the spare list, and returns how many. The caller
+ * has entered the device, and tells the credits.
+ */
+u32 smbrdma_receive_alloc(struct smbrdma_conn *conn, u32 count, u32 size, gfp_t gfp)
+{
+	struct smbrdma_receive *receive;
+	LIST_HEAD(list);
+	u32 added;
+
+	for (added = 0; added < count; added++) {
+		receive = kzalloc(sizeof(*receive), gfp);
+		if (!receive)
+			break;
+		if (smbrdma_buffer_init(conn, &receive->buffer, size, DMA_FROM_DEVICE, gfp)) {
+			kfree(receive);
+			break;
+		}
+
+		receive->sge.addr = receive->buffer.dma;
+		receive->sge.length = size;
+		receive->sge.lkey = conn->queue.pd->local_dma_lkey;
+		receive->wr.wr_cqe = &conn->queue.receive_cqe;
+		receive->wr.sg_list = &receive->sge;
+		receive->wr.num_sge = 1;
+		list_add(&receive->node, &list);
+	}
+
+	spin_lock_bh(&conn->lock);
+	list_splice_tail(&list, &conn->rx.spare);
+	spin_unlock_bh(&conn->lock);
+	return added;
+}
+
+static struct smbrdma_receive *first_spare(struct smbrdma_conn *conn)
+{
+	return list_first_entry(&conn->rx.spare, struct smbrdma_receive, node);
+}
+
+/* Posts the spare buffers that the credits have just granted. */
+void smbrdma_receive_post(struct smbrdma_conn *conn, u32 count)
+{
+	struct ib_recv_wr *first = NULL, **link = &first;
+	int err;
+
+	if (!count || conn->state == SMBRDMA_STATE_CLOSED)
+		return;
+
+	while (count--) {
+		struct smbrdma_receive *receive = first_spare(conn);
+
+		ib_dma_sync_single_for_device(conn->queue.device, receive->buffer.dma,
+					      receive->buffer.size, DMA_FROM_DEVICE);
+		list_move_tail(&receive->node, &conn->rx.posted);
+		*link = &receive->wr;
+		link = &receive->wr.next;
+	}
+	*link = NULL;
+
+	err = ib_post_recv(conn->queue.qp, first, NULL);
+	if (unlikely(err))
+		smbrdma_queue_post_failed(conn, err);
+}
+
+static void shed(struct smbrdma_conn *conn)
+{
+	while (smbrdma_credits_shed(&conn->credits))
+		smbrdma_receive_free(conn, first_spare(conn));
+}
+
+void smbrdma_receive_recycle(struct smbrdma_conn *conn, struct smbrdma_receive *receive)
+{
+	if (conn->state == SMBRDMA_STATE_CLOSED) {
+		smbrdma_receive_free(conn, receive);
+		return;
+	}
+
+	/* At the front, since its memory is still in the cache */
+	list_move(&receive->node, &conn->rx.spare);
+	smbrdma_credits_recycle(&conn->credits);
+	shed(conn);
+}
+
+/* Widens the window if the peer presses; failing to is no error. */
+void smbrdma_receive_grow(struct smbrdma_conn *conn)
+{
+	struct smbrdma_credits *credits = &conn->credits;
+	bool pressed;
+	u32 count;
+
+	spin_lock_bh(&conn->lock);
+	pressed = credits->pressed;
+	count = smbrdma_credits_shortfall(credits);
+	spin_unlock_bh(&conn->lock);
+	if (!pressed)
+		return;
+
+	if (smbrdma_memory_exhausted())
+		count = 0;
+	count = smbrdma_receive_alloc(conn, count, conn->terms.receive_size,
+				      GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+
+	spin_lock_bh(&conn->lock);
+	smbrdma_credits_grow(credits, count);
+	trace_smbrdma_window(conn->id, credits->window);
+	smbrdma_timer_plan_trim(conn);
+	smbrdma_pump(conn);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Returns whether there may be more to give back later. */
+bool smbrdma_receive_trim(struct smbrdma_conn *conn)
+{
+	if (smbrdma_credits_decay(&conn->credits)) {
+		trace_smbrdma_window(conn->id, conn->credits.window);
+		shed(conn);
+	}
+	return conn->credits.window > SMBRDMA_FIRST_WINDOW;
+}
+
+/* The QP has been drained: only what is still to be read is worth keeping. */
+void smbrdma_receive_stop(struct smbrdma_conn *conn)
+{
+	conn->rx.stopped = true;
+	conn->rx.first = NULL;
+	free_list(conn, &conn->rx.spare);
+	free_list(conn, &conn->rx.posted);
+	wake_up_all(&conn->rx.wait);
+	smbrdma_notify(conn, smbrdma_events(conn));
+}
+
+void smbrdma_receive_free_all(struct smbrdma_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	free_list(conn, &conn->rx.arrived);
+	free_list(conn, &conn->rx.reading);
+	spin_unlock_bh(&conn->lock);
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_RECEIVE_H
+#define _SMBRDMA_RECEIVE_H
+
+#include "buffer.h"
+
+struct smbrdma_receive {
+	struct list_head node;
+	struct smbrdma_buffer buffer;
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
+	/* As the reader sees it: the prefix if a frame starts, then payload */
+	__be32 prefix;
+	u32 prefix_size;
+	u32 offset;
+	u32 length;
+	u32 consumed;
+	u32 token;
+	bool has_token;
+};
+
+/* receive.c */
+u32 smbrdma_receive_alloc(struct smbrdma_conn *conn, u32 count, u32 size, gfp_t gfp);
+void smbrdma_receive_grow(struct smbrdma_conn *conn);
+void smbrdma_receive_free_all(struct smbrdma_conn *conn);
+/* With the lock held */
+void smbrdma_receive_post(struct smbrdma_conn *conn, u32 count);
+void smbrdma_receive_free(struct smbrdma_conn *conn, struct smbrdma_receive *receive);
+void smbrdma_receive_recycle(struct smbrdma_conn *conn, struct smbrdma_receive *receive);
+bool smbrdma_receive_trim(struct smbrdma_conn *conn);
+void smbrdma_receive_stop(struct smbrdma_conn *conn);
+
+/* arrival.c */
+void smbrdma_receive_done(struct ib_cq *cq, struct ib_wc *wc);
+
+/* read.c */
+void smbrdma_receive_discard(struct smbrdma_conn *conn);
+
+#endif /* _SMBRDMA_RECEIVE_H */

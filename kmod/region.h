@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_REGION_H
+#define _SMBRDMA_REGION_H
+
+#include "queue.h"
+
+struct smbrdma_registration {
+	struct smbrdma_conn *conn;
+	struct list_head regions;
+	unsigned int count;
+	struct smbrdma_descriptor *descriptors;
+	struct smbrdma_descriptor only; /* spares the usual case an allocation */
+};
+
+/* One fast-registration MR. The connection's lock guards node, busy and open. */
+struct smbrdma_region {
+	struct list_head node; /* free or active */
+	struct ib_mr *mr; /* NULL after teardown */
+	u32 capacity; /* in pages */
+	bool busy; /* its request is on the send queue */
+	bool open; /* the peer can, or soon will be able to, use its key */
+
+	struct list_head sibling;
+	struct smbrdma_registration registration; /* if it is the first of one */
+	struct smbrdma_work work;
+	struct smbrdma_timing timing;
+	struct ib_reg_wr request;
+	enum dma_data_direction direction;
+	u32 nr_entries; /* as passed to the mapping, or 0 if unmapped */
+	struct scatterlist sg[];
+};
+
+/* region.c: the pool */
+struct smbrdma_region *smbrdma_region_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp,
+					  bool may_wait);
+int smbrdma_region_map(struct smbrdma_conn *conn, struct smbrdma_region *region,
+		       struct iov_iter *from, u32 pages, enum dma_data_direction direction);
+void smbrdma_region_put(struct smbrdma_conn *conn, struct smbrdma_region *region);
+int smbrdma_regions_reserve(struct smbrdma_conn *conn);
+void smbrdma_regions_revoke(struct smbrdma_conn *conn);
+void smbrdma_regions_free_all(struct smbrdma_conn *conn);
+/* With the lock held */
+void smbrdma_regions_wait_begin(struct smbrdma_conn *conn);
+void smbrdma_regions_wait_end(struct smbrdma_conn *conn);
+void smbrdma_region_invalidated(struct smbrdma_conn *conn, u32 token);
+
+/* register.c */
+int smbrdma_registration_wait(struct smbrdma_registration *registration);
+
+#endif /* _SMBRDMA_REGION_H */

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What can be told about a connection, in a form that outlives it. */
+#ifndef _SMBRDMA_REPORT_H
+#define _SMBRDMA_REPORT_H
+
+#include <linux/sched.h>
+#include <linux/smbrdma.h>
+
+struct smbrdma_owner {
+	char name[32];
+	pid_t pid; /* 0 for a module */
+};
+
+struct smbrdma_stall_stats {
+	u64 count;
+	u64 nsec;
+	u64 since; /* when the one in progress began */
+	pid_t pid;
+};
+
+struct smbrdma_stats {
+	u64 counters[SMBRDMA_NR_COUNTERS];
+	struct smbrdma_stall_stats stalls[SMBRDMA_NR_STALLS];
+};
+
+struct smbrdma_report {
+	struct smbrdma_info info;
+	struct smbrdma_stats stats;
+	struct smbrdma_owner owner;
+	struct smbrdma_address relay;
+	u64 listener;
+	u64 ended; /* when, or 0 */
+};
+
+static inline void smbrdma_owner_init(struct smbrdma_owner *owner, const char *module)
+{
+	strscpy_pad(owner->name, module ?: current->comm, sizeof(owner->name));
+	owner->pid = module ? 0 : task_tgid_nr(current);
+}
+
+#endif /* _SMBRDMA_REPORT_H */

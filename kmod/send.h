@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_SEND_H
+#define _SMBRDMA_SEND_H
+
+#include "buffer.h"
+#include "queue.h"
+
+/* The header, and a default-sized payload that straddles three pages */
+#define SMBRDMA_FRAGMENT_SGE 4U
+
+/* One RDMA Send. Its header is written last, when its grant is known. */
+struct smbrdma_fragment {
+	struct smbrdma_work work; /* its node serves every list */
+	struct smbrdma_buffer buffer;
+	enum smbrdma_fragment_kind kind;
+	struct ib_send_wr wr;
+	struct ib_sge sge[SMBRDMA_FRAGMENT_SGE];
+	struct smbrdma_timing timing;
+
+	/* The rest is cleared for each use. */
+	u32 length;
+	u32 remaining;
+	u32 nr_lent; /* pieces of the sender's pages, after sge[0] */
+	u32 charge; /* against tx.queued */
+	u32 after_write; /* waits until this many have been issued */
+	u32 token;
+	bool invalidate;
+	pid_t pid;
+	void (*done)(void *context, int error);
+	void *context;
+};
+
+/* A message being put together, which belongs to its sender alone */
+struct smbrdma_draft {
+	struct list_head fragments;
+	u32 missing;
+	u32 room; /* left in the last fragment */
+	u32 token;
+	bool invalidate;
+	gfp_t gfp;
+	/* A sender that cannot stall may start before the message is whole. */
+	bool may_start_early;
+	bool started;
+};
+
+/* fragment.c */
+struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 payload, gfp_t gfp);
+int smbrdma_fragments_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind,
+			      u32 count);
+/* With the lock held */
+struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
+					       enum smbrdma_fragment_kind kind);
+void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment, int error);
+void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list);
+bool smbrdma_fragments_trim(struct smbrdma_conn *conn);
+void smbrdma_fragments_fail_all(struct smbrdma_conn *conn);
+bool smbrdma_ask_for_room(struct smbrdma_conn *conn);
+
+/* pump.c, with the lock held */
+void smbrdma_pump(struct smbrdma_conn *conn);
+void smbrdma_pump_add(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
+		      u32 header_size);
+
+/* draft.c */
+int smbrdma_draft_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, size_t length,
+			gfp_t gfp);
+int smbrdma_draft_copy(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
+		       struct iov_iter *from);
+int smbrdma_draft_lend(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
+		       struct iov_iter *from);
+void smbrdma_draft_commit(struct smbrdma_conn *conn, struct smbrdma_draft *draft);
+void smbrdma_draft_discard(struct smbrdma_conn *conn, struct smbrdma_draft *draft);
+
+/* send.c */
+bool smbrdma_writable(struct smbrdma_conn *conn);
+int smbrdma_send_after(struct smbrdma_conn *conn, const struct smbrdma_message *message,
+		       const struct smbrdma_transfer *write);
+
+#endif /* _SMBRDMA_SEND_H */

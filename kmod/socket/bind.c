@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A socket's own address. It holds no rdma_cm ID until it listens or connects,
+ * since that would keep a device from being removed; a list of its own lets
+ * bind() find conflicts as it does for TCP.
+ */
+#include <net/ip.h>
+
+#include "address.h"
+#include "settings.h"
+#include "socket.h"
+
+#define EPHEMERAL_TRIES 16
+
+/* Guards the list; the addresses and flags of sockets on it do not change. */
+static DEFINE_MUTEX(bound_lock);
+static LIST_HEAD(bound_socks);
+
+int smbrdma_sock_address(struct sock *sk, const struct sockaddr *sa, int length,
+			 struct smbrdma_address *address)
+{
+	int err = smbrdma_address_from_sockaddr(address, sa, length);
+
+	if (err)
+		return err;
+	if (sa->sa_family != sk->sk_family)
+		return -EAFNOSUPPORT;
+	if (address->family == AF_INET && smbrdma_sk(sk)->params.flags & SMBRDMA_V6ONLY)
+		return -EINVAL;
+	return 0;
+}
+
+static bool includes(const struct smbrdma_params *a, const struct smbrdma_params *b)
+{
+	if (!smbrdma_address_is_any(&a->local))
+		return smbrdma_address_same_host(&a->local, &b->local);
+	return a->local.family == b->local.family ||
+	       (a->local.family == AF_INET6 && !(a->flags & SMBRDMA_V6ONLY));
+}
+
+static bool conflict(struct smbrdma_sock *one, struct smbrdma_sock *other)
+{
+	const struct smbrdma_params *a = &one->params, *b = &other->params;
+
+	/* The standard ports are known only to listen(), which reports them. */
+	if (!net_eq(a->net, b->net) || !a->local.port || a->local.port != b->local.port)
+		return false;
+	if (a->ifindex && b->ifindex && a->ifindex != b->ifindex)
+		return false;
+	if (a->device[0] && b->device[0] && strcmp(a->device, b->device))
+		return false;
+	if (one->inet.sk.sk_reuse && other->inet.sk.sk_reuse && !smbrdma_sock_listener(other))
+		return false;
+	return includes(a, b) || includes(b, a);
+}
+
+static int claim(struct smbrdma_sock *ssk)
+{
+	struct smbrdma_sock *other;
+	int err = 0;
+
+	mutex_lock(&bound_lock);
+	list_for_each_entry(other, &bound_socks, bound)
+		if (conflict(ssk, other))
+			err = -EADDRINUSE;
+	if (!err)
+		list_add(&ssk->bound, &bound_socks);
+	mutex_unlock(&bound_lock);
+	return err;
+}
+
+void smbrdma_sock_unbind(struct smbrdma_sock *ssk)
+{
+	mutex_lock(&bound_lock);
+	list_del_init(&ssk->bound);
+	mutex_unlock(&bound_lock);
+}
+
+static bool may_use_port(struct net *net, u16 port)
+{
+	return !port || !inet_port_requires_bind_service(net, port) ||
+	       ns_capable(net->user_ns, CAP_NET_BIND_SERVICE);
+}
+
+/* Asks rdma_cm whether the address is served, and for port 0 which is free. */
+static int probe(struct smbrdma_params *params)
+{
+	struct smbrdma_address address = params->local;
+	struct smbrdma_place place;
+	int err;
+
+	if (params->flags & SMBRDMA_FREEBIND)
+		address = (struct smbrdma_address){ .family = address.family };
+	address.port = 0;
+
+	err = smbrdma_probe(params->net, &address, params->flags & SMBRDMA_V6ONLY, &place);
+	if (!err && !params->local.port && !(params->flags & SMBRDMA_STANDARD_PORT))
+		params->local.port = place.address.port;
+	return err;
+}
+
+static int bind_locked(struct smbrdma_sock *ssk, struct smbrdma_address address)
+{
+	struct smbrdma_params *params = &ssk->params;
+	struct smbrdma_address unbound = params->local;
+	int err, tries;
+
+	if (!list_empty(&ssk->bound) || ssk->conn || ssk->listener)
+		return -EINVAL;
+	if (params->flags & SMBRDMA_STANDARD_PORT)
+		address.port = 0;
+	if (!may_use_port(params->net, address.port))
+		return -EACCES;
+
+	params->ifindex = READ_ONCE(ssk->inet.sk.sk_bound_dev_if);
+	tries = address.port ? 1 : EPHEMERAL_TRIES;
+	do {
+		params->local = address;
+		err = probe(params) ?: claim(ssk);
+	} while (err == -EADDRINUSE && --tries);
+	if (err)
+		params->local = unbound;
+	return err;
+}
+
+int smbrdma_sock_bind(struct socket *sock, struct sockaddr *sa, int length)
+{
+	struct smbrdma_address address;
+	int err;
+
+	lock_sock(sock->sk);
+	err = smbrdma_sock_address(sock->sk, sa, length, &address) ?:
+		      bind_locked(smbrdma_sk(sock->sk), address);
+	release_sock(sock->sk);
+	return err;
+}
+
+/* With the socket lock held: binds if need be, and checks the standard ports. */
+int smbrdma_sock_prepare_listen(struct smbrdma_sock *ssk)
+{
+	struct smbrdma_params *params = &ssk->params;
+	struct smbrdma_options *options = &params->options;
+
+	if (params->flags & SMBRDMA_STANDARD_PORT) {
+		smbrdma_options_resolve(options);
+		if (!may_use_port(params->net, options->value[SMBRDMA_SETTING_PORT]) ||
+		    !may_use_port(params->net, options->value[SMBRDMA_SETTING_IWARP_PORT]))
+			return -EACCES;
+		/* The ports that were checked are the ports that it gets. */
+		options->is_set |= BIT_ULL(SMBRDMA_SETTING_PORT) |
+				   BIT_ULL(SMBRDMA_SETTING_IWARP_PORT);
+	}
+	if (list_empty(&ssk->bound))
+		return bind_locked(ssk, params->local);
+
+	mutex_lock(&bound_lock);
+	params->ifindex = READ_ONCE(ssk->inet.sk.sk_bound_dev_if);
+	mutex_unlock(&bound_lock);
+	return 0;
+}
+
+int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer)
+{
+	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
+	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
+	struct smbrdma_address address;
+
+	if (conn) {
+		bool negotiated;
+
+		spin_lock_bh(&conn->lock);
+		address = peer ? conn->peer : conn->local;
+		negotiated = conn->negotiated;
+		spin_unlock_bh(&conn->lock);
+		if (peer && !negotiated)
+			return -ENOTCONN;
+	} else if (peer) {
+		return -ENOTCONN;
+	} else {
+		lock_sock(sock->sk);
+		address = ssk->params.local;
+		release_sock(sock->sk);
+	}
+
+	if (sock->sk->sk_family == AF_INET6)
+		smbrdma_address_map_to_ipv6(&address);
+	return smbrdma_address_export(sa, &address);
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/in6.h>
+#include <linux/slab.h>
+
+#include "address.h"
+#include "settings.h"
+#include "socket.h"
+
+/* The flag of struct smbrdma_params that an option stands for, or 0 */
+static unsigned int flag_of(struct sock *sk, int level, int name)
+{
+	if (level == SOL_IPV6 && name == IPV6_V6ONLY && sk->sk_family == AF_INET6)
+		return SMBRDMA_V6ONLY;
+	if (level == SOL_SMBRDMA && name == SMBRDMA_SO_STANDARD_PORT)
+		return SMBRDMA_STANDARD_PORT;
+	if (level == SOL_SMBRDMA && name == SMBRDMA_SO_FREEBIND)
+		return SMBRDMA_FREEBIND;
+	return 0;
+}
+
+static int take_u32(u32 *number, sockptr_t value, unsigned int length)
+{
+	if (length < sizeof(*number))
+		return -EINVAL;
+	return copy_from_sockptr(number, value, sizeof(*number)) ? -EFAULT : 0;
+}
+
+static int check_unbound(struct smbrdma_sock *ssk)
+{
+	if (ssk->conn)
+		return -EISCONN;
+	return list_empty(&ssk->bound) ? 0 : -EINVAL;
+}
+
+static int set_flag(struct smbrdma_sock *ssk, unsigned int flag, sockptr_t value,
+		    unsigned int length)
+{
+	u32 on;
+	int err = take_u32(&on, value, length) ?: check_unbound(ssk);
+
+	if (!err)
+		ssk->params.flags = (ssk->params.flags & ~flag) | (on ? flag : 0);
+	return err;
+}
+
+static int set_setting(struct smbrdma_sock *ssk, int setting, sockptr_t value, unsigned int length)
+{
+	u32 number;
+	int err = take_u32(&number, value, length);
+
+	if (err)
+		return err;
+	if (ssk->conn)
+		return -EISCONN;
+	if (ssk->listener &&
+	    (setting == SMBRDMA_SETTING_PORT || setting == SMBRDMA_SETTING_IWARP_PORT))
+		return -EINVAL;
+
+	err = smbrdma_options_set(&ssk->params.options, setting, number);
+	if (!err && ssk->listener)
+		smbrdma_listener_update(ssk->listener, &ssk->params.options, ssk->backlog);
+	return err;
+}
+
+static int set_device_name(struct smbrdma_sock *ssk, sockptr_t value, unsigned int length)
+{
+	char name[SMBRDMA_DEVICE_NAME_SIZE] = "";
+	int err = check_unbound(ssk);
+
+	if (err)
+		return err;
+	if (length > sizeof(name))
+		return -EINVAL;
+	if (copy_from_sockptr(name, value, length))
+		return -EFAULT;
+	if (strnlen(name, sizeof(name)) == sizeof(name))
+		return -EINVAL;
+
+	strscpy_pad(ssk->params.device, name, sizeof(ssk->params.device));
+	return 0;
+}
+
+static int set_allow(struct smbrdma_sock *ssk, sockptr_t value, unsigned int length)
+{
+	unsigned int count = length / sizeof(struct smbrdma_network);
+	struct smbrdma_network *allow = NULL;
+	int err = 0;
+
+	if (length % sizeof(*allow) || count > SMBRDMA_MAX_NETWORKS)
+		return -EINVAL;
+	if (count)
+		allow = memdup_sockptr(value, length);
+	if (IS_ERR(allow))
+		return PTR_ERR(allow);
+
+	if (!smbrdma_networks_valid(allow, count))
+		err = -EINVAL;
+	else if (ssk->listener)
+		err = smbrdma_listener_allow(ssk->listener, allow, count);
+	if (!err) {
+		swap(ssk->allow, allow);
+		ssk->nr_allow = count;
+	}
+	kfree(allow);
+	return err;
+}
+
+static int set_relay(struct smbrdma_conn *conn, sockptr_t value, unsigned int length)
+{
+	struct smbrdma_address relay;
+
+	if (!conn)
+		return -ENOTCONN;
+	if (length != sizeof(relay))
+		return -EINVAL;
+	if (copy_from_sockptr(&relay, value, sizeof(relay)))
+		return -EFAULT;
+	if (relay.family && relay.family != AF_INET && relay.family != AF_INET6)
+		return -EINVAL;
+
+	spin_lock_bh(&conn->lock);
+	conn->relay = relay;
+	spin_unlock_bh(&conn->lock);
+	return 0;
+}
+
+static int write_option(struct smbrdma_sock *ssk, int level, int name, sockptr_t value,
+			unsigned int length)
+{
+	unsigned int flag = flag_of(&ssk->inet.sk, level, name);
+
+	if (flag)
+		return set_flag(ssk, flag, value, length);
+	if (level != SOL_SMBRDMA)
+		return -ENOPROTOOPT;
+	if (smbrdma_setting_is_option(name))
+		return set_setting(ssk, name, value, length);
+
+	switch (name) {
+	case SMBRDMA_SO_DEVICE:
+		return set_device_name(ssk, value, length);
+	case SMBRDMA_SO_ALLOW:
+		return set_allow(ssk, value, length);
+	case SMBRDMA_SO_RELAY:
+		return set_relay(ssk->conn, value, length);
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
+			    unsigned int length)
+{
+	int err;
+
+	lock_sock(sock->sk);
+	err = write_option(smbrdma_sk(sock->sk), level, name, value, length);
+	release_sock(sock->sk);
+	return err;
+}
+
+/* Where getsockopt() puts its answer */
+struct answer {
+	char __user *value;
+	int __user *length;
+	int room;
+};
+
+/* A short buffer gets the beginning, so that structures can grow. */
+static int give(const struct answer *answer, const void *data, int size)
+{
+	size = min(size, answer->room);
+	if (copy_to_user(answer->value, data, size) || put_user(size, answer->length))
+		return -EFAULT;
+	return 0;
+}
+
+static int give_u32(const struct answer *answer, u32 number)
+{
+	return answer->room < sizeof(number) ? -EINVAL : give(answer, &number, sizeof(number));
+}
+
+static noinline_for_stack int get_setting(struct smbrdma_sock *ssk, int setting,
+					  const struct answer *answer)
+{
+	struct smbrdma_options options = ssk->params.options;
+
+	if (ssk->conn)
+		options = ssk->conn->options;
+	else
+		smbrdma_options_resolve(&options);
+	return give_u32(answer, options.value[setting]);
+}
+
+static int get_device_name(struct smbrdma_sock *ssk, const struct answer *answer)
+{
+	char name[SMBRDMA_DEVICE_NAME_SIZE]; /* a socket's slab allows no user copies */
+
+	return give(answer, name, strscpy(name, ssk->params.device, sizeof(name)) + 1);
+}
+
+static noinline_for_stack int get_status(struct smbrdma_conn *conn, int name,
+					 const struct answer *answer)
+{
+	struct smbrdma_report report;
+
+	if (!conn)
+		return -ENOTCONN;
+
+	smbrdma_get_report(conn, &report);
+	if (name == SMBRDMA_SO_INFO)
+		return give(answer, &report.info, sizeof(report.info));
+	if (name == SMBRDMA_SO_RELAY)
+		return give(answer, &report.relay, sizeof(report.relay));
+	return give(answer, report.stats.counters, sizeof(report.stats.counters));
+}
+
+static int read_option(struct smbrdma_sock *ssk, int level, int name, const struct answer *answer)
+{
+	unsigned int flag = flag_of(&ssk->inet.sk, level, name);
+
+	if (flag)
+		return give_u32(answer, !!(ssk->params.flags & flag));
+	if (level != SOL_SMBRDMA)
+		return -ENOPROTOOPT;
+	if (smbrdma_setting_is_option(name))
+		return get_setting(ssk, name, answer);
+
+	switch (name) {
+	case SMBRDMA_SO_DEVICE:
+		return get_device_name(ssk, answer);
+	case SMBRDMA_SO_ALLOW:
+		return give(answer, ssk->allow, ssk->nr_allow * sizeof(*ssk->allow));
+	case SMBRDMA_SO_INFO:
+	case SMBRDMA_SO_COUNTERS:
+	case SMBRDMA_SO_RELAY:
+		return get_status(ssk->conn, name, answer);
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+int smbrdma_sock_getsockopt(struct socket *sock, int level, int name, char __user *value,
+			    int __user *length)
+{
+	struct answer answer = { .value = value, .length = length };
+	int err;
+
+	if (get_user(answer.room, length))
+		return -EFAULT;
+	if (answer.room < 0)
+		return -EINVAL;
+
+	lock_sock(sock->sk);
+	err = read_option(smbrdma_sk(sock->sk), level, name, &answer);
+	release_sock(sock->sk);
+	return err;
+}

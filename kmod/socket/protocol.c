@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* IPPROTO_SMBRDMA: registering it, and making its sockets. */
+#include <linux/compat.h>
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <net/ipv6.h>
+#include <net/protocol.h>
+
+#include "socket.h"
+
+void smbrdma_sock_wake(struct sock *sk, __poll_t events)
+{
+	struct socket_wq *wq;
+
+	rcu_read_lock();
+	wq = rcu_dereference(sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_poll(&wq->wait, events);
+	sk_wake_async(sk, SOCK_WAKE_IO, events & EPOLLIN ? POLL_IN : POLL_OUT);
+	rcu_read_unlock();
+}
+
+static void conn_changed(void *context, __poll_t events)
+{
+	struct smbrdma_sock *ssk = context;
+
+	if (unlikely(events & EPOLLERR) && !ssk->error_posted) {
+		ssk->error_posted = true;
+		WRITE_ONCE(ssk->inet.sk.sk_err, -smbrdma_error(ssk->conn));
+	}
+	if (events)
+		smbrdma_sock_wake(&ssk->inet.sk, events);
+}
+
+void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn)
+{
+	/* Pairs with smbrdma_sock_conn(). */
+	smp_store_release(&ssk->conn, conn);
+	smbrdma_set_notify(conn, conn_changed, ssk);
+}
+
+/* It allocates nothing: the core may still drop the socket without release. */
+void smbrdma_sock_setup(struct sock *sk)
+{
+	struct smbrdma_sock *ssk = smbrdma_sk(sk);
+
+	ssk->params.net = sock_net(sk);
+	ssk->params.local.family = sk->sk_family;
+	INIT_LIST_HEAD(&ssk->bound);
+
+	mutex_init(&ssk->writer.lock);
+	INIT_LIST_HEAD(&ssk->writer.draft.fragments);
+
+	mutex_init(&ssk->placement.lock);
+	xa_init_flags(&ssk->placement.buffers, XA_FLAGS_ALLOC1);
+	xa_init_flags(&ssk->placement.registrations, XA_FLAGS_ALLOC1);
+	spin_lock_init(&ssk->placement.finished_lock);
+	INIT_LIST_HEAD(&ssk->placement.finished);
+}
+
+static bool may_create(void)
+{
+	u64 group = smbrdma_setting_get(SMBRDMA_SETTING_ALLOWED_GROUP);
+
+	if (group != SMBRDMA_NO_GROUP && in_egroup_p(make_kgid(&init_user_ns, group)))
+		return true;
+	return capable(CAP_NET_ADMIN);
+}
+
+static int init_sock(struct sock *sk)
+{
+	if (!sk->sk_kern_sock && !may_create())
+		return -EPERM;
+
+	smbrdma_sock_setup(sk);
+	if (ipv6_only_sock(sk))
+		smbrdma_sk(sk)->params.flags |= SMBRDMA_V6ONLY;
+	return 0;
+}
+
+/* The core calls this for every socket; ours are in none of its tables. */
+static void unhash_sock(struct sock *sk)
+{
+}
+
+#ifdef CONFIG_COMPAT
+static int compat_ioctl(struct socket *sock, unsigned int command, unsigned long argument)
+{
+	return smbrdma_sock_ioctl(sock, command, (unsigned long)compat_ptr(argument));
+}
+#endif
+
+static const struct proto_ops common_ops __initconst = {
+	.owner = THIS_MODULE,
+	.release = smbrdma_sock_release,
+	.bind = smbrdma_sock_bind,
+	.connect = smbrdma_sock_connect,
+	.socketpair = sock_no_socketpair,
+	.accept = smbrdma_sock_accept,
+	.getname = smbrdma_sock_getname,
+	.poll = smbrdma_sock_poll,
+	.ioctl = smbrdma_sock_ioctl,
+#ifdef CONFIG_COMPAT
+	.compat_ioctl = compat_ioctl,
+#endif
+	.listen = smbrdma_sock_listen,
+	.shutdown = smbrdma_sock_shutdown,
+	.setsockopt = smbrdma_sock_setsockopt,
+	.getsockopt = smbrdma_sock_getsockopt,
+	.sendmsg = smbrdma_sock_sendmsg,
+	.recvmsg = smbrdma_sock_recvmsg,
+	.mmap = sock_no_mmap,
+};
+
+struct family {
+	struct proto proto;
+	struct proto_ops ops;
+	struct inet_protosw protosw;
+};
+
+static struct family ipv4 = { .proto.name = "SMBRDMA" };
+
+/* Registering would silently shadow whoever has the number, so try it first. */
+static int __init check_unclaimed(int domain)
+{
+	struct socket *sock;
+	int err = sock_create_kern(&init_net, domain, SOCK_STREAM, IPPROTO_SMBRDMA, &sock);
+
+	if (err == -EPROTONOSUPPORT || err == -EAFNOSUPPORT || err == -ESOCKTNOSUPPORT)
+		return 0;
+	if (!err)
+		sock_release(sock);
+	pr_err("IP protocol %d is taken by another module\n", IPPROTO_SMBRDMA);
+	return -EEXIST;
+}
+
+static int __init prepare(struct family *family, int domain, size_t size)
+{
+	family->proto.owner = THIS_MODULE;
+	family->proto.obj_size = size;
+	family->proto.init = init_sock;
+	family->proto.unhash = unhash_sock;
+	family->ops = common_ops;
+	family->ops.family = domain;
+	family->protosw = (struct inet_protosw){
+		.type = SOCK_STREAM,
+		.protocol = IPPROTO_SMBRDMA,
+		.prot = &family->proto,
+		.ops = &family->ops,
+	};
+	return check_unclaimed(domain) ?: proto_register(&family->proto, 1);
+}
+
+#if IS_ENABLED(CONFIG_IPV6)
+static struct family ipv6 = { .proto.name = "SMBRDMAv6" };
+
+struct smbrdma_sock6 {
+	struct smbrdma_sock ssk;
+	struct ipv6_pinfo inet6;
+};
+
+static int __init register_ipv6(void)
+{
+	int err;
+
+	smbrdma_set_ipv6_pinfo_offset(&ipv6.proto, offsetof(struct smbrdma_sock6, inet6));
+	err = prepare(&ipv6, AF_INET6, sizeof(struct smbrdma_sock6));
+	if (err)
+		return err;
+
+	err = inet6_register_protosw(&ipv6.protosw);
+	if (err)
+		proto_unregister(&ipv6.proto);
+	return err;
+}
+
+static void unregister_ipv6(void)
+{
+	inet6_unregister_protosw(&ipv6.protosw);
+	proto_unregister(&ipv6.proto);
+}
+#else
+static int __init register_ipv6(void)
+{
+	return 0;
+}
+
+static void unregister_ipv6(void)
+{
+}
+#endif
+
+/* Once a socket can exist there is no way back, so nothing fails after that. */
+int __init smbrdma_protocol_init(void)
+{
+	int err = prepare(&ipv4, AF_INET, sizeof(struct smbrdma_sock));
+
+	if (err)
+		return err;
+
+	err = register_ipv6();
+	if (err)
+		proto_unregister(&ipv4.proto);
+	else
+		inet_register_protosw(&ipv4.protosw);
+	return err;
+}
+
+void smbrdma_protocol_exit(void)
+{
+	inet_unregister_protosw(&ipv4.protosw);
+	proto_unregister(&ipv4.proto);
+	unregister_ipv6();
+}

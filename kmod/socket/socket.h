@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_SOCKET_H
+#define _SMBRDMA_SOCKET_H
+
+#include <net/inet_sock.h>
+
+#include "listener.h"
+#include "send.h"
+
+/* The frame being written */
+struct smbrdma_writer {
+	struct mutex lock; /* guards the rest; never held while waiting */
+	struct smbrdma_draft draft;
+	u8 prefix[SMBRDMA_PREFIX_SIZE];
+	u32 prefix_size;
+	u32 token;
+	bool invalidate;
+	bool mid_frame; /* poll reads it without the lock */
+	int error; /* of a bad frame: the stream has lost its framing */
+};
+
+struct smbrdma_placement {
+	struct mutex lock; /* guards both tables, and taking a use of a buffer */
+	struct xarray buffers;
+	struct xarray registrations;
+	u32 next_buffer, next_registration;
+	u32 nr_buffers;
+	atomic_t transfers; /* started and not yet collected */
+	spinlock_t finished_lock; /* guards finished; nests in a connection's */
+	struct list_head finished;
+};
+
+/*
+ * The socket lock guards the fields down to the listener. The listener or the
+ * connection is set once, may be read without the lock, and lasts until release.
+ */
+struct smbrdma_sock {
+	struct inet_sock inet;
+	struct smbrdma_params params;
+	struct smbrdma_network *allow;
+	unsigned int nr_allow;
+	unsigned int backlog;
+	struct list_head bound; /* also under the lock of that list */
+	struct smbrdma_listener *listener;
+	struct smbrdma_conn *conn;
+
+	bool error_posted; /* guarded by the connection's lock */
+	struct smbrdma_writer writer;
+	struct smbrdma_placement placement;
+};
+
+/* Pinned user memory */
+struct smbrdma_pin {
+	struct mm_struct *mm;
+	atomic_t users;
+	bool writable;
+	u32 offset; /* into the first page */
+	u32 length;
+	u32 nr_pages;
+	struct bio_vec pages[];
+};
+
+static inline struct smbrdma_sock *smbrdma_sk(struct sock *sk)
+{
+	return container_of(sk, struct smbrdma_sock, inet.sk);
+}
+
+static inline struct smbrdma_conn *smbrdma_sock_conn(struct smbrdma_sock *ssk)
+{
+	/* Pairs with smbrdma_sock_attach(). */
+	return smp_load_acquire(&ssk->conn);
+}
+
+static inline struct smbrdma_listener *smbrdma_sock_listener(struct smbrdma_sock *ssk)
+{
+	/* Pairs with smbrdma_sock_listen(). */
+	return smp_load_acquire(&ssk->listener);
+}
+
+/* protocol.c */
+void smbrdma_sock_setup(struct sock *sk);
+void smbrdma_sock_wake(struct sock *sk, __poll_t events);
+void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn);
+int smbrdma_protocol_init(void);
+void smbrdma_protocol_exit(void);
+
+/* bind.c */
+int smbrdma_sock_address(struct sock *sk, const struct sockaddr *sa, int length,
+			 struct smbrdma_address *address);
+int smbrdma_sock_bind(struct socket *sock, struct sockaddr *sa, int length);
+int smbrdma_sock_prepare_listen(struct smbrdma_sock *ssk);
+void smbrdma_sock_unbind(struct smbrdma_sock *ssk);
+int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer);
+
+/* life.c */
+int smbrdma_sock_listen(struct socket *sock, int backlog);
+int smbrdma_sock_accept(struct socket *sock, struct socket *child, SMBRDMA_ACCEPT_PARAMS);
+int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, int flags);
+int smbrdma_sock_shutdown(struct socket *sock, int how);
+int smbrdma_sock_release(struct socket *sock);
+
+/* options.c */
+int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
+			    unsigned int length);
+int smbrdma_sock_getsockopt(struct socket *sock, int level, int name, char __user *value,
+			    int __user *length);
+
+/* stream.c */
+int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, const u8 *prefix);
+int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size);
+int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags);
+__poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *wait);
+
+/* pin.c */
+struct smbrdma_pin *smbrdma_pin(u64 address, u64 length, bool writable);
+void smbrdma_unpin(struct smbrdma_pin *pin);
+int smbrdma_pin_range(struct smbrdma_pin *pin, u32 offset, u32 length, bool write,
+		      struct iov_iter *iter);
+
+/* placement.c */
+struct smbrdma_pin *smbrdma_buffer_use(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
+				       bool write, struct iov_iter *iter);
+int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long argument);
+bool smbrdma_placement_in_use(struct smbrdma_sock *ssk);
+void smbrdma_placement_destroy(struct smbrdma_sock *ssk);
+
+/* rdma.c */
+int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
+			  const struct smbrdma_transfer_req *request);
+int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_req *request);
+void smbrdma_sock_drop_finished(struct smbrdma_sock *ssk);
+
+#endif /* _SMBRDMA_SOCKET_H */

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading and writing the stream of frames. */
+#include <linux/sched/signal.h>
+
+#include "socket.h"
+
+int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, const u8 *prefix)
+{
+	u32 length = prefix[1] << 16 | prefix[2] << 8 | prefix[3];
+
+	return smbrdma_draft_begin(conn, draft, prefix[0] ? 0 : length, GFP_KERNEL_ACCOUNT);
+}
+
+static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
+			struct iov_iter *from)
+{
+	u8 bytes[SMBRDMA_PREFIX_SIZE]; /* a socket's slab allows no user copies */
+	size_t copied = copy_from_iter(bytes, sizeof(bytes) - writer->prefix_size, from);
+
+	if (!copied)
+		return -EFAULT;
+	memcpy(writer->prefix + writer->prefix_size, bytes, copied);
+	WRITE_ONCE(writer->mid_frame, true);
+	writer->prefix_size += copied;
+	if (writer->prefix_size < sizeof(writer->prefix) && !writer->prefix[0])
+		return 0;
+
+	writer->error = smbrdma_frame_begin(conn, &writer->draft, writer->prefix);
+	writer->draft.invalidate = writer->invalidate;
+	writer->draft.token = writer->token;
+	writer->invalidate = false;
+	return writer->error;
+}
+
+static int write_body(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
+		      struct iov_iter *from)
+{
+	int err = smbrdma_draft_copy(conn, &writer->draft, from);
+
+	if (err || writer->draft.missing)
+		return err;
+
+	smbrdma_draft_commit(conn, &writer->draft);
+	writer->prefix_size = 0;
+	WRITE_ONCE(writer->mid_frame, false);
+	return 0;
+}
+
+/* Writes until @from is empty or a frame must wait. @token is for the first. */
+static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
+			struct iov_iter *from, const u32 *token)
+{
+	int err = writer->error ?: smbrdma_send_error(conn);
+
+	if (!err && token && (writer->mid_frame || !iov_iter_count(from)))
+		return -EINVAL;
+
+	while (!err && iov_iter_count(from)) {
+		if (!writer->mid_frame) {
+			if (!smbrdma_writable(conn))
+				return -EAGAIN;
+			writer->invalidate = token;
+			writer->token = token ? *token : 0;
+			token = NULL;
+		}
+		err = smbrdma_send_error(conn);
+		if (!err && writer->prefix_size < sizeof(writer->prefix))
+			err = write_prefix(conn, writer, from);
+		else if (!err)
+			err = write_body(conn, writer, from);
+	}
+	return err;
+}
+
+/* Returns whether there is a token to invalidate, or an error. */
+static int parse_control(struct msghdr *msg, u32 *token)
+{
+	struct cmsghdr *cmsg;
+	int found = 0;
+
+	for_each_cmsghdr(cmsg, msg) {
+		if (!CMSG_OK(msg, cmsg))
+			return -EINVAL;
+		if (cmsg->cmsg_level != SOL_SMBRDMA)
+			continue;
+		if (found || cmsg->cmsg_type != SMBRDMA_CM_INVALIDATE ||
+		    cmsg->cmsg_len != CMSG_LEN(sizeof(*token)))
+			return -EINVAL;
+
+		memcpy(token, CMSG_DATA(cmsg), sizeof(*token));
+		found = 1;
+	}
+	return found;
+}
+
+static int wait_writable(struct smbrdma_conn *conn, long *timeout)
+{
+	long left = *timeout;
+
+	if (left)
+		left = wait_event_interruptible_timeout(conn->tx.wait, smbrdma_writable(conn),
+							left);
+	if (left <= 0)
+		return left ? sock_intr_errno(*timeout) : -EAGAIN;
+
+	*timeout = left;
+	return 0;
+}
+
+int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
+{
+	long timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT);
+	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
+	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
+	struct smbrdma_writer *writer = &ssk->writer;
+	int err, has_token;
+	size_t written;
+	u32 token;
+
+	if (msg->msg_flags & MSG_OOB)
+		return -EOPNOTSUPP;
+	if (!conn)
+		return -ENOTCONN;
+	has_token = parse_control(msg, &token);
+	if (has_token < 0)
+		return has_token;
+
+	do {
+		bool first = msg_data_left(msg) == size;
+
+		err = mutex_lock_killable(&writer->lock);
+		if (err)
+			break;
+		err = write_frames(conn, writer, &msg->msg_iter,
+				   has_token && first ? &token : NULL);
+		if (err && err == writer->error)
+			size = msg_data_left(msg); /* a bad frame fails the whole call */
+		mutex_unlock(&writer->lock);
+	} while ((err == -EAGAIN || err == -ENOTCONN) && !(err = wait_writable(conn, &timeout)));
+
+	written = size - msg_data_left(msg);
+	if (written || !err)
+		return written;
+
+	if (err == smbrdma_error(conn))
+		sock_error(sock->sk);
+	if (err == -EPIPE && !(msg->msg_flags & MSG_NOSIGNAL))
+		send_sig(SIGPIPE, current, 0);
+	return err;
+}
+
+int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags)
+{
+	struct smbrdma_conn *conn = smbrdma_sock_conn(smbrdma_sk(sock->sk));
+	long timeout = sock_rcvtimeo(sock->sk, flags & MSG_DONTWAIT);
+	struct smbrdma_received received;
+	ssize_t result;
+
+	if (flags & (MSG_OOB | MSG_ERRQUEUE | MSG_TRUNC))
+		return -EOPNOTSUPP;
+	if (!conn)
+		return -ENOTCONN;
+
+	result = smbrdma_recv(conn, &msg->msg_iter, &received, flags, timeout);
+	if (result == -ERESTARTSYS)
+		return sock_intr_errno(timeout);
+	if (result < 0 && result == smbrdma_error(conn))
+		sock_error(sock->sk);
+	if (received.invalidated)
+		put_cmsg(msg, SOL_SMBRDMA, SMBRDMA_CM_INVALIDATED, sizeof(received.token),
+			 &received.token);
+	return result;
+}
+
+__poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *wait)
+{
+	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
+	struct smbrdma_listener *listener;
+	struct smbrdma_conn *conn;
+	__poll_t events;
+
+	sock_poll_wait(file, sock, wait);
+
+	listener = smbrdma_sock_listener(ssk);
+	if (listener && READ_ONCE(listener->shut_down))
+		return EPOLLHUP;
+	if (listener)
+		return smbrdma_listener_readable(listener) ? EPOLLIN | EPOLLRDNORM : 0;
+	conn = smbrdma_sock_conn(ssk);
+	if (!conn)
+		return EPOLLOUT | EPOLLWRNORM | EPOLLHUP;
+
+	events = smbrdma_poll(conn);
+	if (!READ_ONCE(sock->sk->sk_err))
+		events &= ~EPOLLERR;
+	if (READ_ONCE(ssk->writer.mid_frame))
+		events |= EPOLLOUT | EPOLLWRNORM;
+	if (!list_empty(&ssk->placement.finished))
+		events |= EPOLLPRI;
+	return events;
+}

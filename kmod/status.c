@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a connection tells its owner and its observers. */
+#include "conn.h"
+#include "send.h"
+#include "trace.h"
+
+/* With the lock held: a stall of this cause begins, or ends. */
+void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid)
+{
+	struct smbrdma_stall_stats *stall = &conn->stats.stalls[cause];
+	u64 now = ktime_get_ns();
+
+	if (conn->stalled & BIT(cause)) {
+		conn->stalled &= ~BIT(cause);
+		stall->nsec += now - stall->since;
+		smbrdma_count(conn, STALL_NSEC, now - stall->since);
+		trace_smbrdma_stall_end(conn->id, cause, stall->pid, now - stall->since);
+		return;
+	}
+	if (conn->state == SMBRDMA_STATE_CLOSED)
+		return;
+
+	conn->stalled |= BIT(cause);
+	stall->count++;
+	stall->since = now;
+	stall->pid = pid;
+	smbrdma_count(conn, STALLS, 1);
+	trace_smbrdma_stall_begin(conn->id, cause, pid, 0);
+
+	if (cause == SMBRDMA_STALL_PEER_CREDITS) {
+		conn->deadlines.credit = jiffies + smbrdma_jiffies(conn, CREDIT_TIMEOUT);
+		smbrdma_timer_arm(conn);
+	}
+}
+
+/* With the lock held */
+void smbrdma_fill_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
+{
+	const struct smbrdma_terms *terms = &conn->terms;
+
+	*info = (struct smbrdma_info){
+		.id = conn->id,
+		.age_nsec = (conn->ended ?: ktime_get_ns()) - conn->started,
+		.memory = conn->memory,
+		.local = conn->local,
+		.peer = conn->peer,
+		.state = conn->state,
+		.role = conn->role,
+		.transport = conn->transport,
+		.reason = conn->reason,
+		.stalled = conn->stalled,
+	};
+	memcpy(info->device, conn->device_name, sizeof(info->device));
+	if (!conn->negotiated)
+		return;
+
+	info->send_size = terms->send_size;
+	info->receive_size = terms->receive_size;
+	info->max_send_message = terms->max_send_message;
+	info->max_receive_message = terms->max_receive_message;
+	info->max_read_write_size = terms->max_read_write_size;
+	/* A range that is not aligned takes one page more. */
+	info->max_region_size = (conn->queue.region_pages - 1) * PAGE_SIZE;
+	info->placement_threshold = smbrdma_option(conn, PLACEMENT_THRESHOLD);
+	info->initiator_depth = conn->depths.outbound;
+	info->responder_resources = conn->depths.inbound;
+	info->send_credits = conn->credits.send;
+	info->receive_credits = conn->credits.held;
+	info->receive_window = conn->credits.window;
+	info->peer_credit_target = conn->credits.target;
+}
+
+void smbrdma_get_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
+{
+	spin_lock_bh(&conn->lock);
+	smbrdma_fill_info(conn, info);
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(smbrdma_get_info);
+
+void smbrdma_get_report(struct smbrdma_conn *conn, struct smbrdma_report *report)
+{
+	spin_lock_bh(&conn->lock);
+	smbrdma_fill_info(conn, &report->info);
+	report->stats = conn->stats;
+	report->owner = conn->owner;
+	report->relay = conn->relay;
+	report->listener = conn->listener_id;
+	report->ended = conn->ended;
+	spin_unlock_bh(&conn->lock);
+}
+
+/* With the lock held */
+__poll_t smbrdma_events(struct smbrdma_conn *conn)
+{
+	__poll_t events = 0;
+
+	if (conn->rx.unread)
+		events |= EPOLLIN | EPOLLRDNORM;
+	if (conn->rx.stopped && conn->state == SMBRDMA_STATE_CLOSED)
+		events |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP | EPOLLHUP;
+	if (smbrdma_error(conn))
+		events |= EPOLLERR;
+
+	/* Once it is closing, a send fails without waiting. */
+	if (conn->state > SMBRDMA_STATE_ESTABLISHED ||
+	    (conn->state == SMBRDMA_STATE_ESTABLISHED && smbrdma_ask_for_room(conn)))
+		events |= EPOLLOUT | EPOLLWRNORM;
+	return events;
+}
+
+__poll_t smbrdma_poll(struct smbrdma_conn *conn)
+{
+	__poll_t events;
+
+	spin_lock_bh(&conn->lock);
+	events = smbrdma_events(conn);
+	spin_unlock_bh(&conn->lock);
+	return events;
+}
+EXPORT_SYMBOL_GPL(smbrdma_poll);
+
+/* @notify is called at once with what is true now, so nothing is missed. */
+void smbrdma_set_notify(struct smbrdma_conn *conn, void (*notify)(void *context, __poll_t events),
+			void *context)
+{
+	spin_lock_bh(&conn->lock);
+	conn->notify = notify;
+	conn->context = context;
+	smbrdma_notify(conn, smbrdma_events(conn));
+	spin_unlock_bh(&conn->lock);
+}
+EXPORT_SYMBOL_GPL(smbrdma_set_notify);

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One timer serves all of a connection's deadlines. Traffic only moves a time
+ * stamp; the timer finds out when it fires whether anything is really due.
+ */
+#include "conn.h"
+#include "receive.h"
+#include "send.h"
+#include "trace.h"
+
+#define TRIM_INTERVAL (2 * HZ)
+
+static unsigned long earlier(unsigned long a, unsigned long b)
+{
+	return time_before(a, b) ? a : b;
+}
+
+static bool passed(unsigned long deadline)
+{
+	return time_is_before_eq_jiffies(deadline);
+}
+
+static unsigned long state_deadline(const struct smbrdma_conn *conn)
+{
+	if (conn->state != SMBRDMA_STATE_ESTABLISHED)
+		return conn->deadlines.state;
+	if (conn->deadlines.probing)
+		return conn->deadlines.answer;
+	return conn->deadlines.heard + smbrdma_jiffies(conn, KEEPALIVE_INTERVAL);
+}
+
+static bool waits_for_credits(const struct smbrdma_conn *conn)
+{
+	return conn->stalled & BIT(SMBRDMA_STALL_PEER_CREDITS);
+}
+
+/* With the lock held */
+void smbrdma_timer_arm(struct smbrdma_conn *conn)
+{
+	struct smbrdma_deadlines *deadlines = &conn->deadlines;
+	unsigned long next = state_deadline(conn);
+
+	if (conn->state == SMBRDMA_STATE_CLOSED)
+		return;
+
+	if (waits_for_credits(conn))
+		next = earlier(next, deadlines->credit);
+	if (deadlines->trimming)
+		next = earlier(next, deadlines->trim);
+	timer_reduce(&deadlines->timer, next);
+}
+
+/* With the lock held: the peer has sent something. */
+void smbrdma_timer_heard(struct smbrdma_conn *conn)
+{
+	conn->deadlines.heard = jiffies;
+	if (likely(!conn->deadlines.probing))
+		return;
+
+	trace_smbrdma_keepalive(conn->id, SMBRDMA_KEEPALIVE_ANSWER_RECEIVED);
+	conn->deadlines.probing = false;
+	conn->tx.probe_due = false;
+	smbrdma_timer_arm(conn);
+}
+
+/* With the lock held: there are buffers that a quiet connection gives back. */
+void smbrdma_timer_plan_trim(struct smbrdma_conn *conn)
+{
+	if (conn->deadlines.trimming)
+		return;
+
+	conn->deadlines.trimming = true;
+	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
+	smbrdma_timer_arm(conn);
+}
+
+static void trim(struct smbrdma_conn *conn)
+{
+	bool more = smbrdma_fragments_trim(conn);
+
+	more |= smbrdma_receive_trim(conn);
+	conn->deadlines.trimming = more;
+	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
+}
+
+static void probe(struct smbrdma_conn *conn)
+{
+	struct smbrdma_deadlines *deadlines = &conn->deadlines;
+
+	/*
+	 * A peer that our own reader has silenced owes no answer. The probe
+	 * still goes, to tell it that we are alive.
+	 */
+	deadlines->probing = !smbrdma_credits_withheld(&conn->credits);
+	deadlines->answer = jiffies + smbrdma_jiffies(conn, KEEPALIVE_TIMEOUT);
+	deadlines->heard = jiffies;
+	conn->tx.probe_due = true;
+}
+
+static void state_expired(struct smbrdma_conn *conn)
+{
+	if (conn->state < SMBRDMA_STATE_ESTABLISHED)
+		smbrdma_close_locked(conn, SMBRDMA_REASON_NEGOTIATE_TIMEOUT);
+	else if (conn->state > SMBRDMA_STATE_ESTABLISHED)
+		smbrdma_close_locked(conn, SMBRDMA_REASON_CLOSE_TIMEOUT);
+	else if (conn->deadlines.probing)
+		smbrdma_close_locked(conn, SMBRDMA_REASON_KEEPALIVE_TIMEOUT);
+	else
+		probe(conn);
+}
+
+static void timer_fired(struct timer_list *timer)
+{
+	struct smbrdma_conn *conn = timer_container_of(conn, timer, deadlines.timer);
+
+	spin_lock(&conn->lock);
+	if (waits_for_credits(conn) && passed(conn->deadlines.credit))
+		smbrdma_close_locked(conn, SMBRDMA_REASON_CREDIT_TIMEOUT);
+	if (passed(state_deadline(conn)))
+		state_expired(conn);
+	if (conn->state != SMBRDMA_STATE_CLOSED && conn->deadlines.trimming &&
+	    passed(conn->deadlines.trim))
+		trim(conn);
+	smbrdma_pump(conn);
+	smbrdma_timer_arm(conn);
+	spin_unlock(&conn->lock);
+}
+
+void smbrdma_timer_init(struct smbrdma_conn *conn)
+{
+	timer_setup(&conn->deadlines.timer, timer_fired, 0);
+	if (conn->role == SMBRDMA_ROLE_ACCEPTOR)
+		conn->deadlines.state = smbrdma_jiffies(conn, ACCEPT_TIMEOUT);
+	else
+		conn->deadlines.state = smbrdma_jiffies(conn, CONNECT_TIMEOUT);
+	conn->deadlines.state += jiffies;
+}

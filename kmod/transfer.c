@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * RDMA read and write. A transfer is cut into chunks, each within one of the
+ * peer's descriptors and one rdma_rw context. The caller issues as many as the
+ * send queue takes, and completions have the rest issued by io_work(). A
+ * transfer that cannot be finished ends the connection, since a message behind
+ * it may already claim that it was.
+ */
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <rdma/rw.h>
+
+#include "hooks.h"
+#include "pages.h"
+#include "send.h"
+#include "transfer.h"
+
+/* rdma_rw's own MRs hold no more, and a chunk must need only one. */
+#define MAX_CHUNK_PAGES 256U
+
+struct transfer {
+	struct list_head node;
+	enum smbrdma_op op;
+	u32 length;
+	u32 holds; /* its chunks, and one while it is pending */
+	int error;
+	bool begun;
+	pid_t pid;
+	struct smbrdma_timing timing;
+	void (*done)(void *context, int error);
+	void *context;
+
+	/* What is still to be issued; guarded by transfers.issuer */
+	struct iov_iter memory;
+	const struct smbrdma_descriptor *descriptor;
+	u32 skip;
+	struct smbrdma_descriptor descriptors[];
+};
+
+struct chunk {
+	struct smbrdma_work work;
+	struct transfer *transfer;
+	struct rdma_rw_ctx rw;
+	u32 slots;
+	u32 nr_entries;
+	struct scatterlist sg[];
+};
+
+static bool is_read(const struct transfer *transfer)
+{
+	return transfer->op == SMBRDMA_OP_READ;
+}
+
+static enum dma_data_direction direction_of(const struct transfer *transfer)
+{
+	return is_read(transfer) ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
+}
+
+/* With the lock held */
+static void put_transfer(struct smbrdma_conn *conn, struct transfer *transfer, int error)
+{
+	transfer->error = transfer->error ?: error;
+	if (--transfer->holds)
+		return;
+
+	if (!transfer->error && is_read(transfer)) {
+		smbrdma_count(conn, RDMA_READS, 1);
+		smbrdma_count(conn, RDMA_READ_BYTES, transfer->length);
+	} else if (!transfer->error) {
+		smbrdma_count(conn, RDMA_WRITES, 1);
+		smbrdma_count(conn, RDMA_WRITE_BYTES, transfer->length);
+	}
+	if (transfer->begun)
+		smbrdma_timing_end(conn, &transfer->timing, transfer->error);
+	transfer->done(transfer->context, transfer->error);
+	kvfree(transfer);
+}
+
+static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
+{
+	struct chunk *chunk = container_of(work, typeof(*chunk), work);
+	struct transfer *transfer = chunk->transfer;
+
+	rdma_rw_ctx_destroy(&chunk->rw, conn->queue.qp, conn->queue.port, chunk->sg,
+			    chunk->nr_entries, direction_of(transfer));
+	conn->queue.transfer_slots += chunk->slots;
+	conn->transfers.reads -= is_read(transfer);
+	kfree(chunk);
+
+	put_transfer(conn, transfer, error);
+	if (!list_empty(&conn->transfers.pending))
+		smbrdma_defer(conn);
+}
+
+/* The pages that one work request of this transfer can surely cover */
+static u32 pages_per_request(struct smbrdma_conn *conn, const struct transfer *transfer)
+{
+	if (!is_read(transfer))
+		return conn->queue.qp->max_write_sge;
+	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
+		return MAX_CHUNK_PAGES; /* its sink is always an MR */
+	return conn->queue.qp->max_read_sge;
+}
+
+/* Sets @piece to the rest of the current descriptor; returns a chunk's pages. */
+static u32 plan_chunk(struct smbrdma_conn *conn, struct transfer *transfer, struct iov_iter *piece)
+{
+	/* Two chunks must fit the queue, to keep it busy. */
+	u32 pages = pages_per_request(conn, transfer) * (conn->queue.max_transfer_slots / 2);
+
+	while (transfer->skip == le32_to_cpu(transfer->descriptor->length)) {
+		transfer->descriptor++;
+		transfer->skip = 0;
+	}
+	*piece = transfer->memory;
+	iov_iter_truncate(piece, le32_to_cpu(transfer->descriptor->length) - transfer->skip);
+
+	return iov_iter_npages(piece, min3(pages, MAX_CHUNK_PAGES, conn->queue.region_pages));
+}
+
+/* Only the issuer takes these, so they are still there after it has slept. */
+static bool has_room(struct smbrdma_conn *conn, const struct transfer *transfer, u32 pages)
+{
+	u32 requests = DIV_ROUND_UP(pages, pages_per_request(conn, transfer));
+
+	/* A legacy peer's lower depth arrives too late for the QP to learn it. */
+	if (is_read(transfer) && conn->transport == SMBRDMA_TRANSPORT_IWARP &&
+	    READ_ONCE(conn->transfers.reads) >= conn->depths.outbound)
+		return false;
+	return READ_ONCE(conn->queue.transfer_slots) >= max(requests, SMBRDMA_SLOTS_PER_CONTEXT);
+}
+
+/* Maps the next chunk. -EAGAIN means that a completion will make way for it. */
+static struct chunk *map_chunk(struct smbrdma_conn *conn, struct transfer *transfer)
+{
+	const struct smbrdma_descriptor *descriptor;
+	struct iov_iter piece;
+	u32 pages = plan_chunk(conn, transfer, &piece);
+	size_t length = iov_iter_count(&piece);
+	struct chunk *chunk;
+	int result;
+
+	if (!has_room(conn, transfer, pages))
+		return ERR_PTR(-EAGAIN);
+	chunk = smbrdma_hook_fail() ? NULL : kmalloc(struct_size(chunk, sg, pages), GFP_NOIO);
+	if (!chunk)
+		return ERR_PTR(-ENOMEM);
+
+	result = smbrdma_gather(conn->queue.device, &piece, chunk->sg, pages);
+	if (result < 0)
+		goto free;
+	chunk->nr_entries = result;
+
+	descriptor = transfer->descriptor;
+	result = rdma_rw_ctx_init(&chunk->rw, conn->queue.qp, conn->queue.port, chunk->sg,
+				  chunk->nr_entries, 0,
+				  le64_to_cpu(descriptor->offset) + transfer->skip,
+				  le32_to_cpu(descriptor->token), direction_of(transfer));
+	if (result < 0)
+		goto free;
+	chunk->slots = result;
+	chunk->transfer = transfer;
+	chunk->work.done = chunk_done;
+
+	length -= iov_iter_count(&piece);
+	iov_iter_advance(&transfer->memory, length);
+	transfer->skip += length;
+	return chunk;
+
+free:
+	kfree(chunk);
+	return ERR_PTR(result);
+}
+
+/* With the lock held, inside the device: teardown has yet to retire its work. */
+static void add_chunk(struct smbrdma_conn *conn, struct chunk *chunk)
+{
+	struct transfer *transfer = chunk->transfer;
+	struct smbrdma_queue *queue = &conn->queue;
+
+	if (!transfer->begun)
+		smbrdma_timing_begin(conn, &transfer->timing, transfer->op, transfer->length);
+	transfer->begun = true;
+	transfer->holds++;
+	queue->transfer_slots -= chunk->slots;
+	conn->transfers.reads += is_read(transfer);
+	smbrdma_queue_add(conn, &chunk->work,
+			  rdma_rw_ctx_wrs(&chunk->rw, queue->qp, queue->port, NULL, NULL));
+
+	if (iov_iter_count(&transfer->memory)) {
+		smbrdma_queue_post(conn);
+		return;
+	}
+	list_del(&transfer->node);
+	conn->transfers.writes_issued += !is_read(transfer);
+	put_transfer(conn, transfer, 0);
+}
+
+/* Inside the device: issues pending transfers in order, while there is room. */
+static void issue(struct smbrdma_conn *conn, bool post)
+{
+	struct smbrdma_transfers *transfers = &conn->transfers;
+	unsigned int noio = memalloc_noio_save();
+	struct transfer *transfer;
+	struct chunk *chunk;
+
+	mutex_lock(&transfers->issuer);
+	spin_lock_bh(&conn->lock);
+	while ((transfer = list_first_entry_or_null(&transfers->pending, typeof(*transfer),
+						    node)) &&
+	       conn->state != SMBRDMA_STATE_CLOSED) {
+		spin_unlock_bh(&conn->lock);
+		chunk = map_chunk(conn, transfer);
+		spin_lock_bh(&conn->lock);
+
+		if (chunk == ERR_PTR(-EAGAIN))
+			break;
+		if (IS_ERR(chunk))
+			smbrdma_close_locked(conn, SMBRDMA_REASON_NO_RESOURCES);
+		else
+			add_chunk(conn, chunk);
+	}
+	smbrdma_stall(conn, SMBRDMA_STALL_RDMA_CONTEXTS, transfer, transfer ? transfer->pid : 0);
+	if (post)
+		smbrdma_pump(conn);
+	spin_unlock_bh(&conn->lock);
+	mutex_unlock(&transfers->issuer);
+	memalloc_noio_restore(noio);
+}
+
+void smbrdma_transfers_resume(struct smbrdma_conn *conn)
+{
+	issue(conn, true);
+}
+
+static struct transfer *create(struct smbrdma_conn *conn, const struct smbrdma_transfer *request)
+{
+	size_t length = iov_iter_count(request->memory);
+	struct transfer *transfer;
+	struct smbrdma_span span;
+
+	if ((request->op != SMBRDMA_OP_READ && request->op != SMBRDMA_OP_WRITE) || !length ||
+	    user_backed_iter(request->memory) || !request->done)
+		return ERR_PTR(-EINVAL);
+	if (length > conn->terms.max_read_write_size)
+		return ERR_PTR(-EMSGSIZE);
+	if (!smbrdma_locate(request->descriptors, request->nr_descriptors, request->remote_offset,
+			    length, &span))
+		return ERR_PTR(-EINVAL);
+
+	transfer = kvmalloc(struct_size(transfer, descriptors, span.count), request->gfp);
+	if (!transfer)
+		return ERR_PTR(-ENOMEM);
+
+	*transfer = (struct transfer){
+		.op = request->op,
+		.length = length,
+		.holds = 1,
+		.pid = task_pid_nr(current),
+		.done = request->done,
+		.context = request->context,
+		.memory = *request->memory,
+		.descriptor = transfer->descriptors,
+		.skip = span.skip,
+	};
+	memcpy(transfer->descriptors, &request->descriptors[span.first],
+	       flex_array_size(transfer, descriptors, span.count));
+	return transfer;
+}
+
+int smbrdma_transfer_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request,
+			 bool post)
+{
+	int err = smbrdma_send_error(conn);
+	struct transfer *transfer;
+
+	if (err)
+		return err;
+	transfer = create(conn, request);
+	if (IS_ERR(transfer))
+		return PTR_ERR(transfer);
+	if (!smbrdma_device_enter(conn)) {
+		kvfree(transfer);
+		return smbrdma_send_error(conn);
+	}
+
+	spin_lock_bh(&conn->lock);
+	list_add_tail(&transfer->node, &conn->transfers.pending);
+	conn->transfers.writes_started += !is_read(transfer);
+	spin_unlock_bh(&conn->lock);
+
+	issue(conn, post);
+	smbrdma_device_leave(conn);
+	return 0;
+}
+
+int smbrdma_transfer_start(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer,
+			   const struct smbrdma_message *then)
+{
+	if (!then)
+		return smbrdma_transfer_add(conn, transfer, true);
+	if (transfer->op != SMBRDMA_OP_WRITE)
+		return -EINVAL;
+	return smbrdma_send_after(conn, then, transfer);
+}
+EXPORT_SYMBOL_GPL(smbrdma_transfer_start);
+
+struct waiter {
+	wait_queue_head_t wait;
+	int result; /* 1 until the end */
+};
+
+static void wake_waiter(void *context, int error)
+{
+	struct waiter *waiter = context;
+
+	WRITE_ONCE(waiter->result, error);
+	wake_up(&waiter->wait);
+}
+
+int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer)
+{
+	struct smbrdma_transfer request = *transfer;
+	struct waiter waiter = { .result = 1 };
+	int err;
+
+	init_waitqueue_head(&waiter.wait);
+	request.done = wake_waiter;
+	request.context = &waiter;
+	err = smbrdma_transfer_add(conn, &request, true);
+	if (err)
+		return err;
+
+	smbrdma_wait_or_abort(conn, waiter.wait, READ_ONCE(waiter.result) <= 0);
+	/* The callback runs under the lock, and must be off this stack first. */
+	spin_lock_bh(&conn->lock);
+	err = waiter.result;
+	spin_unlock_bh(&conn->lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(smbrdma_transfer_wait);
+
+/* With the lock held, from teardown */
+void smbrdma_transfers_fail_all(struct smbrdma_conn *conn)
+{
+	struct transfer *transfer, *next;
+
+	list_for_each_entry_safe(transfer, next, &conn->transfers.pending, node) {
+		list_del(&transfer->node);
+		put_transfer(conn, transfer, smbrdma_send_error(conn));
+	}
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_TRANSFER_H
+#define _SMBRDMA_TRANSFER_H
+
+#include "conn.h"
+
+/* Without @post, the caller runs the pump next. */
+int smbrdma_transfer_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request,
+			 bool post);
+void smbrdma_transfers_resume(struct smbrdma_conn *conn);
+void smbrdma_transfers_fail_all(struct smbrdma_conn *conn);
+
+#endif /* _SMBRDMA_TRANSFER_H */
