@@ -5,6 +5,7 @@
 #define RESPONSE_REQUESTED 0x0001
 #define MIN_RECEIVE_SIZE 128U
 #define MIN_FRAGMENTED_SIZE 131072U
+#define MAX_FRAMED_SIZE ((u32)SMBRDMA_MAX_MESSAGE)
 
 struct wire_sizes {
 	__le32 preferred_send;
@@ -147,7 +148,7 @@ static enum smbrdma_reason agree(struct smbrdma_terms *terms, __le16 requested,
 	terms->receive_size = min(terms->receive_size, preferred_send);
 	terms->receive_size = max(terms->receive_size, MIN_RECEIVE_SIZE);
 	terms->send_size = min(terms->send_size, max_receive);
-	terms->max_send_message = min(max_fragmented, (u32)SMBRDMA_MAX_MESSAGE);
+	terms->max_send_message = min(max_fragmented, MAX_FRAMED_SIZE);
 	terms->peer_credit_target = le16_to_cpu(requested);
 	return SMBRDMA_REASON_NONE;
 }

@@ -66,7 +66,6 @@
 		static char texts[64][96];                         \
 		static atomic_t turn;                              \
 		char *text = texts[atomic_inc_return(&turn) & 63]; \
-                                                                   \
 		snprintf(text, sizeof(texts[0]) - 1, __VA_ARGS__); \
 		(extack)->_msg = text;                             \
 	} while (0)

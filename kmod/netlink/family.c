@@ -9,8 +9,9 @@
 #define MESSAGE_SIZE NLMSG_DEFAULT_SIZE
 
 /* Ranges are checked later, where the refusal can name the setting. */
-#define SETTING_POLICY(id, ...) [SMBRDMA_SETTING_##id] = { .type = NLA_U64 },
-static const struct nla_policy values_policy[] = { SMBRDMA_SETTINGS(SETTING_POLICY) };
+static const struct nla_policy values_policy[] = {
+	[1 ... SMBRDMA_NR_SETTINGS - 1] = { .type = NLA_U64 },
+};
 
 #define RESET_POLICY NLA_POLICY_RANGE(NLA_U32, 1, SMBRDMA_NR_SETTINGS - 1)
 

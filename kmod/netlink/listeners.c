@@ -57,8 +57,8 @@ static int dump_endpoints(struct smbrdma_dump *dump, struct smbrdma_listener *li
 	return 0;
 }
 
-static int for_each_listener(struct sk_buff *skb, struct netlink_callback *cb,
-			     int (*visit)(struct smbrdma_dump *, struct smbrdma_listener *))
+static int dump_each(struct sk_buff *skb, struct netlink_callback *cb,
+		     int (*visit)(struct smbrdma_dump *, struct smbrdma_listener *))
 {
 	struct smbrdma_dump dump = smbrdma_dump_begin(skb, cb);
 	struct smbrdma_listener *listener;
@@ -83,12 +83,12 @@ static int for_each_listener(struct sk_buff *skb, struct netlink_callback *cb,
 
 int smbrdma_nl_listener_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return for_each_listener(skb, cb, dump_listener);
+	return dump_each(skb, cb, dump_listener);
 }
 
 int smbrdma_nl_endpoint_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return for_each_listener(skb, cb, dump_endpoints);
+	return dump_each(skb, cb, dump_endpoints);
 }
 
 void smbrdma_notify_listener(struct smbrdma_listener *listener, u8 command)

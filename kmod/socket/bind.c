@@ -164,23 +164,20 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer)
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	struct smbrdma_address address;
+	bool connected = false;
 
 	if (conn) {
-		bool negotiated;
-
 		spin_lock_bh(&conn->lock);
 		address = peer ? conn->peer : conn->local;
-		negotiated = conn->negotiated;
+		connected = conn->negotiated;
 		spin_unlock_bh(&conn->lock);
-		if (peer && !negotiated)
-			return -ENOTCONN;
-	} else if (peer) {
-		return -ENOTCONN;
 	} else {
 		lock_sock(sock->sk);
 		address = ssk->params.local;
 		release_sock(sock->sk);
 	}
+	if (peer && !connected)
+		return -ENOTCONN;
 
 	if (sock->sk->sk_family == AF_INET6)
 		smbrdma_address_map_to_ipv6(&address);

@@ -74,16 +74,16 @@ static struct sock *create_child(struct sock *parent, struct socket *child, bool
 	return sk;
 }
 
-int smbrdma_sock_accept(struct socket *sock, struct socket *child, SMBRDMA_ACCEPT_PARAMS)
+int smbrdma_sock_accept(struct socket *sock, struct socket *child, int flags, bool kern)
 {
 	struct smbrdma_listener *listener = smbrdma_sock_listener(smbrdma_sk(sock->sk));
-	long timeout = sock_rcvtimeo(sock->sk, SMBRDMA_ACCEPT_FLAGS & O_NONBLOCK);
+	long timeout = sock_rcvtimeo(sock->sk, flags & O_NONBLOCK);
 	struct smbrdma_conn *conn;
 
 	if (!listener)
 		return -EINVAL;
 	/* First, so that failing loses no connection. The caller releases it. */
-	if (!create_child(sock->sk, child, SMBRDMA_ACCEPT_KERN))
+	if (!create_child(sock->sk, child, kern))
 		return -ENOMEM;
 
 	conn = smbrdma_accept(listener, timeout);

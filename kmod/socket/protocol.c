@@ -83,41 +83,51 @@ static void unhash_sock(struct sock *sk)
 {
 }
 
+static int accept_op(struct socket *sock, struct socket *child, SMBRDMA_ACCEPT_PARAMS)
+{
+	return smbrdma_sock_accept(sock, child, SMBRDMA_ACCEPT_FLAGS, SMBRDMA_ACCEPT_KERN);
+}
+
 #ifdef CONFIG_COMPAT
 static int compat_ioctl(struct socket *sock, unsigned int command, unsigned long argument)
 {
 	return smbrdma_sock_ioctl(sock, command, (unsigned long)compat_ptr(argument));
 }
+
+#define COMPAT_OPS .compat_ioctl = compat_ioctl,
+#else
+#define COMPAT_OPS
 #endif
 
-static const struct proto_ops common_ops __initconst = {
-	.owner = THIS_MODULE,
-	.release = smbrdma_sock_release,
-	.bind = smbrdma_sock_bind,
-	.connect = smbrdma_sock_connect,
-	.socketpair = sock_no_socketpair,
-	.accept = smbrdma_sock_accept,
-	.getname = smbrdma_sock_getname,
-	.poll = smbrdma_sock_poll,
-	.ioctl = smbrdma_sock_ioctl,
-#ifdef CONFIG_COMPAT
-	.compat_ioctl = compat_ioctl,
-#endif
-	.listen = smbrdma_sock_listen,
-	.shutdown = smbrdma_sock_shutdown,
-	.setsockopt = smbrdma_sock_setsockopt,
-	.getsockopt = smbrdma_sock_getsockopt,
-	.sendmsg = smbrdma_sock_sendmsg,
-	.recvmsg = smbrdma_sock_recvmsg,
-	.mmap = sock_no_mmap,
-};
+/* clang-format off */
+#define SOCKET_OPS(domain) {				\
+	.family = domain,				\
+	.owner = THIS_MODULE,				\
+	.release = smbrdma_sock_release,		\
+	.bind = smbrdma_sock_bind,			\
+	.connect = smbrdma_sock_connect,		\
+	.socketpair = sock_no_socketpair,		\
+	.accept = accept_op,				\
+	.getname = smbrdma_sock_getname,		\
+	.poll = smbrdma_sock_poll,			\
+	.ioctl = smbrdma_sock_ioctl,			\
+	.listen = smbrdma_sock_listen,			\
+	.shutdown = smbrdma_sock_shutdown,		\
+	.setsockopt = smbrdma_sock_setsockopt,		\
+	.getsockopt = smbrdma_sock_getsockopt,		\
+	.sendmsg = smbrdma_sock_sendmsg,		\
+	.recvmsg = smbrdma_sock_recvmsg,		\
+	.mmap = sock_no_mmap,				\
+	COMPAT_OPS					\
+}
+/* clang-format on */
 
 struct family {
 	struct proto proto;
-	struct proto_ops ops;
 	struct inet_protosw protosw;
 };
 
+static const struct proto_ops ipv4_ops = SOCKET_OPS(AF_INET);
 static struct family ipv4 = { .proto.name = "SMBRDMA" };
 
 /* Registering would silently shadow whoever has the number, so try it first. */
@@ -134,24 +144,23 @@ static int __init check_unclaimed(int domain)
 	return -EEXIST;
 }
 
-static int __init prepare(struct family *family, int domain, size_t size)
+static int __init prepare(struct family *family, const struct proto_ops *ops, size_t size)
 {
 	family->proto.owner = THIS_MODULE;
 	family->proto.obj_size = size;
 	family->proto.init = init_sock;
 	family->proto.unhash = unhash_sock;
-	family->ops = common_ops;
-	family->ops.family = domain;
 	family->protosw = (struct inet_protosw){
 		.type = SOCK_STREAM,
 		.protocol = IPPROTO_SMBRDMA,
 		.prot = &family->proto,
-		.ops = &family->ops,
+		.ops = ops,
 	};
-	return check_unclaimed(domain) ?: proto_register(&family->proto, 1);
+	return check_unclaimed(ops->family) ?: proto_register(&family->proto, 1);
 }
 
 #if IS_ENABLED(CONFIG_IPV6)
+static const struct proto_ops ipv6_ops = SOCKET_OPS(AF_INET6);
 static struct family ipv6 = { .proto.name = "SMBRDMAv6" };
 
 struct smbrdma_sock6 {
@@ -164,7 +173,7 @@ static int __init register_ipv6(void)
 	int err;
 
 	smbrdma_set_ipv6_pinfo_offset(&ipv6.proto, offsetof(struct smbrdma_sock6, inet6));
-	err = prepare(&ipv6, AF_INET6, sizeof(struct smbrdma_sock6));
+	err = prepare(&ipv6, &ipv6_ops, sizeof(struct smbrdma_sock6));
 	if (err)
 		return err;
 
@@ -193,7 +202,7 @@ static void unregister_ipv6(void)
 /* Once a socket can exist there is no way back, so nothing fails after that. */
 int __init smbrdma_protocol_init(void)
 {
-	int err = prepare(&ipv4, AF_INET, sizeof(struct smbrdma_sock));
+	int err = prepare(&ipv4, &ipv4_ops, sizeof(struct smbrdma_sock));
 
 	if (err)
 		return err;

@@ -94,7 +94,7 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer);
 
 /* life.c */
 int smbrdma_sock_listen(struct socket *sock, int backlog);
-int smbrdma_sock_accept(struct socket *sock, struct socket *child, SMBRDMA_ACCEPT_PARAMS);
+int smbrdma_sock_accept(struct socket *sock, struct socket *child, int flags, bool kern);
 int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, int flags);
 int smbrdma_sock_shutdown(struct socket *sock, int how);
 int smbrdma_sock_release(struct socket *sock);
