@@ -123,8 +123,8 @@ static void take_completion(struct smbrdma_conn *conn, const struct ib_wc *wc)
 	}
 
 	receive->length = wc->byte_len;
-	ib_dma_sync_single_for_cpu(conn->queue.device, receive->buffer.dma, receive->buffer.size,
-				   DMA_FROM_DEVICE);
+	smbrdma_dma_for_cpu(conn->queue.device, receive->buffer.dma, receive->buffer.size,
+			    DMA_FROM_DEVICE);
 	if (likely(conn->negotiated)) {
 		take_data(conn, receive, wc);
 	} else {

@@ -23,7 +23,7 @@ int smbrdma_buffer_init(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer
 			enum dma_data_direction direction, gfp_t gfp)
 {
 	struct ib_device *device = conn->queue.device;
-	int err = -ENOMEM;
+	int err;
 
 	buffer->size = size;
 	buffer->direction = direction;
@@ -35,8 +35,9 @@ int smbrdma_buffer_init(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer
 		err = smbrdma_send_error(conn);
 		goto free;
 	}
-	buffer->dma = ib_dma_map_single(device, buffer->data, size, direction);
-	if (ib_dma_mapping_error(device, buffer->dma))
+	err = smbrdma_dma_map(device, virt_to_page(buffer->data), offset_in_page(buffer->data),
+			      size, direction, &buffer->dma);
+	if (err)
 		goto leave;
 
 	spin_lock_bh(&conn->lock);
@@ -55,7 +56,7 @@ free:
 
 static void unmap(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer)
 {
-	ib_dma_unmap_single(conn->queue.device, buffer->dma, buffer->size, buffer->direction);
+	smbrdma_dma_unmap(conn->queue.device, buffer->dma, buffer->size, buffer->direction);
 	list_del_init(&buffer->mapped);
 }
 

@@ -3,6 +3,7 @@
 #define _SMBRDMA_BUFFER_H
 
 #include "conn.h"
+#include "dma.h"
 
 struct smbrdma_buffer {
 	struct list_head mapped; /* empty once teardown has unmapped it */

@@ -189,9 +189,8 @@ static int lend_pieces(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
 	for (; fragment->nr_lent < count; fragment->nr_lent++, pieces++) {
 		struct ib_sge *sge = &fragment->sge[1 + fragment->nr_lent];
 
-		sge->addr = ib_dma_map_page(device, pieces->bv_page, pieces->bv_offset,
-					    pieces->bv_len, DMA_TO_DEVICE);
-		if (ib_dma_mapping_error(device, sge->addr))
+		if (smbrdma_dma_map(device, pieces->bv_page, pieces->bv_offset, pieces->bv_len,
+				    DMA_TO_DEVICE, &sge->addr))
 			return -ENOMEM;
 		sge->length = pieces->bv_len;
 		sge->lkey = conn->queue.pd->local_dma_lkey;

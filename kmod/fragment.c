@@ -128,7 +128,7 @@ void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fr
 	u32 i;
 
 	for (i = 1; i <= fragment->nr_lent; i++)
-		ib_dma_unmap_page(conn->queue.device, fragment->sge[i].addr,
+		smbrdma_dma_unmap(conn->queue.device, fragment->sge[i].addr,
 				  fragment->sge[i].length, DMA_TO_DEVICE);
 	if (fragment->done)
 		fragment->done(fragment->context, error);

@@ -25,6 +25,16 @@ static unsigned int fail_nth;
 module_param(fail_nth, uint, 0644);
 MODULE_PARM_DESC(fail_nth, "Count down allocations and mappings; fail the last");
 
+/* Only at load, since a mapping must end the way that it began. */
+static bool bounce;
+module_param(bounce, bool, 0444);
+MODULE_PARM_DESC(bounce, "Bounce, merge and audit DMA on soft devices");
+
+bool smbrdma_hook_bounce(void)
+{
+	return bounce;
+}
+
 u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
 {
 	return min_not_zero(value, READ_ONCE(limits[hook]));

@@ -19,6 +19,7 @@ enum smbrdma_hook {
 #ifdef CONFIG_SMBRDMA_TEST_HOOKS
 u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value);
 bool smbrdma_hook_fail(void);
+bool smbrdma_hook_bounce(void);
 void smbrdma_hook_delay_established(void);
 #else
 static inline u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
@@ -27,6 +28,11 @@ static inline u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
 }
 
 static inline bool smbrdma_hook_fail(void)
+{
+	return false;
+}
+
+static inline bool smbrdma_hook_bounce(void)
 {
 	return false;
 }

@@ -25,7 +25,7 @@ void smbrdma_pump_add(struct smbrdma_conn *conn, struct smbrdma_fragment *fragme
 	own->addr = fragment->buffer.dma;
 	own->length = header_size + (fragment->nr_lent ? 0 : fragment->length);
 	own->lkey = conn->queue.pd->local_dma_lkey;
-	ib_dma_sync_single_for_device(conn->queue.device, own->addr, own->length, DMA_TO_DEVICE);
+	smbrdma_dma_for_device(conn->queue.device, own->addr, own->length, DMA_TO_DEVICE);
 
 	fragment->wr = (struct ib_send_wr){
 		.sg_list = own,

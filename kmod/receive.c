@@ -76,8 +76,8 @@ void smbrdma_receive_post(struct smbrdma_conn *conn, u32 count)
 	while (count--) {
 		struct smbrdma_receive *receive = first_spare(conn);
 
-		ib_dma_sync_single_for_device(conn->queue.device, receive->buffer.dma,
-					      receive->buffer.size, DMA_FROM_DEVICE);
+		smbrdma_dma_for_device(conn->queue.device, receive->buffer.dma,
+				       receive->buffer.size, DMA_FROM_DEVICE);
 		list_move_tail(&receive->node, &conn->rx.posted);
 		*link = &receive->wr;
 		link = &receive->wr.next;

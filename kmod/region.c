@@ -10,7 +10,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
-#include "hooks.h"
+#include "dma.h"
 #include "pages.h"
 #include "region.h"
 #include "trace.h"
@@ -41,8 +41,8 @@ static struct smbrdma_region *create(struct smbrdma_conn *conn, u32 pages, gfp_t
 static void unmap(struct smbrdma_conn *conn, struct smbrdma_region *region)
 {
 	if (region->nr_entries)
-		ib_dma_unmap_sg(conn->queue.device, region->sg, region->nr_entries,
-				region->direction);
+		smbrdma_dma_unmap_sg(conn->queue.device, region->sg, region->nr_entries,
+				     region->direction);
 	region->nr_entries = 0;
 }
 
@@ -166,7 +166,7 @@ int smbrdma_region_map(struct smbrdma_conn *conn, struct smbrdma_region *region,
 	if (entries < 0)
 		return entries;
 
-	mapped = smbrdma_hook_fail() ? 0 : ib_dma_map_sg(device, region->sg, entries, direction);
+	mapped = smbrdma_dma_map_sg(device, region->sg, entries, direction);
 	if (mapped <= 0)
 		return -ENOMEM;
 	region->nr_entries = entries;

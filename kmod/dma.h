@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every DMA mapping that the module makes itself. Soft devices need none, and
+ * hide any mistake, so a build with test hooks can put a strict layer here.
+ */
+#ifndef _SMBRDMA_DMA_H
+#define _SMBRDMA_DMA_H
+
+#include <rdma/ib_verbs.h>
+
+#include "hooks.h"
+
+u64 smbrdma_bounce_map(struct page *page, u32 offset, u32 size, enum dma_data_direction direction);
+int smbrdma_bounce_map_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);
+void smbrdma_bounce_sync(u64 address, u32 size, enum dma_data_direction direction, bool for_cpu);
+void smbrdma_bounce_unmap(u64 address, u32 size, enum dma_data_direction direction);
+void smbrdma_bounce_unmap_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);
+
+static inline bool smbrdma_bouncing(struct ib_device *device)
+{
+	return smbrdma_hook_bounce() && ib_uses_virt_dma(device);
+}
+
+static inline int smbrdma_dma_map(struct ib_device *device, struct page *page, u32 offset, u32 size,
+				  enum dma_data_direction direction, u64 *address)
+{
+	if (smbrdma_hook_fail())
+		return -ENOMEM;
+	if (smbrdma_bouncing(device)) {
+		*address = smbrdma_bounce_map(page, offset, size, direction);
+		return *address ? 0 : -ENOMEM;
+	}
+	*address = ib_dma_map_page(device, page, offset, size, direction);
+	return ib_dma_mapping_error(device, *address) ? -ENOMEM : 0;
+}
+
+static inline void smbrdma_dma_unmap(struct ib_device *device, u64 address, u32 size,
+				     enum dma_data_direction direction)
+{
+	if (smbrdma_bouncing(device))
+		smbrdma_bounce_unmap(address, size, direction);
+	else
+		ib_dma_unmap_page(device, address, size, direction);
+}
+
+static inline void smbrdma_dma_for_device(struct ib_device *device, u64 address, u32 size,
+					  enum dma_data_direction direction)
+{
+	if (smbrdma_bouncing(device))
+		smbrdma_bounce_sync(address, size, direction, false);
+	else
+		ib_dma_sync_single_for_device(device, address, size, direction);
+}
+
+static inline void smbrdma_dma_for_cpu(struct ib_device *device, u64 address, u32 size,
+				       enum dma_data_direction direction)
+{
+	if (smbrdma_bouncing(device))
+		smbrdma_bounce_sync(address, size, direction, true);
+	else
+		ib_dma_sync_single_for_cpu(device, address, size, direction);
+}
+
+/* Returns the number of mapped entries, or 0. Unmapping takes @count again. */
+static inline int smbrdma_dma_map_sg(struct ib_device *device, struct scatterlist *sg, int count,
+				     enum dma_data_direction direction)
+{
+	if (smbrdma_hook_fail())
+		return 0;
+	if (smbrdma_bouncing(device))
+		return smbrdma_bounce_map_sg(sg, count, direction);
+	return ib_dma_map_sg(device, sg, count, direction);
+}
+
+static inline void smbrdma_dma_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count,
+					enum dma_data_direction direction)
+{
+	if (smbrdma_bouncing(device))
+		smbrdma_bounce_unmap_sg(sg, count, direction);
+	else
+		ib_dma_unmap_sg(device, sg, count, direction);
+}
+
+#endif /* _SMBRDMA_DMA_H */
