@@ -92,7 +92,8 @@ u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering)
 	u32 count = grantable(credits);
 
 	credits->send--;
-	if (!count && credits->spare && (!credits->send || answering))
+	/* Above the goal, the last spare buffer is kept for the last credit. */
+	if (!count && (!credits->send || (answering && credits->spare > 1)))
 		count = 1;
 	return grant(credits, count);
 }

@@ -41,6 +41,7 @@ static enum smbrdma_reason status_reason(enum ib_wc_status status, bool receive)
 {
 	switch (status) {
 	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_LOC_QP_OP_ERR: /* how rxe reports a receive that overflows */
 		return receive ? SMBRDMA_REASON_LONG_MESSAGE : SMBRDMA_REASON_QUEUE_ERROR;
 	case IB_WC_REM_INV_REQ_ERR:
 		return receive ? SMBRDMA_REASON_LONG_MESSAGE : SMBRDMA_REASON_REMOTE_ERROR;

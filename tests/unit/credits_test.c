@@ -90,11 +90,14 @@ CASE(grant_is_due_at_half_the_goal)
 	}
 }
 
-CASE(answer_to_a_probe_grants)
+CASE(answer_to_a_probe_keeps_the_last_spare)
 {
 	struct smbrdma_credits credits = accepted(4, 4, 10);
 
+	assert_int_equal(smbrdma_credits_spend(&credits, true), 0);
+	smbrdma_credits_grow(&credits, 1);
 	assert_int_equal(smbrdma_credits_spend(&credits, true), 1);
+	assert_int_equal(credits.spare, 1);
 }
 
 CASE(window_grows_to_the_limit_and_decays_when_idle)
@@ -141,7 +144,7 @@ int main(void)
 		cmocka_unit_test(last_credit_carries_a_grant_above_the_goal),
 		cmocka_unit_test(last_credit_waits_for_a_buffer),
 		cmocka_unit_test(grant_is_due_at_half_the_goal),
-		cmocka_unit_test(answer_to_a_probe_grants),
+		cmocka_unit_test(answer_to_a_probe_keeps_the_last_spare),
 		cmocka_unit_test(window_grows_to_the_limit_and_decays_when_idle),
 		cmocka_unit_test(window_grows_only_by_the_buffers_that_were_found),
 	};
