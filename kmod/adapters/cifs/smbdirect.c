@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stands in for fs/smb/client/smbdirect.c: cifs on smbrdma.
+ *
+ * The server's thread, cifsd, is the only one that receives, reconnects and
+ * disconnects. Any task sends and registers, possibly to write back pages, so
+ * no allocation here may enter a file system.
+ */
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <net/smbrdma.h>
+
+#include "smbdirect.h"
+#include "cifs_debug.h"
+#include "trace.h"
+
+/* cifsd looks for a dead server each time that a receive gives up. */
+#define RECEIVE_TIMEOUT (7 * HZ)
+#define RESERVED_MRS 16
+/* More than the headers around the data of a READ or WRITE, even encrypted. */
+#define HEADER_ROOM 512
+
+static void adopt(struct smbd_connection *transport, struct smbrdma_conn *conn)
+{
+	struct smbdirect_socket_parameters *limits = &transport->socket.parameters;
+	u32 max_placed, max_inline;
+	struct smbrdma_info info;
+
+	smbrdma_get_info(conn, &info);
+	max_placed = min(info.max_read_write_size, info.max_region_size);
+	max_inline = min(info.max_send_message, info.max_receive_message) - HEADER_ROOM;
+
+	WRITE_ONCE(limits->max_fragmented_send_size, info.max_send_message);
+	WRITE_ONCE(limits->max_fragmented_recv_size, info.max_receive_message);
+	WRITE_ONCE(limits->max_read_write_size, max_placed);
+	WRITE_ONCE(transport->max_frmr_depth, max_placed / PAGE_SIZE + 1);
+	WRITE_ONCE(transport->rdma_readwrite_threshold, min(info.placement_threshold, max_inline));
+
+	down_write(&transport->lock);
+	transport->conn = conn;
+	up_write(&transport->lock);
+}
+
+/* @info tells about a failure, as far as there was a connection to ask. */
+static struct smbrdma_conn *dial(const struct smbrdma_params *params,
+				 const struct smbrdma_address *peer, struct smbrdma_info *info)
+{
+	struct smbrdma_conn *conn = smbrdma_connect(params, peer);
+	int error;
+
+	if (IS_ERR(conn))
+		return conn;
+
+	error = smbrdma_wait_established(conn, MAX_SCHEDULE_TIMEOUT);
+	if (!error)
+		return conn;
+
+	smbrdma_get_info(conn, info);
+	smbrdma_release(conn);
+	return ERR_PTR(error);
+}
+
+static int connect_to(struct smbd_connection *transport, struct TCP_Server_Info *server,
+		      const struct sockaddr *address)
+{
+	struct smbrdma_params params = {
+		.net = cifs_net_ns(server),
+		.owner = KBUILD_MODNAME,
+		.flags = SMBRDMA_STANDARD_PORT | SMBRDMA_RECLAIM,
+	};
+	struct smbrdma_info info = {};
+	struct smbrdma_address peer;
+	struct smbrdma_conn *conn;
+	int error;
+
+	error = smbrdma_address_from_sockaddr(&peer, address, sizeof(struct sockaddr_storage));
+	if (!error && server->srcaddr.ss_family != AF_UNSPEC)
+		error = smbrdma_address_from_sockaddr(&params.local, (void *)&server->srcaddr,
+						      sizeof(server->srcaddr));
+	if (error)
+		return error;
+
+	conn = dial(&params, &peer, &info);
+	/* Linux's ksmbd serves every device on iWARP's port if one is iWARP. */
+	if (info.reason == SMBRDMA_REASON_REJECTED && info.transport != SMBRDMA_TRANSPORT_IWARP) {
+		params.flags &= ~SMBRDMA_STANDARD_PORT;
+		peer.port = smbrdma_setting_get(SMBRDMA_SETTING_IWARP_PORT);
+		conn = dial(&params, &peer, &info);
+	}
+	if (IS_ERR(conn)) {
+		if (!signal_pending(current))
+			cifs_dbg(VFS, "no SMB Direct connection to %pISc: %s (%pe)\n", address,
+				 info.reason ? smbrdma_reason_name(info.reason) : "not started",
+				 conn);
+		return PTR_ERR(conn);
+	}
+
+	adopt(transport, conn);
+	return 0;
+}
+
+static void free_transport(struct smbd_connection *transport)
+{
+	mempool_exit(&transport->mr_pool);
+	kfree(transport);
+}
+
+struct smbd_connection *smbd_get_connection(struct TCP_Server_Info *server, struct sockaddr *peer)
+{
+	struct smbd_connection *transport = kzalloc(sizeof(*transport), GFP_KERNEL);
+
+	if (!transport)
+		return NULL;
+
+	init_rwsem(&transport->lock);
+	if (mempool_init_kmalloc_pool(&transport->mr_pool, RESERVED_MRS, sizeof(struct smbd_mr)) ||
+	    connect_to(transport, server, peer)) {
+		free_transport(transport);
+		return NULL;
+	}
+	return transport;
+}
+
+int smbd_reconnect(struct TCP_Server_Info *server)
+{
+	int error;
+
+	smbd_destroy(server);
+	error = connect_to(server->smbd_conn, server, (struct sockaddr *)&server->dstaddr);
+	if (error)
+		trace_smb3_smbd_connect_err(server->hostname, server->conn_id, &server->dstaddr);
+	else
+		trace_smb3_smbd_connect_done(server->hostname, server->conn_id, &server->dstaddr);
+	return error;
+}
+
+/*
+ * The first step of reconnecting. The next ones take the lock of a sender and
+ * deregister memory, and neither should wait for a server given up on.
+ */
+void smbd_abort(struct TCP_Server_Info *server)
+{
+	struct smbd_connection *transport = server->smbd_conn;
+
+	if (transport && transport->conn)
+		smbrdma_abort(transport->conn);
+}
+
+void smbd_destroy(struct TCP_Server_Info *server)
+{
+	struct smbd_connection *transport = server->smbd_conn;
+	struct smbrdma_conn *conn = transport ? transport->conn : NULL;
+
+	if (!conn)
+		return;
+
+	/* This ends the waits of those who hold the lock. */
+	smbrdma_shutdown(conn);
+	down_write(&transport->lock);
+	transport->conn = NULL;
+	up_write(&transport->lock);
+	smbrdma_release(conn);
+}
+
+/* The server is being freed, so none of its requests is left. */
+void smbd_free(struct TCP_Server_Info *server)
+{
+	if (!server->smbd_conn)
+		return;
+
+	smbd_destroy(server);
+	free_transport(server->smbd_conn);
+}
+
+int smbd_recv(struct smbd_connection *transport, struct msghdr *msg)
+{
+	if (!transport->conn)
+		return -ENOTCONN;
+
+	return smbrdma_recv(transport->conn, &msg->msg_iter, NULL, MSG_WAITALL, RECEIVE_TIMEOUT);
+}
+
+/* Fills in at most two pieces, and returns how many. */
+static unsigned int request_pieces(const struct smb_rqst *request, struct iov_iter *pieces)
+{
+	size_t length = 0;
+
+	for (unsigned int i = 0; i < request->rq_nvec; i++)
+		length += request->rq_iov[i].iov_len;
+	iov_iter_kvec(&pieces[0], ITER_SOURCE, request->rq_iov, request->rq_nvec, length);
+	if (!iov_iter_count(&request->rq_iter))
+		return 1;
+
+	pieces[1] = request->rq_iter;
+	return 2;
+}
+
+/* The bytes are copied: cifs frees them on return, and holds up other senders until then. */
+int smbd_send(struct TCP_Server_Info *server, int nr_requests, struct smb_rqst *requests)
+{
+	struct smbd_connection *transport = server->smbd_conn;
+	struct iov_iter pieces[2 * MAX_COMPOUND];
+	struct smbrdma_message message = { .pieces = pieces, .gfp = GFP_NOFS };
+	int error = -ENOTCONN;
+
+	if (nr_requests > MAX_COMPOUND)
+		return -EINVAL;
+	for (int i = 0; i < nr_requests; i++)
+		message.nr_pieces += request_pieces(&requests[i], &pieces[message.nr_pieces]);
+
+	down_read(&transport->lock);
+	if (transport->conn)
+		error = smbrdma_send(transport->conn, &message);
+	up_read(&transport->lock);
+
+	switch (error) {
+	case 0:
+		return 0;
+	case -EINTR:
+	case -ERESTARTSYS:
+		return -EINTR;
+	case -EMSGSIZE:
+		cifs_server_dbg(VFS, "a request exceeds the server's %u bytes: lower wsize\n",
+				transport->socket.parameters.max_fragmented_send_size);
+		return error;
+	default:
+		/* cifsd learns from its receive that the connection has ended. */
+		return -EAGAIN;
+	}
+}
+
+/* Vectored direct I/O may leave gaps within pages, and a descriptor has none. */
+static struct smbrdma_registration *register_bounce(struct smbrdma_conn *conn, struct smbd_mr *mr,
+						    const struct iov_iter *memory,
+						    unsigned int flags)
+{
+	struct kvec buffer = { .iov_len = iov_iter_count(memory) };
+	struct iov_iter iter = *memory;
+
+	mr->bounce = kvzalloc(buffer.iov_len, GFP_NOFS);
+	if (!mr->bounce)
+		return ERR_PTR(-ENOMEM);
+	buffer.iov_base = mr->bounce;
+
+	if (flags & SMBRDMA_REMOTE_WRITE)
+		mr->destination = iter;
+	else if (!copy_from_iter_full(buffer.iov_base, buffer.iov_len, &iter))
+		return ERR_PTR(-EFAULT);
+
+	iov_iter_kvec(&iter, iov_iter_rw(memory), &buffer, 1, buffer.iov_len);
+	return smbrdma_register(conn, &iter, flags, GFP_NOFS);
+}
+
+static void free_mr(struct smbd_mr *mr)
+{
+	kvfree(mr->bounce);
+	mempool_free(mr, mr->pool);
+}
+
+/* @need_invalidate is of no use: the transport invalidates whatever the server did not. */
+struct smbd_mr *smbd_register_mr(struct smbd_connection *transport, struct iov_iter *memory,
+				 bool server_writes, bool need_invalidate)
+{
+	struct smbrdma_registration *registration = ERR_PTR(-ENOTCONN);
+	struct smbd_mr *mr = mempool_alloc(&transport->mr_pool, GFP_NOFS);
+	unsigned int flags = SMBRDMA_REGISTER_SINGLE, count;
+	const struct smbrdma_descriptor *descriptor;
+
+	*mr = (struct smbd_mr){ .pool = &transport->mr_pool };
+	flags |= server_writes ? SMBRDMA_REMOTE_WRITE : SMBRDMA_REMOTE_READ;
+
+	down_read(&transport->lock);
+	if (transport->conn)
+		registration = smbrdma_register(transport->conn, memory, flags, GFP_NOFS);
+	if (registration == ERR_PTR(-EMSGSIZE))
+		registration = register_bounce(transport->conn, mr, memory, flags);
+	up_read(&transport->lock);
+
+	if (IS_ERR(registration)) {
+		if (registration == ERR_PTR(-EMSGSIZE))
+			cifs_dbg(VFS, "cannot register %zu bytes at once: lower rsize and wsize\n",
+				 iov_iter_count(memory));
+		free_mr(mr);
+		return NULL;
+	}
+
+	descriptor = smbrdma_descriptors(registration, &count);
+	mr->registration = registration;
+	mr->mr->iova = le64_to_cpu(descriptor->offset);
+	mr->mr->rkey = le32_to_cpu(descriptor->token);
+	mr->mr->length = le32_to_cpu(descriptor->length);
+	return mr;
+}
+
+void smbd_deregister_mr(struct smbd_mr *mr)
+{
+	size_t bounced = iov_iter_count(&mr->destination);
+
+	smbrdma_deregister(mr->registration);
+	/* The pages are pinned, so the copy cannot fall short. */
+	if (bounced)
+		WARN_ON_ONCE(copy_to_iter(mr->bounce, bounced, &mr->destination) != bounced);
+	free_mr(mr);
+}
+
+/* Left alone, cifs would retry with a new registration and leave this one open. */
+void smbd_request_not_sent(struct cifs_io_subrequest *request)
+{
+	struct smbd_mr *mr = request->mr;
+
+	if (!mr)
+		return;
+
+	request->mr = NULL;
+	smbrdma_deregister(mr->registration);
+	free_mr(mr);
+}

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# cifs.ko and ksmbd.ko on smbrdma.ko. "adapters" builds for KDIR, or else for
+# the Debian 6.12 that guests boot; from the tree LINUX, or else Debian's.
+
+HOST_PACKAGES += perl
+
+ADAPTER_SOURCE := $(or $(LINUX),$(LINUX_SOURCE))
+ADAPTER_CACHED_SOURCE := $(if $(LINUX),,$(LINUX_SOURCE))
+INSTALLED_ADAPTERS = $(addprefix $(dir $(INSTALLED_MODULE)),cifs.ko ksmbd.ko)
+
+.PHONY: adapters adapters-6.12 install-adapters uninstall-adapters
+
+ifneq ($(if $(KERNEL),,$(KDIR)),)
+adapters: module $(ADAPTER_CACHED_SOURCE)
+	$(Q)kmod/adapters/build.sh $(KDIR) $(ADAPTER_SOURCE) $(KBUILD_FLAGS)
+else
+adapters: adapters-$(or $(KERNEL),6.12)
+endif
+
+# With the flags of the reference build, which benchmarks compare it to.
+adapters-6.12: module-6.12 $(ADAPTER_CACHED_SOURCE)
+	$(Q)kmod/adapters/build.sh $(CACHED)/kernel-6.12/headers $(ADAPTER_SOURCE) \
+		CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS='-g0 -Werror' $(KBUILD_FLAGS)
+
+# Not a part of "install", since these take the place of the distribution's.
+install-adapters: need-kdir $(if $(KDIR),adapters)
+	install -D -m 644 -t $(dir $(INSTALLED_MODULE)) \
+		$(addprefix $(BUILD)/$(KERNEL_RELEASE)/,cifs.ko ksmbd.ko)
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
+
+uninstall-adapters: need-kdir
+	rm -f $(INSTALLED_ADAPTERS)
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
