@@ -1,0 +1,93 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Linux's cifs mounts an unmodified Samba through the gateway.
+#
+# timeout: 600
+source "$(dirname "$0")/smb.sh"
+
+# Around what one of cifs's fragments holds, its threshold for direct placement,
+# a read that ends inside its buffer, and many of the largest requests.
+SIZES=(0 1 1339 1340 1341 4095 4096 4097 $((129 << 10)) $((64 << 20)))
+
+# copy_both_ways SIZE...
+# The two directions use different names, so that no cache can answer.
+copy_both_ways()
+{
+	local size original=$SCRATCH/original
+
+	for size; do
+		head -c "$size" "$SCRATCH/random" >"$original"
+		cp "$original" "$MOUNT/up"
+		cmp "$original" "$SHARE/up"
+		mv "$original" "$SHARE/down$size"
+		cmp "$MOUNT/down$size" "$SHARE/up"
+		rm "$MOUNT/up" "$MOUNT/down$size"
+	done
+}
+
+plain_files_are_placed_directly()
+{
+	local fetched placed invalidated
+
+	fetched=$(total rdma-read-bytes)
+	placed=$(total rdma-write-bytes)
+	invalidated=$(total invalidations-sent)
+	smb_mount rdma
+	copy_both_ways "${SIZES[@]}"
+	expect_growth rdma-read-bytes "$fetched" $((64 << 20))
+	expect_growth rdma-write-bytes "$placed" $((64 << 20))
+	expect_growth invalidations-sent "$invalidated" 16
+}
+
+signed_files_travel_inline()
+{
+	local sent received transfers
+
+	sent=$(total bytes-sent)
+	received=$(total bytes-received)
+	transfers="$(total rdma-reads) $(total rdma-writes)"
+	smb_mount rdma,sign
+	copy_both_ways "${SIZES[@]}"
+	expect_growth bytes-sent "$sent" $((64 << 20))
+	expect_growth bytes-received "$received" $((64 << 20))
+	expect_eq "$(total rdma-reads) $(total rdma-writes)" "$transfers" 'the count of transfers'
+}
+
+# small_files_copy OPTIONS [ADDRESS]
+small_files_copy()
+{
+	smb_mount "$@"
+	copy_both_ways 1 4097 $((129 << 10)) $((3 << 20))
+}
+
+large_directory_lists_whole()
+{
+	smb_mount "$1"
+	diff <(cd "$MOUNT/many" && printf '%s\n' *) <(seq -f 'file-%04g' 5000)
+}
+
+oversized_sealed_read_names_the_cure()
+{
+	head -c 2M "$SCRATCH/random" >"$SHARE/sealed"
+	smb_mount rdma,seal,cache=none
+	spawn /dev/null dd if="$MOUNT/sealed" of=/dev/null bs=1M
+	wait_until 60 grep rsize "$DAEMON_LOG"
+}
+
+require_device
+require_commands smbd mount.cifs smbdirectctl jq
+samba_start
+gateway_start
+random_file "$SCRATCH/random" $((64 << 20))
+mkdir "$SHARE/many"
+seq -f "$SHARE/many/file-%04g" 5000 | xargs touch
+
+run_cases plain_files_are_placed_directly signed_files_travel_inline \
+	'small_files_copy rdma,cache=none' \
+	'small_files_copy rdma,vers=3.0' \
+	"small_files_copy rdma $SMBRDMA_ADDR6" \
+	'small_files_copy rdma,seal,rsize=131072' \
+	'large_directory_lists_whole rdma' \
+	'large_directory_lists_whole rdma,sign' \
+	oversized_sealed_read_names_the_cure
