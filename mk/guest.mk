@@ -15,7 +15,7 @@ GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute
 # The first conflicts with Samba; of the second only promtool is wanted.
 GUEST_BARE_PACKAGES += ksmbd-tools prometheus
 
-.PHONY: $(KERNELS:%=guest-%) vm test
+.PHONY: $(KERNELS:%=guest-%) vm demo test test-debug
 
 $(KERNELS:%=guest-%): guest-%: guest-targets module-% $(CACHED)/root
 	$(Q)tests/vm/cache/boot.sh $(CACHED)/boot-$* $*
@@ -27,6 +27,9 @@ vm: export GUEST_COMMAND := $(value CMD)
 VM_KERNEL := $(or $(KERNEL),6.12)
 vm: guest-$(VM_KERNEL) $(if $(HOOKS),hooks-module-$(VM_KERNEL)) $(NEEDS)
 	$(Q)tests/vm/run.sh vm "$$GUEST_COMMAND"
+
+demo: guest-6.12
+	$(Q)KERNEL=6.12 TIMEOUT=$(or $(TIMEOUT),600) tests/vm/run.sh demo tests/vm/guest/demo.sh
 
 # TESTS names programs, with or without "_test" and the extension.
 ALL_TESTS := $(sort $(wildcard tests/unit/*_test.c tests/unit/*_test.sh)) \
@@ -40,3 +43,6 @@ TEST_TARGETS := $(if $(filter test,$(MAKECMDGOALS)),$(sort $(shell KERNEL=$(KERN
 test: $(patsubst tests/%.c,$(BUILD)/%,$(filter %.c,$(CHOSEN_TESTS))) $(TEST_TARGETS) \
 	$(if $(filter tests/unit/%.sh,$(CHOSEN_TESTS)),$(CTL) selftest-links)
 	$(Q)tests/vm/test.sh $(CHOSEN_TESTS)
+
+test-debug: | prepared
+	$(Q)$(MAKE) test KERNEL=debug

@@ -1,0 +1,73 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# "make demo": Linux's SMB client mounts an unmodified Samba over SMB Direct.
+set -e -o pipefail
+# shellcheck source=tests/selftests/smb.sh
+source build/selftests/smb.sh
+
+MEBIBYTES=32
+
+step()
+{
+	printf '\n== %s\n' "$*"
+}
+
+show()
+{
+	echo "\$ $*"
+	"$@"
+}
+
+# copy FROM TO
+copy()
+{
+	local started=${EPOCHREALTIME/./}
+
+	dd if="$1" of="$2" bs=4M conv=fsync status=none
+	echo "$MEBIBYTES MiB at $((MEBIBYTES * 1000000 / (${EPOCHREALTIME/./} - started))) MiB/s"
+}
+
+# compare ORIGINAL COPY
+compare()
+{
+	local original copy
+
+	original=$(sha256sum <"$1")
+	copy=$(sha256sum <"$2")
+	printf 'SHA-256 of the %s %s\n' 'original:' "${original% *}" 'copy:    ' "${copy% *}"
+	expect_eq "$copy" "$original" "the copy's checksum"
+}
+
+step "A guest on Linux $(uname -r), with a soft RDMA device"
+show rdma link show
+
+step 'Start Samba, and the gateway in front of it'
+samba_start
+gateway_start
+show cat "$DAEMON_CONF"
+
+step "mount -t cifs -o rdma //$SMBRDMA_ADDR4/share"
+smb_mount rdma
+show smbdirectctl conn list
+
+step 'Copy a file to the share'
+random_file "$SCRATCH/upload" $((MEBIBYTES << 20))
+copy "$SCRATCH/upload" "$MOUNT/upload"
+compare "$SCRATCH/upload" "$SHARE/upload"
+
+step 'Copy another from the share'
+random_file "$SHARE/download" $((MEBIBYTES << 20))
+copy "$MOUNT/download" "$SCRATCH/download"
+compare "$SHARE/download" "$SCRATCH/download"
+
+step 'The connection that carried them'
+show smbdirectctl conn show "$(smbdirectctl conn list --json | jq '.[0].id')"
+
+# Other parts of the tree show themselves on the same mount.
+for part in ./*/demo.sh; do
+	# shellcheck source=/dev/null
+	[[ ! -e $part ]] || source "$part"
+done
+
+step 'Both copies are intact. The speeds are those of a soft device in a guest.'
