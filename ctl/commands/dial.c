@@ -61,7 +61,10 @@ int dial(const struct smbrdma_address *server, uint32_t timeout_msec, struct err
 			sizeof(timeout_msec)) &&
 	    !connect(fd, (struct sockaddr *)&to, size))
 		return fd;
-	err = dial_explain(fd, errno, error);
+	if (errno == ENETUNREACH)
+		err = error_set(error, errno, "%s", reason_meaning(SMBRDMA_REASON_NO_ROUTE));
+	else
+		err = dial_explain(fd, errno, error);
 	close(fd);
 	return error_set(error, -err, "%s: %s", address_text(server), error->text);
 }

@@ -112,6 +112,17 @@ static void report_device(const char *name, const struct device_record *device)
 	for (unsigned int i = 0; i < device->port_count; i++)
 		active += device->ports[i].active;
 	data_put_number(event, "active-ports", active);
+	/* The event goes to every namespace, so it has no count of any one's connections. */
+	json_object_object_del(event, "connections");
+	print_event(device_view, event);
+}
+
+static void report_removal(const struct device_record *device)
+{
+	struct json_object *event = new_event("device-removed");
+
+	data_put_text(event, "name", device->name);
+	data_put_number(event, "index", device->index);
 	print_event(device_view, event);
 }
 
@@ -123,7 +134,7 @@ static void on_event(const struct event *event, void *context)
 	case SMBRDMA_CMD_DEVICE_ADD_NTF:
 		return report_device("device-added", &event->device);
 	case SMBRDMA_CMD_DEVICE_DEL_NTF:
-		return report_device("device-removed", &event->device);
+		return report_removal(&event->device);
 	case SMBRDMA_CMD_DEVICE_CHANGE_NTF:
 		return report_device("device-changed", &event->device);
 	case SMBRDMA_CMD_LISTENER_ADD_NTF:

@@ -2,8 +2,6 @@
 #include "command.h"
 #include "print/print.h"
 
-#define VERSION "1.0.0"
-
 static int version(const struct call *call)
 {
 	static const struct view view[] = {
@@ -14,7 +12,7 @@ static int version(const struct call *call)
 	struct json_object *versions = data_object();
 	struct stats_record stats;
 
-	data_put_text(versions, "version", VERSION);
+	data_put_text(versions, "version", SMBRDMA_RELEASE);
 	data_put_text(versions, "module",
 		      netlink_get_stats(call->nl, &stats) ? NULL : stats.version);
 	print_record(view, versions);
