@@ -6,6 +6,9 @@
 
 #include "gateway/builder.h"
 
+/* Below this, a copy is cheaper than two more system calls. */
+#define MIN_LOAN (64 * 1024)
+
 struct region {
 	struct chunk *chunk;
 	uint8_t *data;
@@ -103,9 +106,24 @@ int message_pad(struct message *message, uint32_t length)
 	return 0;
 }
 
-int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length)
+int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length,
+		  struct region **loan)
 {
-	return append_space(message, PIECE_FETCH, length, descriptors, count) ? 0 : -1;
+	const struct pool *pool = message->source->pool;
+	struct piece *piece;
+
+	if (!append_space(message, PIECE_FETCH, length, descriptors, count))
+		return -1;
+	/* Loans leave room to copy in, so that a server may hold back any number of replies. */
+	if (length < MIN_LOAN || pool->busy > pool->limit / 4 * 3)
+		return 0;
+	*loan = malloc(sizeof(**loan));
+	if (!*loan)
+		return 0;
+	piece = TAILQ_LAST(&message->pieces, piece_list);
+	piece->lent = true;
+	**loan = (struct region){ .chunk = chunk_get(piece->chunk) };
+	return 0;
 }
 
 int message_place(struct message *message, const void *descriptors, uint32_t count, uint8_t *data,

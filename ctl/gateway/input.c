@@ -26,6 +26,13 @@ static uint32_t awaited_size(const struct input *input)
 	return frame_size(input->chunk->data + input->head);
 }
 
+uint32_t input_missing(const struct input *input)
+{
+	uint32_t size = awaited_size(input), held = input->tail - input->head;
+
+	return size > held ? size - held : 0;
+}
+
 bool input_needs_chunk(const struct input *input)
 {
 	const struct chunk *chunk = input->chunk;

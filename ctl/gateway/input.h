@@ -18,6 +18,8 @@ enum input_result {
 
 /* Call it only once every whole frame has been taken. */
 enum input_result input_read(struct input *input, struct pool *pool, int fd);
+/* The bytes still to come of the frame that is arriving; 0 if that is not known. */
+uint32_t input_missing(const struct input *input);
 /* Whether the next read will take a chunk from the pool. */
 bool input_needs_chunk(const struct input *input);
 

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 struct message;
-struct region; /* memory that is open to the RDMA peer */
+struct region; /* memory that a peer may be using */
 
 uint32_t message_length(const struct message *message);
 
@@ -20,9 +20,12 @@ uint32_t message_length(const struct message *message);
 int message_keep(struct message *message, uint8_t *data, uint32_t length);
 int message_pad(struct message *message, uint32_t length);
 
-/* Appends what an RDMA read will bring. */
-int message_fetch(struct message *message, const void *descriptors, uint32_t count,
-		  uint32_t length);
+/*
+ * Appends what an RDMA read will bring. If the server is to read that in place,
+ * *@loan is set, and must stay open until the server has answered.
+ */
+int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length,
+		  struct region **loan);
 /* Has an RDMA write place bytes of the arrived message, ahead of this one. */
 int message_place(struct message *message, const void *descriptors, uint32_t count, uint8_t *data,
 		  uint32_t length);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "gateway/lend.h"
 #include "gateway/output.h"
 
 #define MAX_VECTORS 128
@@ -55,8 +56,17 @@ static enum progress after_error(struct output *output)
 	return output->blocked ? WAITING : FAILED;
 }
 
+static enum progress after_send(struct output *output, ssize_t sent, size_t offered)
+{
+	if (sent < 0)
+		return after_error(output);
+	consume(output, sent);
+	output->blocked = (size_t)sent < offered;
+	return ADVANCED;
+}
+
 /* Returns how many pieces from the head can go in one call. */
-static size_t gather(const struct output *output, struct iovec *vectors)
+static size_t gather(const struct output *output, struct iovec *vectors, int *flags)
 {
 	const struct piece *piece = TAILQ_FIRST(&output->queue);
 	size_t count = 0, in_whole_frames = 0;
@@ -65,6 +75,10 @@ static size_t gather(const struct output *output, struct iovec *vectors)
 		/* A header without its data would only wake the server for nothing. */
 		if (piece->kind != PIECE_BYTES || (count && piece->invalidates))
 			return in_whole_frames;
+		if (piece->lent) {
+			*flags |= MSG_MORE;
+			break;
+		}
 		vectors[count++] = (struct iovec){ piece->data, piece->length };
 		if (piece->ends_frame)
 			in_whole_frames = count;
@@ -80,9 +94,10 @@ static enum progress send_bytes(struct output *output, int fd)
 		char space[CMSG_SPACE(sizeof(first->token))];
 	} control = {};
 	struct iovec vectors[MAX_VECTORS];
-	struct msghdr message = { .msg_iov = vectors, .msg_iovlen = gather(output, vectors) };
+	int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+	struct msghdr message = { .msg_iov = vectors,
+				  .msg_iovlen = gather(output, vectors, &flags) };
 	size_t total = 0;
-	ssize_t sent;
 
 	if (!message.msg_iovlen)
 		return WAITING;
@@ -97,12 +112,16 @@ static enum progress send_bytes(struct output *output, int fd)
 	for (size_t i = 0; i < message.msg_iovlen; i++)
 		total += vectors[i].iov_len;
 
-	sent = sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-	if (sent < 0)
-		return after_error(output);
-	consume(output, sent);
-	output->blocked = (size_t)sent < total;
-	return ADVANCED;
+	return after_send(output, sendmsg(fd, &message, flags), total);
+}
+
+static enum progress send_lent(struct output *output, int fd)
+{
+	const struct piece *piece = TAILQ_FIRST(&output->queue);
+	size_t offered = piece->length;
+	ssize_t sent = lend(fd, piece->data, &offered);
+
+	return after_send(output, sent, offered);
 }
 
 static enum progress place(struct output *output, struct transfers *transfers)
@@ -128,8 +147,12 @@ int output_flush(struct output *output, int fd, struct transfers *transfers)
 	enum progress progress = ADVANCED;
 
 	while (progress == ADVANCED && output->count && !output->blocked) {
-		if (TAILQ_FIRST(&output->queue)->kind == PIECE_PLACE)
+		const struct piece *first = TAILQ_FIRST(&output->queue);
+
+		if (first->kind == PIECE_PLACE)
 			progress = place(output, transfers);
+		else if (first->kind == PIECE_BYTES && first->lent)
+			progress = send_lent(output, fd);
 		else
 			progress = send_bytes(output, fd);
 	}

@@ -22,6 +22,7 @@ struct piece {
 	uint8_t *data;
 	uint32_t length;
 	bool ends_frame;
+	bool lent; /* its chunk is kept until the receiver has read it: see lend.h */
 	bool invalidates; /* it starts a frame, which invalidates @token */
 	uint32_t token;
 	uint32_t descriptor_count;

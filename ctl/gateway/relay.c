@@ -17,6 +17,8 @@
 /* A connector's requests keep their buffers until they are answered. */
 #define EXPOSED_MEMORY (64 * MIB)
 
+#define MIN_LOW_WATER (128 * 1024)
+
 #define DEADLINE_SEC 10
 #define LINGER_SEC 3
 #define IDLE_SEC 2
@@ -200,6 +202,18 @@ static uint32_t wanted_events(const struct side *side)
 	return events;
 }
 
+/* Sleeps through a large frame, rather than wake for each segment of it. */
+static void set_low_water(struct relay *relay)
+{
+	int missing = input_missing(&relay->tcp.from->input);
+
+	if (missing < MIN_LOW_WATER || relay->fault.set)
+		missing = 0;
+	if (missing != relay->low_water)
+		setsockopt(relay->tcp.fd, SOL_SOCKET, SO_RCVLOWAT, &missing, sizeof(missing));
+	relay->low_water = missing;
+}
+
 static void close_side(struct side *side)
 {
 	watch(side, 0);
@@ -229,6 +243,7 @@ static void finish(struct relay *relay)
 static void start_lingering(struct relay *relay)
 {
 	close_side(&relay->rdma);
+	set_low_water(relay);
 	shutdown(relay->tcp.fd, SHUT_WR);
 	relay->tcp.hung_up = true;
 	enter(relay, RELAY_LINGERING, LINGER_SEC);
@@ -296,6 +311,7 @@ static void advance(struct relay *relay)
 		return;
 	}
 
+	set_low_water(relay);
 	relay->watch_completions |= needs_completions(relay);
 	watch(&relay->rdma, wanted_events(&relay->rdma));
 	watch(&relay->tcp, wanted_events(&relay->tcp));

@@ -40,6 +40,7 @@ struct relay {
 	struct fault fault;
 	bool identified; /* the daemon knows its client */
 	bool watch_completions;
+	int low_water; /* SO_RCVLOWAT of the TCP socket, or 0 for the default */
 
 	struct side rdma, tcp;
 	struct side *client, *server;

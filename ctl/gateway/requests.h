@@ -15,7 +15,7 @@ struct request {
 	uint64_t id;
 	uint16_t command;
 	uint32_t length; /* of its data; 0 if the reply is to be an error */
-	struct region *region; /* a connector's */
+	struct region *region; /* its data, if the server reads or writes that in place */
 	bool invalidate; /* the token of the first descriptor */
 	uint32_t descriptor_count;
 	struct smbrdma_descriptor descriptors[]; /* a listener's */

@@ -74,17 +74,17 @@ static uint32_t check_request(const struct dialogue *dialogue, const struct elem
 }
 
 /* Keeps the first @count descriptors for the reply, and at least the one to invalidate. */
-static int remember(struct dialogue *dialogue, const struct element *element,
-		    const uint8_t *channel, uint32_t length, const uint8_t *descriptors,
-		    uint32_t count)
+static struct request *remember(struct dialogue *dialogue, const struct element *element,
+				const uint8_t *channel, uint32_t length, const uint8_t *descriptors,
+				uint32_t count)
 {
 	struct request *request = dialogue_remember(dialogue, element, length, count);
 
 	if (!request)
-		return -1;
+		return NULL;
 	memcpy(request->descriptors, descriptors, count * DESCRIPTOR_SIZE);
 	request->invalidate = count && get_le32(channel) == SMB2_CHANNEL_RDMA_INVALIDATE;
-	return 0;
+	return request;
 }
 
 /*
@@ -101,8 +101,10 @@ static int have_refused(struct dialogue *dialogue, struct message *out,
 
 static int inline_write(struct dialogue *dialogue, struct message *out,
 			const struct element *element, const struct descriptor_list *list,
-			uint32_t length)
+			struct request *request)
 {
+	uint32_t length = request->length;
+
 	if ((uint64_t)message_length(out) + SMB2_IO_SIZE + length > dialogue->max_request)
 		return fault_set(dialogue->fault, GATEWAY_REASON_REQUEST_TOO_LARGE,
 				 "a request and its WRITE data exceed the %u bytes of a TCP frame",
@@ -112,7 +114,7 @@ static int inline_write(struct dialogue *dialogue, struct message *out,
 	put_le32(element->data + SMB2_IO_LENGTH, length);
 	memset(element->data + SMB2_WRITE_CHANNEL, 0, SMB2_CHANNEL_SIZE);
 	if (message_keep(out, element->data, SMB2_IO_SIZE) ||
-	    message_fetch(out, list->data, list->count, length))
+	    message_fetch(out, list->data, list->count, length, &request->region))
 		return -1;
 	dialogue_count_placement(dialogue, SMB2_WRITE, length);
 	return 0;
@@ -123,6 +125,7 @@ static int listener_request(struct dialogue *dialogue, struct message *out,
 {
 	bool is_read = element_command(element) == SMB2_READ;
 	struct descriptor_list list;
+	struct request *request;
 	uint32_t length;
 
 	if (get_le32(channel) == SMB2_CHANNEL_NONE)
@@ -134,14 +137,15 @@ static int listener_request(struct dialogue *dialogue, struct message *out,
 
 	list = find_descriptors(dialogue, element, channel);
 	length = check_request(dialogue, element, channel, &list);
-	if (remember(dialogue, element, channel, length, list.data,
-		     is_read && length ? list.count : !!list.count))
+	request = remember(dialogue, element, channel, length, list.data,
+			   is_read && length ? list.count : !!list.count);
+	if (!request)
 		return -1;
 	if (!length)
 		return have_refused(dialogue, out, element);
 	if (is_read)
 		return message_keep(out, element->data, element->length);
-	return inline_write(dialogue, out, element, &list, length);
+	return inline_write(dialogue, out, element, &list, request);
 }
 
 static int listener_reply(struct dialogue *dialogue, struct message *out,

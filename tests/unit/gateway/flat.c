@@ -78,8 +78,11 @@ int message_pad(struct message *message, uint32_t length)
 	return 0;
 }
 
-int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length)
+int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length,
+		  struct region **loan)
 {
+	*loan = resize(NULL, sizeof(**loan));
+	flat_open_regions++;
 	move(descriptors, count, extend(message, length), length, false);
 	return 0;
 }
