@@ -77,7 +77,7 @@ void attach(struct bpf_object_skeleton *skeleton)
 		errx(EXIT_FAILURE, "%s", netlink_error(nl));
 
 	libbpf_set_print(print_libbpf);
-	maps_trim(object, &options.filter);
+	maps_resize(object);
 	check(bpf_object__load_skeleton(skeleton), "load");
 	check(bpf_object__attach_skeleton(skeleton), "attach");
 

@@ -36,7 +36,7 @@ static void warn_of_full_map(const char *name)
 	static bool warned;
 
 	if (!warned)
-		warnx("the map %s is full, so some connections are left out; narrow the filter",
+		warnx("the map %s is full, so some connections are left out; raise --map-size",
 		      name);
 	warned = true;
 }
@@ -53,9 +53,18 @@ static void add_if_absent(struct bpf_object *object, const char *name, const voi
 		err(EXIT_FAILURE, "cannot add to the map %s", name);
 }
 
-void maps_trim(struct bpf_object *object, const struct filter *filter)
+void maps_resize(struct bpf_object *object)
 {
-	if (!filter->peer.family)
+	struct bpf_map *map = NULL;
+
+	/* libbpf rounds the ring up to a size that the kernel takes. */
+	while ((map = bpf_object__next_map(object, map))) {
+		if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF && options.ring_size)
+			bpf_map__set_max_entries(map, options.ring_size);
+		if (bpf_map__type(map) == BPF_MAP_TYPE_HASH && options.map_size)
+			bpf_map__set_max_entries(map, options.map_size);
+	}
+	if (!options.filter.peer.family)
 		bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "followed"), 1);
 }
 

@@ -12,8 +12,8 @@
 
 #include "tally.h"
 
-/* Before loading: spares the memory of the maps that these options do not use. */
-void maps_trim(struct bpf_object *object, const struct filter *filter);
+/* Before loading: gives the maps the sizes that the options call for. */
+void maps_resize(struct bpf_object *object);
 
 /* These tell the programs of what began before they were attached. */
 void maps_follow(struct bpf_object *object, __u64 conn);

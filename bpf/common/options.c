@@ -7,6 +7,13 @@
 
 #define MIN_INTERVAL_MSEC 100
 #define MAX_INTERVAL_MSEC (24 * 3600 * 1000)
+#define MAX_RING_SIZE (1U << 30)
+#define MAX_MAP_SIZE (1U << 24)
+
+enum {
+	OPTION_MAP_SIZE = 256,
+	OPTION_RING_SIZE
+};
 
 struct options options;
 
@@ -15,6 +22,8 @@ static const struct argp_option common_options[] = {
 	{ "json", 'j', NULL, 0, "Print one JSON object a line", 0 },
 	{ "connection", 'c', "ID", 0, "Trace only this connection", 0 },
 	{ "peer", 'p', "ADDRESS[/BITS]", 0, "Trace only this peer, or this network of them", 0 },
+	{ "map-size", OPTION_MAP_SIZE, "COUNT", 0, "Entries in each of the kernel's maps", 0 },
+	{ "ring-size", OPTION_RING_SIZE, "BYTES", 0, "Room for events that wait to be read", 0 },
 	{ "verbose", 'v', NULL, 0, "Show libbpf's messages", 0 },
 	{ NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0 },
 	{}
@@ -52,6 +61,17 @@ static __u64 parse_interval(struct argp_state *state, const char *what, const ch
 	return msec * NSEC_PER_MSEC;
 }
 
+static __u32 parse_size(struct argp_state *state, const char *option, const char *text, __u32 most)
+{
+	struct error error;
+	uint64_t size = 0;
+
+	if (bytes_parse(text, &size, &error) || !size || size > most)
+		argp_error(state, "%s must be from 1 to %uM, not \"%s\"", option, most >> 20,
+			   escaped(text));
+	return size;
+}
+
 static error_t parse_common(int key, char *arg, struct argp_state *state)
 {
 	const struct tool *tool = state->input;
@@ -71,6 +91,12 @@ static error_t parse_common(int key, char *arg, struct argp_state *state)
 			argp_error(state, "--peer can be given only once");
 		if (network_parse(arg, &options.filter.peer, &error))
 			argp_error(state, "--peer: %s", error.text);
+		return 0;
+	case OPTION_MAP_SIZE:
+		options.map_size = parse_size(state, "--map-size", arg, MAX_MAP_SIZE);
+		return 0;
+	case OPTION_RING_SIZE:
+		options.ring_size = parse_size(state, "--ring-size", arg, MAX_RING_SIZE);
 		return 0;
 	case 'v':
 		options.verbose = true;

@@ -12,8 +12,8 @@
 static const struct {
 	const char *key, *meaning;
 } losses[NR_LOSSES] = {
-	[LOSS_RING] = { "ring-full", "the event ring was full; narrow the filter" },
-	[LOSS_MAP] = { "map-full", "a map was full; narrow the filter, or group by less" },
+	[LOSS_RING] = { "ring-full", "the event ring was full; raise --ring-size, or filter" },
+	[LOSS_MAP] = { "map-full", "a map was full; raise --map-size, or filter" },
 	[LOSS_NESTED] = { "nested", "they interrupted the handling of another" },
 };
 
@@ -47,12 +47,17 @@ char *clock_format(__u64 time, char *text)
 	return text;
 }
 
-struct json_object *line_begin(const char *type, __u64 time)
+struct json_object *line_begin(const char *event, __u64 time)
 {
 	struct json_object *line = must(json_object_new_object());
+	__u64 msec = unix_msec(time);
+	time_t seconds = msec / 1000;
+	char text[CLOCK_TEXT_SIZE];
+	size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &(struct tm){}));
 
-	put_text(line, "type", type);
-	put_number(line, "time", unix_msec(time));
+	snprintf(text + length, sizeof(text) - length, ".%03lluZ", msec % 1000);
+	put_text(line, "time", text);
+	put_text(line, "event", event);
 	return line;
 }
 
@@ -100,12 +105,27 @@ struct json_object *append_object(struct json_object *array)
 	return object;
 }
 
+static void put_address(struct json_object *object, const char *key,
+			const struct smbrdma_address *address)
+{
+	if (!address->family) {
+		put_text(object, key, NULL);
+		return;
+	}
+	object = put_object(object, key);
+	put_text(object, "address", address_host_text(address));
+	if (address->port)
+		put_number(object, "port", address->port);
+	else
+		put_text(object, "port", NULL);
+}
+
 void put_conn(struct json_object *object, const struct smbrdma_info *info)
 {
 	put_number(object, "connection", info->id);
 	put_text(object, "role", info->peer.family ? role_name(info->role) : NULL);
-	put_text(object, "local", info->local.family ? address_text(&info->local) : NULL);
-	put_text(object, "peer", info->peer.family ? address_text(&info->peer) : NULL);
+	put_address(object, "local", &info->local);
+	put_address(object, "peer", &info->peer);
 	put_text(object, "device", info->device);
 }
 

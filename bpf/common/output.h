@@ -17,7 +17,8 @@ char *clock_format(__u64 time, char *text);
 /* Ends the program if an allocation has failed. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 
-struct json_object *line_begin(const char *type, __u64 time);
+/* Times and addresses have the same form as in the JSON of smbdirectctl. */
+struct json_object *line_begin(const char *event, __u64 time);
 /* Prints the object on one line, and frees it. */
 void line_end(struct json_object *line);
 

@@ -23,6 +23,7 @@ struct options {
 	struct filter filter;
 	__u64 interval_nsec; /* 0 for a summary alone */
 	__u64 count; /* 0 for no limit */
+	__u32 ring_size, map_size; /* 0 for the sizes in the programs */
 	bool json;
 	bool verbose;
 };

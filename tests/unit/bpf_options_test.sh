@@ -18,13 +18,14 @@ refuses()
 
 help_and_manual_agree()
 {
-	local help manual option
+	local help manual option options
 
 	help=$("smbrdma-$1" --help)
 	expect_eq "$("smbrdma-$1" -h)" "$help" '-h'
 	expect_match "$help" "Examples:.*smbrdma-$1"
 	manual=$(tr -d '\134' <"bpf/man/smbrdma-$1.8")
-	for option in $(sed -nE 's/^  -[a-zA-Z], (--[a-z-]+).*/\1/p' <<<"$help") --connection; do
+	options=$(sed -nE 's/^  (-[a-zA-Z],|   ) (--[a-z-]+).*/\2/p' <<<"$help" | grep -v usage)
+	for option in $options; do
 		expect_match "$manual" "$option" 'the manual'
 	done
 }
@@ -42,6 +43,8 @@ bad_common_options_are_quoted()
 	refuses 'only once' "$1" -p 192.0.2.1 -p 192.0.2.2
 	refuses '--peer: .*192.0.2.300' "$1" -p 192.0.2.300
 	refuses '--peer: .*33' "$1" -p 192.0.2.0/33
+	refuses '--map-size.*"17M"' "$1" --map-size 17M
+	refuses '--ring-size.*"0"' "$1" --ring-size 0
 	refuses 'unexpected argument' "$1" 1 1 1
 }
 
