@@ -8,6 +8,9 @@
 #include "buffer.h"
 #include "hooks.h"
 
+/* About that of the structure around a buffer, which outweighs a tiny one */
+#define HOLDER_SIZE 256
+
 static void charge(struct smbrdma_conn *conn, long bytes)
 {
 	conn->memory += bytes;
@@ -16,7 +19,7 @@ static void charge(struct smbrdma_conn *conn, long bytes)
 
 static long footprint(const struct smbrdma_buffer *buffer)
 {
-	return kmalloc_size_roundup(buffer->size);
+	return kmalloc_size_roundup(buffer->size) + HOLDER_SIZE;
 }
 
 int smbrdma_buffer_init(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer, u32 size,

@@ -205,7 +205,7 @@ static void take_event(struct smbrdma_conn *conn, const struct rdma_cm_event *ev
 		return;
 
 	if (event->event == RDMA_CM_EVENT_ROUTE_RESOLVED) {
-		queue_work(smbrdma_life_wq, &conn->setup_work);
+		queue_work(smbrdma_connect_wq, &conn->setup_work);
 	} else if (event->event == RDMA_CM_EVENT_ESTABLISHED && conn->prepared) {
 		if (conn->role == SMBRDMA_ROLE_CONNECTOR)
 			take_depths(conn, &event->param.conn);

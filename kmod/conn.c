@@ -93,7 +93,7 @@ void smbrdma_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 		smbrdma_stall(conn, cause, false, 0);
 
 	smbrdma_set_state(conn, SMBRDMA_STATE_CLOSED);
-	queue_work(smbrdma_life_wq, &conn->teardown_work);
+	smbrdma_device_leave(conn);
 }
 
 void smbrdma_close(struct smbrdma_conn *conn, enum smbrdma_reason reason)
@@ -172,10 +172,17 @@ bool smbrdma_device_enter(struct smbrdma_conn *conn)
 	return !smbrdma_is_closed(conn) && refcount_inc_not_zero(&conn->device_users);
 }
 
+static bool may_be_connecting(const struct smbrdma_conn *conn)
+{
+	return conn->role == SMBRDMA_ROLE_CONNECTOR && !conn->negotiated;
+}
+
+/* The last to leave a closed connection starts its teardown. */
 void smbrdma_device_leave(struct smbrdma_conn *conn)
 {
 	if (refcount_dec_and_test(&conn->device_users))
-		complete(&conn->device_unused);
+		queue_work(may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_teardown_wq,
+			   &conn->teardown_work);
 }
 
 /* With the lock held: has io_work() look for what needs process context. */
@@ -207,18 +214,20 @@ static void io_work(struct work_struct *work)
 	smbrdma_device_leave(conn);
 }
 
+/* Being CLOSED, it posts and arms nothing, and nobody is inside the device. */
 static void teardown(struct work_struct *work)
 {
 	struct smbrdma_conn *conn = container_of(work, typeof(*conn), teardown_work);
+	unsigned int noio = memalloc_noio_save();
 
-	/* Being CLOSED, it posts and arms nothing, and sleepers are awake. */
-	smbrdma_device_leave(conn);
-	while (!wait_for_completion_timeout(&conn->device_unused, 10 * HZ))
-		; /* a pending iWARP connect lasts as long as TCP's would */
-	cancel_work_sync(&conn->setup_work);
 	timer_delete_sync(&conn->deadlines.timer);
-
 	smbrdma_queue_drain(conn);
+
+	spin_lock_bh(&conn->lock);
+	smbrdma_queue_abandon(conn);
+	spin_unlock_bh(&conn->lock);
+	smbrdma_queue_destroy_qp(conn);
+	smbrdma_regions_revoke(conn);
 
 	spin_lock_bh(&conn->lock);
 	smbrdma_queue_fail_all(conn);
@@ -226,17 +235,24 @@ static void teardown(struct work_struct *work)
 	smbrdma_fragments_fail_all(conn);
 	smbrdma_receive_stop(conn);
 	spin_unlock_bh(&conn->lock);
-
-	smbrdma_queue_destroy_qp(conn);
-	cancel_work_sync(&conn->io_work);
-	smbrdma_regions_revoke(conn);
 	smbrdma_buffers_unmap(conn);
 	smbrdma_queue_destroy_pd(conn);
+	memalloc_noio_restore(noio);
 
 	/* Pairs with smbrdma_wait_quiesced(). */
 	smp_store_release(&conn->quiesced, true);
 	wake_up_all(&conn->rx.wait);
+	queue_work(may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_life_wq,
+		   &conn->finish_work);
+}
 
+/* The rest of teardown, which reclaim does not wait for */
+static void finish(struct work_struct *work)
+{
+	struct smbrdma_conn *conn = container_of(work, typeof(*conn), finish_work);
+
+	cancel_work_sync(&conn->setup_work);
+	cancel_work_sync(&conn->io_work);
 	if (conn->listener)
 		smbrdma_listener_ended(conn);
 	/* Device removal waits for this, so it follows the last use of one. */
@@ -275,7 +291,6 @@ static void init_parts(struct smbrdma_conn *conn)
 	init_waitqueue_head(&conn->tx.wait);
 	init_waitqueue_head(&conn->rx.wait);
 	init_waitqueue_head(&conn->regions.wait);
-	init_completion(&conn->device_unused);
 
 	INIT_LIST_HEAD(&conn->queue.works);
 	INIT_LIST_HEAD(&conn->tx.queue);
@@ -294,6 +309,7 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_WORK(&conn->setup_work, smbrdma_cm_setup);
 	INIT_WORK(&conn->io_work, io_work);
 	INIT_WORK(&conn->teardown_work, teardown);
+	INIT_WORK(&conn->finish_work, finish);
 	smbrdma_timer_init(conn);
 }
 

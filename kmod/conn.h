@@ -27,8 +27,12 @@
 #include "report.h"
 #include "wire.h"
 
-/* Set-up and teardown, which may block on the fabric */
+/* All that a connect to a silent iWARP peer can hold up for minutes */
+extern struct workqueue_struct *smbrdma_connect_wq;
+/* Accepting, the end of teardown, and following addresses and devices */
 extern struct workqueue_struct *smbrdma_life_wq;
+/* The part of teardown that hands memory back, even during reclaim */
+extern struct workqueue_struct *smbrdma_teardown_wq;
 /* Work that I/O waits for, even during reclaim */
 extern struct workqueue_struct *smbrdma_io_wq;
 
@@ -56,6 +60,7 @@ struct smbrdma_queue {
 	u32 region_pages;
 	u32 signal_interval;
 	bool signal_all;
+	bool always_invalidate;
 	struct ib_cqe receive_cqe;
 	struct ib_cqe passive_cqe; /* of requests that retire nothing */
 
@@ -66,6 +71,7 @@ struct smbrdma_queue {
 	struct ib_send_wr *first, *last; /* added and not yet posted */
 	u32 unsignalled;
 	u32 serial;
+	bool abandoned; /* completions no longer retire anything */
 	enum smbrdma_reason fault; /* set without the lock, by a QP event */
 };
 
@@ -175,11 +181,11 @@ struct smbrdma_conn {
 	bool acceptable; /* likewise */
 	struct smbrdma_quota quota;
 	struct kref refs; /* its owner, its teardown, and each registration */
-	refcount_t device_users;
-	struct completion device_unused;
+	refcount_t device_users; /* and one until it is CLOSED */
 	struct work_struct setup_work;
 	struct work_struct io_work;
 	struct work_struct teardown_work;
+	struct work_struct finish_work;
 };
 
 #define smbrdma_option(conn, name) ((conn)->options.value[SMBRDMA_SETTING_##name])

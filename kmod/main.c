@@ -10,29 +10,34 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
+struct workqueue_struct *smbrdma_connect_wq;
 struct workqueue_struct *smbrdma_life_wq;
+struct workqueue_struct *smbrdma_teardown_wq;
 struct workqueue_struct *smbrdma_io_wq;
+
+static void destroy_workqueues(void)
+{
+	struct workqueue_struct *all[] = { smbrdma_teardown_wq, smbrdma_connect_wq, smbrdma_life_wq,
+					   smbrdma_io_wq };
+	int i;
+
+	smbrdma_endpoints_exit();
+	for (i = 0; i < ARRAY_SIZE(all); i++)
+		if (all[i])
+			destroy_workqueue(all[i]);
+}
 
 static int __init create_workqueues(void)
 {
-	smbrdma_life_wq = alloc_workqueue("smbrdma_life", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!smbrdma_life_wq)
-		return -ENOMEM;
-
+	smbrdma_connect_wq = alloc_workqueue("smbrdma_connect", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	smbrdma_life_wq = alloc_workqueue("smbrdma_life", WQ_UNBOUND, 0);
+	smbrdma_teardown_wq = alloc_workqueue("smbrdma_teardown", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	smbrdma_io_wq = alloc_workqueue("smbrdma_io", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
-	if (!smbrdma_io_wq) {
-		destroy_workqueue(smbrdma_life_wq);
-		return -ENOMEM;
-	}
-	return 0;
-}
+	if (smbrdma_connect_wq && smbrdma_life_wq && smbrdma_teardown_wq && smbrdma_io_wq)
+		return 0;
 
-/* Every source of work is gone; what remains are the last steps of teardowns. */
-static void destroy_workqueues(void)
-{
-	smbrdma_endpoints_exit();
-	destroy_workqueue(smbrdma_life_wq);
-	destroy_workqueue(smbrdma_io_wq);
+	destroy_workqueues();
+	return -ENOMEM;
 }
 
 static int __init smbrdma_init(void)
@@ -76,6 +81,7 @@ static void __exit smbrdma_exit(void)
 	smbrdma_protocol_exit();
 	/* Closed sockets may still be sending what they had accepted. */
 	smbrdma_quota_wait_unused();
+	flush_workqueue(smbrdma_connect_wq);
 	flush_workqueue(smbrdma_life_wq);
 
 	smbrdma_address_events_exit();

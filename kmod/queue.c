@@ -2,7 +2,7 @@
 /*
  * The send queue. Work is added to a chain that is posted in one call, with
  * only its end signalled; that completion retires all that came before. Failed
- * work is left for teardown, which retires it once the QP has been drained.
+ * work is left for teardown, which retires it once the QP and the CQ are gone.
  */
 #include "queue.h"
 #include "send.h"
@@ -90,6 +90,8 @@ void smbrdma_queue_passive_done(struct ib_cq *cq, struct ib_wc *wc)
 static void retire(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
 {
 	list_del(&work->node);
+	if (work->detach && !conn->queue.abandoned)
+		work->detach(conn, work);
 	work->done(conn, work, error);
 }
 
@@ -109,10 +111,12 @@ static void work_done(struct ib_cq *cq, struct ib_wc *wc)
 	}
 
 	spin_lock(&conn->lock);
-	while (!conn->queue.signal_all && oldest(conn) != work)
-		retire(conn, oldest(conn), 0);
-	retire(conn, work, 0);
-	smbrdma_pump(conn);
+	if (likely(!conn->queue.abandoned)) {
+		while (!conn->queue.signal_all && oldest(conn) != work)
+			retire(conn, oldest(conn), 0);
+		retire(conn, work, 0);
+		smbrdma_pump(conn);
+	}
 	spin_unlock(&conn->lock);
 }
 
@@ -161,6 +165,20 @@ void smbrdma_queue_post(struct smbrdma_conn *conn)
 	queue->first = NULL;
 	if (unlikely(err))
 		smbrdma_queue_post_failed(conn, err);
+}
+
+/*
+ * Lets the QP be destroyed. The work itself must outlive the CQ: an adapter in
+ * reset cannot be drained, and may yet produce a completion that points to it.
+ */
+void smbrdma_queue_abandon(struct smbrdma_conn *conn)
+{
+	struct smbrdma_work *work;
+
+	conn->queue.abandoned = true;
+	list_for_each_entry(work, &conn->queue.works, node)
+		if (work->detach)
+			work->detach(conn, work);
 }
 
 void smbrdma_queue_fail_all(struct smbrdma_conn *conn)

@@ -7,10 +7,12 @@
 /* An RDMA read or write may need an invalidation and a registration too. */
 #define SMBRDMA_SLOTS_PER_CONTEXT 3U
 
-/* A chain of requests on the send queue; done() runs with the lock held. */
+/* A chain of requests on the send queue. Its functions run with the lock held. */
 struct smbrdma_work {
 	struct list_head node;
 	struct ib_cqe cqe;
+	/* Optional: gives back what belongs to the QP, some time before done(). */
+	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_work *work);
 	void (*done)(struct smbrdma_conn *conn, struct smbrdma_work *work, int error);
 };
 
@@ -36,6 +38,7 @@ void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
 void smbrdma_queue_post(struct smbrdma_conn *conn);
 void smbrdma_queue_post_failed(struct smbrdma_conn *conn, int error);
 void smbrdma_queue_work_failed(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive);
+void smbrdma_queue_abandon(struct smbrdma_conn *conn);
 void smbrdma_queue_fail_all(struct smbrdma_conn *conn);
 
 void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,

@@ -145,7 +145,7 @@ bool smbrdma_receive_trim(struct smbrdma_conn *conn)
 	return conn->credits.window > SMBRDMA_FIRST_WINDOW;
 }
 
-/* The QP has been drained: only what is still to be read is worth keeping. */
+/* The QP is gone: only what is still to be read is worth keeping. */
 void smbrdma_receive_stop(struct smbrdma_conn *conn)
 {
 	conn->rx.stopped = true;

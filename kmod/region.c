@@ -213,6 +213,8 @@ void smbrdma_region_invalidated(struct smbrdma_conn *conn, u32 token)
 
 	trace_smbrdma_remote_invalidate(conn->id, token);
 	smbrdma_count(conn, INVALIDATIONS_RECEIVED, 1);
+	if (conn->queue.always_invalidate)
+		return;
 
 	list_for_each_entry(region, &conn->regions.active, node) {
 		if (region->open && region->mr->rkey == token) {

@@ -76,13 +76,19 @@ static void put_transfer(struct smbrdma_conn *conn, struct transfer *transfer, i
 	kvfree(transfer);
 }
 
+static void chunk_detach(struct smbrdma_conn *conn, struct smbrdma_work *work)
+{
+	struct chunk *chunk = container_of(work, typeof(*chunk), work);
+
+	rdma_rw_ctx_destroy(&chunk->rw, conn->queue.qp, conn->queue.port, chunk->sg,
+			    chunk->nr_entries, direction_of(chunk->transfer));
+}
+
 static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
 {
 	struct chunk *chunk = container_of(work, typeof(*chunk), work);
 	struct transfer *transfer = chunk->transfer;
 
-	rdma_rw_ctx_destroy(&chunk->rw, conn->queue.qp, conn->queue.port, chunk->sg,
-			    chunk->nr_entries, direction_of(transfer));
 	conn->queue.transfer_slots += chunk->slots;
 	conn->transfers.reads -= is_read(transfer);
 	kfree(chunk);
@@ -160,6 +166,7 @@ static struct chunk *map_chunk(struct smbrdma_conn *conn, struct transfer *trans
 		goto free;
 	chunk->slots = result;
 	chunk->transfer = transfer;
+	chunk->work.detach = chunk_detach;
 	chunk->work.done = chunk_done;
 
 	length -= iov_iter_count(&piece);

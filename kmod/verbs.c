@@ -156,6 +156,8 @@ enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn)
 	 * with TCP for as long as TCP likes.
 	 */
 	queue->signal_all = device->ops.driver_id == RDMA_DRIVER_SIW;
+	/* It also lets a peer "invalidate" a key that is about to be registered. */
+	queue->always_invalidate = device->ops.driver_id == RDMA_DRIVER_SIW;
 
 	/* A domain of its own keeps one peer from another's keys. */
 	pd = smbrdma_hook_fail() ? ERR_PTR(-ENOMEM) : ib_alloc_pd(device, 0);
@@ -166,7 +168,7 @@ enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn)
 	return create_queues(conn) ? SMBRDMA_REASON_NO_RESOURCES : SMBRDMA_REASON_NONE;
 }
 
-/* Afterwards every completion has been seen and the QP touches no memory. */
+/* Afterwards, if the adapter works, every completion has been seen. */
 void smbrdma_queue_drain(struct smbrdma_conn *conn)
 {
 	if (!conn->queue.qp)

@@ -164,7 +164,9 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer)
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	struct smbrdma_address address;
+	struct sockaddr_in6 name;
 	bool connected = false;
+	int length;
 
 	if (conn) {
 		spin_lock_bh(&conn->lock);
@@ -181,5 +183,7 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer)
 
 	if (sock->sk->sk_family == AF_INET6)
 		smbrdma_address_map_to_ipv6(&address);
-	return smbrdma_address_export(sa, &address);
+	length = smbrdma_address_export(&name, &address);
+	memcpy(sa, &name, length);
+	return length;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Listening, accepting, connecting and closing. */
 #include <linux/sched/signal.h>
+#include <linux/security.h>
 #include <net/tcp_states.h>
 
 #include "socket.h"
@@ -59,6 +60,7 @@ static struct sock *create_child(struct sock *parent, struct socket *child, bool
 		return NULL;
 
 	sock_init_data(child, sk);
+	security_sk_clone(parent, sk);
 	sk->sk_protocol = parent->sk_protocol;
 	sk->sk_destruct = parent->sk_destruct;
 	sk->sk_rcvtimeo = READ_ONCE(parent->sk_rcvtimeo);
@@ -82,13 +84,15 @@ int smbrdma_sock_accept(struct socket *sock, struct socket *child, int flags, bo
 
 	if (!listener)
 		return -EINVAL;
-	/* First, so that failing loses no connection. The caller releases it. */
+	/* First, so that failing loses no connection. */
 	if (!create_child(sock->sk, child, kern))
 		return -ENOMEM;
 
 	conn = smbrdma_accept(listener, timeout);
-	if (IS_ERR(conn))
+	if (IS_ERR(conn)) {
+		smbrdma_sock_release(child);
 		return PTR_ERR(conn) == -ERESTARTSYS ? sock_intr_errno(timeout) : PTR_ERR(conn);
+	}
 
 	child->state = SS_CONNECTED;
 	smbrdma_sock_attach(smbrdma_sk(child->sk), conn);

@@ -42,8 +42,12 @@ void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn)
 /* It allocates nothing: the core may still drop the socket without release. */
 void smbrdma_sock_setup(struct sock *sk)
 {
+	static struct lock_class_key spin_key, owner_key;
 	struct smbrdma_sock *ssk = smbrdma_sk(sk);
 
+	/* siw takes a TCP socket's lock inside this one. */
+	sock_lock_init_class_and_name(sk, "slock-SMBRDMA", &spin_key, "sk_lock-SMBRDMA",
+				      &owner_key);
 	ssk->params.net = sock_net(sk);
 	ssk->params.local.family = sk->sk_family;
 	INIT_LIST_HEAD(&ssk->bound);
