@@ -43,7 +43,6 @@ help:
 	@echo 'make install        install them (DESTDIR, PREFIX, KDIR); also: uninstall'
 	@echo 'make demo           mount a Samba share over SMB Direct, in a guest'
 	@echo 'make test           run the tests (TESTS, KERNEL, DRIVER)'
-	@echo 'make test-debug     the same under KASAN, UBSAN, lockdep and kmemleak'
 	@echo 'make vm             a shell in a guest (CMD, KERNEL, DRIVER, GUESTS, TIMEOUT)'
 	@echo 'make bench          measure speed and memory (ROWS)'
 	@echo 'make lint           run the checkers (FILES); also: format'

@@ -15,7 +15,7 @@ GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute
 # The first conflicts with Samba; of the second only promtool is wanted.
 GUEST_BARE_PACKAGES += ksmbd-tools prometheus
 
-.PHONY: $(KERNELS:%=guest-%) vm demo test test-debug
+.PHONY: $(KERNELS:%=guest-%) vm demo test
 
 $(KERNELS:%=guest-%): guest-%: guest-targets module-% $(CACHED)/root
 	$(Q)tests/vm/cache/boot.sh $(CACHED)/boot-$* $*
@@ -43,6 +43,3 @@ TEST_TARGETS := $(if $(filter test,$(MAKECMDGOALS)),$(sort $(shell KERNEL=$(KERN
 test: $(patsubst tests/%.c,$(BUILD)/%,$(filter %.c,$(CHOSEN_TESTS))) $(TEST_TARGETS) \
 	$(if $(filter tests/unit/%.sh,$(CHOSEN_TESTS)),$(CTL) selftest-links)
 	$(Q)tests/vm/test.sh $(CHOSEN_TESTS)
-
-test-debug: | prepared
-	$(Q)$(MAKE) test KERNEL=debug

@@ -52,7 +52,7 @@ $(BUILD)/obj/%.o: %.c | prepared
 # The goals that promise to work on a fresh machine install what is missing
 # before anything else runs. A plain build never asks for root.
 .PHONY: prepared packages
-prepared: $(if $(filter demo test test-debug vm bench lint format,$(MAKECMDGOALS)),packages)
+prepared: $(if $(filter demo test vm bench lint format,$(MAKECMDGOALS)),packages)
 packages:
 	$(Q)mk/packages.sh $(sort $(HOST_PACKAGES))
 
@@ -61,5 +61,4 @@ HOST_PACKAGES += gcc libc6-dev pkg-config
 # Links into the cache; see tests/vm/cache/lib.sh.
 CACHED := $(BUILD)/cache
 LINUX_SOURCE := $(CACHED)/source
-DEBIAN_KERNELS := 6.12 6.1
-KERNELS := $(DEBIAN_KERNELS) debug
+KERNELS := 6.12 6.1

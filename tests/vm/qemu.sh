@@ -26,7 +26,7 @@ describe_machine()
 	tcg) qemu+=(-accel tcg -cpu "$emulated_cpu" -smp 2) ;;
 	icount) qemu+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount "shift=0,sleep=off") ;;
 	esac
-	qemu+=(-kernel "$kernel/vmlinux" -initrd "$initramfs" -append "${options[*]}"
+	qemu+=(-kernel "$kernel/vmlinux" -initrd "$initramfs" -append "${options[*]} ${APPEND:-}"
 		-serial "file:$directory/console.log"
 		-drive "file=$root/root.img,if=virtio,format=raw,readonly=on"
 		-drive "file=$directory/job,if=virtio,format=raw,readonly=on"

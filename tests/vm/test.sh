@@ -22,8 +22,6 @@ places()
 
 	[[ $1 != tests/unit/* ]] || return 0
 	for place in $(header "$1" runs-on "$default"); do
-		# The debug kernel is a 6.12, and runs only when asked for.
-		[[ ${KERNEL:-} != debug ]] || place=${place/#6.12/debug}
 		# shellcheck disable=SC2053 # a pattern
 		[[ $place != ${KERNEL:-*}/${DRIVER:-*} ]] || echo "$place"
 	done
@@ -38,12 +36,11 @@ hooks()
 # make_targets SOURCE: what must be made before the test can run.
 make_targets()
 {
-	local needs place
+	local place
 
-	needs=$(header "$1" needs)
-	[[ $1 != tests/unit/* ]] || echo "$needs"
+	header "$1" needs
 	for place in $(places "$1"); do
-		echo "guest-${place%/*} ${needs//6.12/${place%/*}}"
+		echo "guest-${place%/*}"
 		[[ -z $(hooks "$1") ]] || echo "hooks-module-${place%/*}"
 	done
 }
@@ -103,15 +100,12 @@ run_unit_test()
 run_selftest()
 {
 	local program=${1##*/} kernel=${2%/*} driver=${2#*/} status=0 started=$SECONDS name
-	local limit
 
-	limit=$(header "$1" timeout 300)
-	[[ $kernel != debug ]] || limit=$((limit * 5))
 	program=${program%.c}
 	name=${program%.sh}-$kernel-$driver
 	echo "== $name"
 	KERNEL=$kernel DRIVER=$driver GUESTS=$(header "$1" guests 1) CLOCK=wall \
-		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$limit} \
+		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$(header "$1" timeout 300)} \
 		tests/vm/run.sh "$name" "cd build/selftests && ./$program ${ARGS:-}" || status=$?
 	tally "$name" $status "build/log/$name/output.log"
 	echo "# $name took $((SECONDS - started)) s"

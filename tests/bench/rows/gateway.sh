@@ -18,7 +18,7 @@ measure()
 	done 3<<-EOF
 		1 MiB read, depth 8|read|1M|8|rdma-write-bytes
 		1 MiB write, depth 8|write|1M|8|rdma-read-bytes
-		4 KiB random read, depth 16|randread|4k|16|bytes-sent
+		4 KiB random read, depth 16|randread|4k|16|rdma-write-bytes
 	EOF
 }
 

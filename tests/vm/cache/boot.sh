@@ -77,5 +77,5 @@ fill()
 
 kvm=absent
 [[ ! -w /dev/kvm ]] || kvm=offered
-cache_entry "$1" "a booted Linux $2" "$kernel" "$root" $kvm \
+cache_entry "$1" "a booted Linux $2" "$kernel" "$root" $kvm "${APPEND:-}" \
 	"$(cat "$init" "$(dirname "$0")/../qemu.sh")" "$(stat -c %Y "$(type -p qemu-system-x86_64)")"
