@@ -1,0 +1,123 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Samba and the gateway run here, and the client on a second machine.
+#
+# guests: 2
+# timeout: 600
+source "$(dirname "$0")/smb.sh"
+
+# On the client.
+mount_at_scratch()
+{
+	smb_mount "$@"
+	ln -s "$MOUNT" "$SCRATCH/mount"
+}
+
+# client_mounts OPTIONS ADDRESS [SHARE_NAME]: at $PEER_SCRATCH/mount.
+client_mounts()
+{
+	start_on_peer mount_at_scratch "$@"
+}
+
+checksum()
+{
+	cksum <"$1"
+}
+
+wire_decodes_as_smb_direct()
+{
+	local capture=${SMBRDMA_OUTPUT:-$SCRATCH}/capture.pcap tcpdump fields
+
+	spawn "$SCRATCH/tcpdump.log" tcpdump -i "$SMBRDMA_NETDEV" -Z root -B 16384 \
+		--immediate-mode -U -w "$capture"
+	tcpdump=$!
+	wait_until 60 grep -q listening "$SCRATCH/tcpdump.log"
+	random_file "$SHARE/captured" 100000
+	(
+		client_mounts rdma "$SMBRDMA_ADDR4"
+		expect_eq "$(on_peer checksum "$PEER_SCRATCH/mount/captured")" \
+			"$(checksum "$SHARE/captured")" 'the checksum'
+	)
+	stop $tcpdump
+
+	# What we sent: the version negotiated, then each reply's command. tshark
+	# tells a server's SPNEGO from a client's by the TCP port, so here it cannot.
+	fields=$(tshark -n -r "$capture" -o tcp.try_heuristic_first:TRUE --disable-protocol spnego \
+		-Y "smb_direct && ip.src == $SMBRDMA_ADDR4" -T fields -E separator=: \
+		-e smb_direct.version.negotiated -e smb2.cmd -e _ws.malformed)
+	expect_match "$fields" '^0x0100::' 'the negotiate response'
+	expect_match "$fields" :0: 'the reply to NEGOTIATE'
+	expect_match "$fields" :8: 'the reply to READ'
+	[[ $fields != *alformed* ]] || fail "tshark finds a malformed packet: $fields"
+}
+
+# samba_sees_the_client SERVER_ADDRESS CLIENT_ADDRESS
+samba_sees_the_client()
+{
+	client_mounts rdma "$1"
+	smbstatus -s "$SAMBA_CONF" --processes | grep -F ":$2:"
+}
+
+hosts_allow_judges_the_client()
+{
+	local refusal
+
+	client_mounts rdma "$SMBRDMA_ADDR4" for-client
+	refusal=$(expect_fail client_mounts rdma "$SMBRDMA_ADDR4" for-server 2>&1)
+	expect_match "$refusal" 'Permission denied'
+}
+
+has_fetched()
+{
+	(($(total rdma-read-bytes) >= $1))
+}
+
+# On the client: copies until told to stop, so the device surely goes mid-copy.
+keep_copying()
+{
+	local round=0 last=
+
+	cd "$1" || return
+	random_file original $((8 << 20))
+	(
+		until [[ $last ]]; do
+			[[ ! -e stop ]] || last=yes
+			dd if=original of=mount/copy$((round++)) bs=1M conv=fsync status=none || break
+		done
+		echo "$? $round" >finished
+	) &>copy.log &
+}
+
+copy_survives_device_removal()
+{
+	local before expected copy
+
+	client_mounts rdma,hard,echo_interval=5 "$SMBRDMA_ADDR4"
+	before=$(total rdma-read-bytes)
+	on_peer keep_copying "$PEER_SCRATCH"
+	wait_until 120 has_fetched $((before + (2 << 20)))
+	soft_device_del
+	soft_device_add
+	wait_until 30 rdma_listens
+	on_peer touch "$PEER_SCRATCH/stop"
+	wait_until 200 on_peer test -e "$PEER_SCRATCH/finished"
+
+	expect_eq "$(on_peer cat "$PEER_SCRATCH/copy.log")" '' "the client's complaints"
+	expected=$(on_peer checksum "$PEER_SCRATCH/original")
+	for copy in "$SHARE"/copy*; do
+		expect_eq "$(checksum "$copy")" "$expected" "the checksum of $copy"
+	done
+	expect_eq "$(on_peer checksum "$PEER_SCRATCH/mount/copy0")" "$expected" 'the checksum read'
+}
+
+require_peer
+require_commands smbd smbstatus smbdirectctl tcpdump tshark jq
+make_share
+samba_start '[for-client]' "path = $SHARE" "hosts allow = $SMBRDMA_PEER_ADDR4" \
+	'[for-server]' "path = $SHARE" "hosts allow = 127.0.0.1 $SMBRDMA_ADDR4"
+gateway_start
+run_cases wire_decodes_as_smb_direct \
+	"samba_sees_the_client $SMBRDMA_ADDR4 $SMBRDMA_PEER_ADDR4" \
+	"samba_sees_the_client $SMBRDMA_ADDR6 $SMBRDMA_PEER_ADDR6" \
+	hosts_allow_judges_the_client copy_survives_device_removal
