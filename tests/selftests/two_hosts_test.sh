@@ -3,6 +3,7 @@
 #
 # Samba and the gateway run here, and the client on a second machine.
 #
+# runs-on: 6.12/rxe
 # guests: 2
 # timeout: 600
 source "$(dirname "$0")/smb.sh"
