@@ -21,12 +21,23 @@ compile_asn1()
 	done
 }
 
+# siw answers a connection request before it watches the socket, and never reads
+# a first message that comes in between: one connection in fifty, in one guest.
+close_siw_accept_race()
+{
+	local watch='if (!wait_for_peer_rts) siw_qp_socket_assoc(cep, qp);'
+
+	sed -i "/^int siw_accept(/,/^}/s/^.*= siw_send_mpareqrep(/$watch\\n&/" siw/siw_cm.c
+	grep -qF "$watch" siw/siw_cm.c
+}
+
 fill()
 {
 	mkdir -p work/fs
 	cd work
 	cp -r "$linux"/fs/{smb,nls} fs/
 	cp -r "$linux/drivers/infiniband/sw/siw" .
+	close_siw_accept_race
 	compile_asn1
 	echo 'obj-m := siw/ fs/smb/client/ fs/smb/server/' >Kbuild
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$kernel/headers" M="$PWD" modules \
