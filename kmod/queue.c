@@ -37,14 +37,20 @@ static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
 	return SMBRDMA_REASON_QUEUE_ERROR;
 }
 
-static enum smbrdma_reason status_reason(enum ib_wc_status status, bool receive)
+static enum smbrdma_reason receive_reason(struct smbrdma_conn *conn, enum ib_wc_status status)
+{
+	/* rxe reports an overflow as one of these; siw means a bad key by them. */
+	bool vague = status == IB_WC_LOC_QP_OP_ERR || status == IB_WC_REM_INV_REQ_ERR;
+
+	if (status == IB_WC_LOC_LEN_ERR || (vague && conn->transport != SMBRDMA_TRANSPORT_IWARP))
+		return SMBRDMA_REASON_LONG_MESSAGE;
+	return SMBRDMA_REASON_QUEUE_ERROR;
+}
+
+static enum smbrdma_reason send_reason(enum ib_wc_status status)
 {
 	switch (status) {
-	case IB_WC_LOC_LEN_ERR:
-	case IB_WC_LOC_QP_OP_ERR: /* how rxe reports a receive that overflows */
-		return receive ? SMBRDMA_REASON_LONG_MESSAGE : SMBRDMA_REASON_QUEUE_ERROR;
 	case IB_WC_REM_INV_REQ_ERR:
-		return receive ? SMBRDMA_REASON_LONG_MESSAGE : SMBRDMA_REASON_REMOTE_ERROR;
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_OP_ERR:
 		return SMBRDMA_REASON_REMOTE_ERROR;
@@ -62,7 +68,8 @@ void smbrdma_queue_work_failed(struct smbrdma_conn *conn, const struct ib_wc *wc
 {
 	if (wc->status != IB_WC_WR_FLUSH_ERR) {
 		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
-		smbrdma_close_locked(conn, status_reason(wc->status, receive));
+		smbrdma_close_locked(conn, receive ? receive_reason(conn, wc->status) :
+						     send_reason(wc->status));
 	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
 		/* Until then it is rdma_cm's doing, whose event says why. */
 		smbrdma_close_locked(conn, flush_reason(conn));
