@@ -16,7 +16,8 @@ for source in "${sources[@]}"; do
 	rm -rf "${logs:?}/$name"
 	mkdir -p "$logs/$name"
 	if "build/fuzz/$name" -seed="${FUZZ_SEED:-1}" -runs="${FUZZ_RUNS:-200000}" -timeout=60 \
-		-artifact_prefix="$logs/$name-" "$logs/$name" >"$logs/$name.log" 2>&1; then
+		-use_value_profile=1 -artifact_prefix="$logs/$name-" "$logs/$name" \
+		>"$logs/$name.log" 2>&1; then
 		grep DONE "$logs/$name.log" | sed 's/^#/# /'
 		echo "ok $((++number)) $name"
 	else
