@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The socket interface, with this module at both ends.
+ *
+ * runs-on: 6.12/rxe
+ * timeout: 300
+ */
+#include "socket/life.c"
+#include "socket/framing.c"
+#include "socket/closing.c"
+#include "socket/listening.c"
+#include "socket/options.c"
+#include "socket/access.c"
+#include "socket/buffers.c"
+#include "socket/transfers.c"
+#include "socket/keys.c"
+#include "socket/flow.c"
+#include "socket/limits.c"
+#include "socket/removal.c"
+
+int main(int argc, char **argv)
+{
+	return run_suites(argc, argv);
+}
