@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Legal data transfer messages, however odd. */
+#include <sys/param.h>
+
+#include "peer.h"
+#include "suite.h"
+
+SUITE(fragments)
+IN_BOTH_ROLES(fragments)
+
+static struct peer *echoing_peer(enum smbrdma_role role, struct offered offered)
+{
+	struct peer *peer = peer_open(role, offered, NULL);
+
+	peer_start_echo(peer);
+	return peer;
+}
+
+TEST_F(fragments, sizes_around_the_negotiated_one)
+{
+	const uint32_t lengths[] = { 1, 500, 999, 1000, 1001, 1024, 2000, 2001 };
+	struct peer *peer = echoing_peer(variant->role, SMALL_OFFER);
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		uint32_t before = peer->fragments;
+
+		peer_send_message(peer, lengths[i], i);
+		peer_expect_message(peer, lengths[i], i);
+		EXPECT_EQ(howmany(lengths[i], 1000), peer->fragments - before);
+	}
+}
+
+TEST_F(fragments, credit_target_counts_down)
+{
+	struct peer *peer = echoing_peer(variant->role, SMALL_OFFER);
+	uint8_t *message = new_pattern(65536, 1);
+
+	for (uint32_t done = 0, length; done < 65536; done += length) {
+		length = MIN(65536 - done, 1000);
+		peer->offered.credits = howmany(65536 - done, 1000);
+		peer_send_fragment(peer, message + done, length, 65536 - done - length);
+	}
+	peer_expect_message(peer, 65536, 1);
+	EXPECT_EQ(1, sock_info(peer->fd).peer_credit_target);
+}
+
+TEST_F(fragments, lengths_vary_down_to_zero)
+{
+	struct peer *peer = echoing_peer(variant->role, SMALL_OFFER);
+	uint8_t *message = new_pattern(65536, 1);
+	uint32_t done = 0;
+
+	peer_send_fragment(peer, NULL, 0, 65536);
+	for (int step = -128; done < 65536; step++) {
+		uint32_t length = MIN(step <= 0 ? -step : step - 1, 65536 - (int)done);
+
+		peer_send_fragment(peer, message + done, length, 65536 - done - length);
+		done += length;
+	}
+	peer_expect_message(peer, 65536, 1);
+}
+
+TEST_F(fragments, single_bytes_padded_to_the_receive_size)
+{
+	struct peer *peer = echoing_peer(variant->role, SMALL_OFFER);
+	uint8_t *message = new_pattern(1500, 1);
+
+	/* None of these grants has a receive of its own behind it. */
+	for (uint32_t i = 0; i < 1500; i++) {
+		struct header header = peer_header(peer, 1, 1499 - i);
+
+		header.credits_granted = 1;
+		peer_send_raw(peer, header, message + i, peer->send_size);
+	}
+	peer_expect_message(peer, 1500, 1);
+	EXPECT_LT(peer->empties, 1500 / 4);
+}
+
+TEST_F(fragments, any_aligned_offset)
+{
+	const uint32_t offsets[] = { 24, 32, 512, 1016 };
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		struct header header = peer_header(peer, 1024 - offsets[i], 0);
+
+		header.offset = offsets[i];
+		peer_send_raw(peer, header, new_pattern(header.length, i), 1024);
+		expect_frame(peer->fd, header.length, i);
+	}
+}
+
+TEST_F(fragments, reserved_bits_are_not_checked)
+{
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+	struct header header = peer_header(peer, 10, 0);
+
+	header.reserved = 0xffff;
+	header.flags = 0xffff & ~RESPONSE_REQUESTED;
+	peer_send_raw(peer, header, new_pattern(10, 1), 34);
+	expect_frame(peer->fd, 10, 1);
+}
+
+TEST_F(fragments, empty_messages_are_not_frames)
+{
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+	struct header header;
+
+	peer_send_empty(peer, 1, 0);
+	peer_send_raw(peer, peer_header(peer, 0, 0), NULL, 1024);
+	header = peer_header(peer, 0, 0);
+	header.offset = PAYLOAD_OFFSET;
+	peer_send_raw(peer, header, NULL, PAYLOAD_OFFSET);
+	peer_expect_exchange(peer);
+}
+
+TEST_F(fragments, empty_messages_between_fragments)
+{
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+	uint8_t *message = new_pattern(300, 1);
+
+	peer_send_fragment(peer, message, 100, 200);
+	peer_send_empty(peer, 1000, 0);
+	peer_send_fragment(peer, message + 100, 100, 100);
+	peer_send_empty(peer, 0, RESPONSE_REQUESTED);
+	peer_send_fragment(peer, message + 200, 100, 0);
+	expect_frame(peer->fd, 300, 1);
+	peer_settle(peer);
+	EXPECT_GT(sock_info(peer->fd).send_credits, 1000);
+}
+
+TEST_F(fragments, largest_fragment_and_message)
+{
+	struct offered vast = { 255, UINT32_MAX, UINT32_MAX, UINT32_MAX };
+	struct peer *peer = peer_open(variant->role, vast,
+				      OPTIONS(SET(MAX_FRAGMENTED_SIZE, LEAST_FRAGMENTED)));
+
+	peer_start_echo(peer);
+	peer_send_message(peer, peer->send_size - PAYLOAD_OFFSET, 1);
+	peer_expect_message(peer, peer->send_size - PAYLOAD_OFFSET, 1);
+	peer_send_message(peer, LEAST_FRAGMENTED, 2);
+	peer_expect_message(peer, LEAST_FRAGMENTED, 2);
+}
+
+TEST_F(fragments, frame_is_readable_as_it_arrives)
+{
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+	uint8_t *frame = new_frame(8 * MIB, 1), seen[104];
+
+	peer_send_fragment(peer, frame + 4, 100, 8 * MIB - 100);
+	read_all(peer->fd, seen, sizeof(seen));
+	expect_bytes(seen, frame, sizeof(seen));
+	/* An announcement alone costs no memory. */
+	EXPECT_LT(sock_info(peer->fd).memory, MIB);
+
+	link_close(peer->link);
+	MUST_FAIL(read(peer->fd, seen, 1), ECONNRESET);
+	EXPECT_END(peer->fd, PEER_CLOSE);
+}
+
+TEST_F(fragments, keepalive_answer_never_splits_a_message)
+{
+	struct peer *peer = peer_open(variant->role, BASIC_OFFER, NULL);
+
+	send_frame(peer->fd, 50000, 1);
+	while (!peer->fragments || peer->missing) {
+		if (peer->granted)
+			peer_next(peer);
+		else
+			peer_send_empty(peer, 3, RESPONSE_REQUESTED);
+	}
+	peer_expect_message(peer, 50000, 1);
+}
+
+TEST_F(fragments, close_comes_after_the_last_fragment)
+{
+	struct peer *peer = peer_open(variant->role, BASIC_OFFER, NULL);
+
+	send_frame(peer->fd, 50000, 1);
+	MUST(shutdown(peer->fd, SHUT_WR));
+	peer_expect_message(peer, 50000, 1);
+	peer_expect_drop(peer, SMBRDMA_REASON_LOCAL_CLOSE);
+}

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * [MS-SMBD] on the wire, against a scripted peer. The cases cover the negotiate,
+ * data transfer and credit cases of Microsoft's server test suite, with an echo
+ * in place of SMB2 and with shorter timers, and mirror them for the connector.
+ *
+ * runs-on: 6.12/rxe
+ * timeout: 300
+ */
+#include "protocol/accepting.c"
+#include "protocol/connecting.c"
+#include "protocol/depths.c"
+#include "protocol/fragments.c"
+#include "protocol/malformed.c"
+#include "protocol/credits.c"
+#include "protocol/timers.c"
+#include "protocol/remote_memory.c"
+
+int main(int argc, char **argv)
+{
+	return run_suites(argc, argv);
+}
