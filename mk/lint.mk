@@ -8,10 +8,10 @@ LINT_TARGETS += lint-format lint-shell lint-checkpatch lint-sparse lint-tidy
 LINT_FILES := $(sort $(patsubst ./%,%,$(shell find $(or $(FILES),.) \
 	\( -path ./$(BUILD) -o -name .git \) -prune -o -type f -print)))
 LINT_C := $(filter %.c %.h,$(LINT_FILES))
-LINT_KERNEL := $(filter kmod/% uapi/%,$(LINT_C))
+LINT_KERNEL := $(filter kmod/% uapi/% tests/selftests/kmod/%,$(LINT_C))
 LINT_SHELL := $(filter %.sh %.bash .ci/run tests/vm/guest/init,$(LINT_FILES))
 # A fragment gives build/tidy/<source> the PART_CFLAGS that it compiles with.
-LINT_TIDY := $(addprefix $(BUILD)/tidy/,$(filter-out kmod/% %.bpf.c,$(filter %.c,$(LINT_C))))
+LINT_TIDY := $(addprefix $(BUILD)/tidy/,$(filter-out $(LINT_KERNEL) %.bpf.c,$(filter %.c,$(LINT_C))))
 
 .PHONY: format lint-format lint-shell lint-checkpatch lint-sparse lint-tidy $(LINT_TIDY)
 
