@@ -68,7 +68,7 @@ static void expect_depth(enum smbrdma_role role, struct link_terms terms, uint32
 	struct peer *peer = peer_with_terms(role, terms);
 	struct smbrdma_info info = sock_info(peer->fd);
 
-	/* siw keeps the depths in an answer to itself, and obeys them unasked. */
+	/* A siw acceptor raises its IRD to whatever the connector asks for. */
 	if (on_iwarp() && role == SMBRDMA_ROLE_CONNECTOR && !terms.private_length)
 		most = OWN_DEPTH;
 	if (info.initiator_depth < least || info.initiator_depth > most)
