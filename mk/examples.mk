@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# "examples" builds the programs as build/examples/<name>, and "example-modules"
+# builds build/<release>/smbrdma_hello.ko for the kernels that guests boot.
+
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+
+.PHONY: examples example-modules $(KERNELS:%=example-module-%)
+
+examples: $(EXAMPLES)
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/%.o
+	$(link)
+
+example-modules: $(addprefix example-module-,$(or $(KERNEL),$(KERNELS)))
+$(KERNELS:%=example-module-%): example-module-%: module-%
+	$(Q)out=$(CURDIR)/$(BUILD)/$$(<$(CACHED)/kernel-$*/release); \
+	mkdir -p $$out/example; \
+	ln -sf -t $$out/example $(abspath $(wildcard examples/kernel/*)); \
+	MAKEFLAGS= make -s -C $(CACHED)/kernel-$*/headers M=$$out/example W=1 KCFLAGS=-Werror \
+		SMBRDMA_INCLUDE='$(abspath kmod/include uapi)' CONFIG_DEBUG_INFO_BTF_MODULES= \
+		KBUILD_EXTRA_SYMBOLS=$$out/kmod/Module.symvers modules; \
+	cp -pu $$out/example/smbrdma_hello.ko $$out/
