@@ -5,6 +5,10 @@
 
 KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
 
+# A vendor's RDMA stack, for kmod/Kbuild, which runs in another directory.
+override export RDMA_INCLUDE := $(abspath $(RDMA_INCLUDE))
+override export RDMA_SYMVERS := $(abspath $(RDMA_SYMVERS))
+
 HOST_PACKAGES += libelf1 libssl3 pahole
 BUILD_TARGETS += module
 INSTALL_TARGETS += install-module
@@ -41,10 +45,8 @@ need-kdir:
 
 install-module: need-kdir $(if $(KDIR),module)
 	install -D -m 644 $(BUILD)/$(KERNEL_RELEASE)/smbrdma.ko $(INSTALLED_MODULE)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux $(wildcard uapi/linux/*.h)
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
 
 uninstall-module: need-kdir
 	rm -f $(INSTALLED_MODULE)
-	rm -f $(patsubst uapi/%,$(DESTDIR)$(PREFIX)/include/%,$(wildcard uapi/linux/*.h))
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))

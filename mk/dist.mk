@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# What an installation has besides the programs and the module: the service,
+# the headers and, on request, the source for DKMS and the selftests.
+
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+VERSION = $(shell sed -n 's/^\#define SMBRDMA_RELEASE "\(.*\)"/\1/p' uapi/linux/smbrdma.h)
+
+INSTALL_TARGETS += install-service install-headers
+UNINSTALL_TARGETS += uninstall-service uninstall-headers uninstall-selftests
+
+INSTALLED_UNIT = $(DESTDIR)$(UNITDIR)/smbdirect.service
+INSTALLED_USERS = $(DESTDIR)$(PREFIX)/lib/sysusers.d/smbdirect.conf
+INSTALLED_CONFIG = $(DESTDIR)/etc/smbdirect/smbdirect.conf
+INSTALLED_INCLUDE = $(DESTDIR)$(PREFIX)/include
+INSTALLED_SOCKET_MANUAL = $(DESTDIR)$(PREFIX)/share/man/man7/smbrdma.7
+INSTALLED_SOURCE = $(DESTDIR)/usr/src/smbrdma-$(VERSION)
+INSTALLED_SELFTESTS = $(DESTDIR)$(PREFIX)/libexec/smbrdma/selftests
+UAPI_HEADERS := $(wildcard uapi/linux/*.h)
+
+# $(call install_template,TEMPLATE,DESTINATION)
+install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $1 | \
+	install -D -m 644 /dev/stdin $2
+# $(call if_systemd,COMMAND): runs it when the files went into a live system.
+if_systemd = $(if $(DESTDIR),,$(if $(wildcard /run/systemd/system),$1))
+
+.PHONY: $(foreach part,service headers dkms selftests,install-$(part) uninstall-$(part))
+
+install-service:
+	$(call install_template,dist/smbdirect.service.in,$(INSTALLED_UNIT))
+	install -D -m 644 dist/smbdirect.sysusers $(INSTALLED_USERS)
+	[ -e $(INSTALLED_CONFIG) ] || install -D -m 644 dist/smbdirect.conf $(INSTALLED_CONFIG)
+	$(call if_systemd,systemd-sysusers $(INSTALLED_USERS) && systemctl daemon-reload)
+
+# An edited configuration stays.
+uninstall-service:
+	$(call if_systemd,[ ! -e $(INSTALLED_UNIT) ] || systemctl disable --now smbdirect)
+	rm -f $(INSTALLED_UNIT) $(INSTALLED_USERS)
+	if cmp -s dist/smbdirect.conf $(INSTALLED_CONFIG); then rm $(INSTALLED_CONFIG) && \
+		rmdir --ignore-fail-on-non-empty $(dir $(INSTALLED_CONFIG)); fi
+	$(call if_systemd,systemctl daemon-reload)
+
+# A module must not search /usr/include, so smbrdma/ there has all that it needs.
+install-headers:
+	install -D -m 644 -t $(INSTALLED_INCLUDE)/linux $(UAPI_HEADERS)
+	install -D -m 644 -t $(INSTALLED_INCLUDE)/smbrdma/net kmod/include/net/smbrdma.h
+	install -d $(INSTALLED_INCLUDE)/smbrdma/linux
+	ln -sf -t $(INSTALLED_INCLUDE)/smbrdma/linux $(UAPI_HEADERS:uapi/%=../../%)
+	install -D -m 644 uapi/smbrdma.7 $(INSTALLED_SOCKET_MANUAL)
+
+uninstall-headers:
+	rm -f $(UAPI_HEADERS:uapi/%=$(INSTALLED_INCLUDE)/%) $(INSTALLED_SOCKET_MANUAL)
+	rm -rf $(INSTALLED_INCLUDE)/smbrdma
+
+install-dkms:
+	find kmod uapi -path kmod/adapters -prune -o \( -name '*.[ch]' -o -name Kbuild \) \
+		-exec install -D -m 644 {} $(INSTALLED_SOURCE)/{} \;
+	install -t $(INSTALLED_SOURCE) dist/keep-symvers.sh
+	$(call install_template,dist/dkms.conf.in,$(INSTALLED_SOURCE)/dkms.conf)
+
+uninstall-dkms:
+	rm -rf $(INSTALLED_SOURCE)
+
+# build/selftests/ links into the checkout and the cache; the copy must not.
+install-selftests: selftests
+	install -d $(INSTALLED_SELFTESTS)
+	cp -RL $(SELFTEST_DIR)/. $(INSTALLED_SELFTESTS)
+
+uninstall-selftests:
+	rm -rf $(dir $(INSTALLED_SELFTESTS))
