@@ -41,6 +41,7 @@ clean:
 help:
 	@echo 'make [KDIR=dir]     build the module and the tools'
 	@echo 'make install        install them (DESTDIR, PREFIX, KDIR); also: uninstall'
+	@echo 'make deb            build Debian packages in $(BUILD)/deb/; test-package tries them'
 	@echo 'make demo           mount a Samba share over SMB Direct, in a guest'
 	@echo 'make test           run the tests (TESTS, KERNEL, DRIVER)'
 	@echo 'make vm             a shell in a guest (CMD, KERNEL, DRIVER, GUESTS, TIMEOUT)'

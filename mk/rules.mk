@@ -52,7 +52,7 @@ $(BUILD)/obj/%.o: %.c | prepared
 # The goals that promise to work on a fresh machine install what is missing
 # before anything else runs. A plain build never asks for root.
 .PHONY: prepared packages
-prepared: $(if $(filter demo test vm bench lint format,$(MAKECMDGOALS)),packages)
+prepared: $(if $(filter demo test test-package vm bench lint format,$(MAKECMDGOALS)),packages)
 packages:
 	$(Q)mk/packages.sh $(sort $(HOST_PACKAGES))
 

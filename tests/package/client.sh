@@ -1,0 +1,109 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Runs in an ordinary guest, whose cifs is on Linux's own transport. It follows
+# docs/samba.md on the server that run.sh boots, and mounts the share.
+source build/selftests/lib.sh
+source tests/package/manual.sh
+
+# on_server SCRIPT [SECONDS]: a call that a reboot cuts off ends only by this limit.
+on_server()
+{
+	timeout "${2:-300}" tests/vm/guest/remote.sh call 203.0.113.1 "set -eo pipefail; $1"
+}
+
+# await_server SERIES
+await_server()
+{
+	wait_until 300 on_server true 2>/dev/null
+	expect_match "$(on_server 'uname -r')" "^$1\\."
+	on_server 'systemctl is-system-running --wait || { journalctl -b -p warning; false; }'
+	expect_eq "$(on_server 'systemctl is-active smbdirect')" active
+}
+
+server_count()
+{
+	on_server "smbdirectctl status --json | jq -e '.counters[\"$1\"]'"
+}
+
+share_is_served_by_rdma()
+{
+	local written read
+
+	written=$(server_count rdma-write-bytes) read=$(server_count rdma-read-bytes)
+	PASSWD=secret bash -ec "$(manual_block 'Linux clients' 1)"
+	defer umount /mnt
+	head -c 2M /dev/urandom >/tmp/data
+	dd if=/tmp/data of=/mnt/data bs=1M oflag=direct status=none
+	dd if=/mnt/data bs=1M iflag=direct status=none | cmp - /tmp/data
+	expect_eq "$(on_server 'md5sum </srv/share/data')" "$(md5sum </tmp/data)"
+	expect_eq $(($(server_count rdma-read-bytes) - read)) $((2 << 20)) 'bytes read by RDMA'
+	expect_eq $(($(server_count rdma-write-bytes) - written)) $((2 << 20)) 'bytes written by RDMA'
+	expect_match "$(on_server 'smbstatus -b')" 'alice .*192\.0\.2\.2'
+	on_server 'pgrep -u smbdirect' >/dev/null
+	expect_eq "$(on_server 'systemctl show -P NRestarts smbdirect')" 0 restarts
+}
+
+service_starts_and_opens_nothing()
+{
+	await_server 6.1
+	on_server 'test -d /sys/module/smbrdma'
+	expect_eq "$(on_server 'rdma resource show cm_id; ss -Hltunp | sed -n /smbdirect/p')" ''
+}
+
+manual_sets_the_server_up()
+{
+	on_server "cat >>/etc/smbdirect/smbdirect.conf <<'END'
+$(manual_block 'Setting up' 2)
+END
+$(manual_block 'Setting up' 3)"
+}
+
+service_survives_a_crash()
+{
+	on_server 'systemctl kill --kill-whom=main --signal=KILL smbdirect'
+	wait_until 120 on_server 'systemctl show -P NRestarts smbdirect | grep -qx 1
+		systemctl -q is-active smbdirect'
+}
+
+server_reboots_into_the_other_kernel()
+{
+	on_server 'systemctl --no-block reboot' 20 || true
+	wait_until 300 on_server 'uname -r | grep -q ^6.12' 20 2>/dev/null
+	await_server 6.12
+	wait_until 60 on_server 'rdma resource show cm_id | grep LISTEN'
+}
+
+stopping_undoes_everything()
+{
+	on_server 'systemctl stop smbdirect'
+	expect_eq "$(on_server 'systemctl show -P Result smbdirect')" success
+	expect_eq "$(on_server 'ip rule | cut -d : -f 1 | xargs')" '0 32766 32767' 'routing rules'
+	wait_until 30 on_server 'rmmod smbrdma'
+}
+
+installed_selftests_run_without_the_checkout()
+{
+	local output
+
+	on_server 'systemctl stop smbd; rdma link del rxe_eth0; ip address flush dev eth0'
+	output=$(on_server 'cd /opt/test/libexec/smbrdma/selftests
+		./lib.sh rxe ./socket_test -f options') || fail "$output"
+	expect_match "$output" 'Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0'
+	echo "${output##*Totals: }"
+	# The bits for an oops and a warning
+	expect_eq $(($(on_server 'cat /proc/sys/kernel/tainted') & 0x280)) 0 "the server's taint"
+}
+
+ip -batch - <<-EOF
+	link set eth0 mtu 9000 up
+	link set eth1 up
+	address add 192.0.2.2/24 dev eth0
+	address add 203.0.113.2/24 dev eth1
+EOF
+export SMBRDMA_NETDEV=eth0 SMBRDMA_ADDR4=192.0.2.2
+soft_device_setup rxe || exit
+mkdir -p /mnt
+run_cases service_starts_and_opens_nothing manual_sets_the_server_up share_is_served_by_rdma \
+	service_survives_a_crash server_reboots_into_the_other_kernel share_is_served_by_rdma \
+	stopping_undoes_everything installed_selftests_run_without_the_checkout

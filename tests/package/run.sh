@@ -1,0 +1,157 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Takes a Debian 12 system through the life of the packages in build/deb/.
+# Compiling under emulation is too slow, so apt and DKMS run in a chroot; the
+# result then boots as the server of client.sh. Each case builds on the last.
+source build/selftests/lib.sh
+source tests/vm/chroot.sh
+source tests/package/manual.sh
+
+WORK=$PWD/build/package
+ROOT=$WORK/root
+SERVER_LOG=$PWD/build/log/package-server
+# What the selftests need besides our packages.
+SELFTEST_PACKAGES='ibverbs-providers librdmacm1'
+
+# quietly COMMAND...: shows its output only if it fails.
+quietly()
+{
+	"$@" >"$WORK/output" 2>&1 || fail "$(tail -n 40 "$WORK/output")"
+}
+
+release_of()
+{
+	cat "build/cache/kernel-$1/release"
+}
+
+# All but the records that apt and dpkg keep of any package.
+list_files()
+{
+	(cd "$ROOT" && find . -xdev | sort |
+		grep -vE '^\./(var/(log|cache|lib/(apt|dpkg))|tmp)/')
+}
+
+# A working Samba server as its administrator had it, and our way into it.
+prepare_server()
+{
+	rm -rf "$WORK"
+	mkdir -p "$WORK"
+	cp -a --reflink=auto build/cache/system/root "$ROOT"
+	install -D -t "$ROOT/opt/test" tests/package/server/*.sh tests/vm/guest/remote.sh
+	cp tests/package/server/*.{service,socket} "$ROOT/etc/systemd/system/"
+	install -D -m 644 -t "$ROOT/root/build/deb" build/deb/*.deb
+	quietly in_root "$ROOT" /opt/test/prepare.sh
+	quietly make install-selftests DESTDIR="$ROOT" PREFIX=/opt/test
+	list_files >"$WORK/files.before"
+}
+
+lintian_finds_no_errors()
+{
+	lintian --allow-root --fail-on error build/deb/*.changes
+}
+
+packages_install_for_both_kernels()
+{
+	local series
+
+	quietly in_root "$ROOT" "apt-get update; cd /root; yes | { $(manual_block 'Setting up' 1); } ||
+		[[ \${PIPESTATUS[1]} == 0 ]]"
+	for series in 6.1 6.12; do
+		expect_match "$(in_root "$ROOT" "modinfo -k $(release_of $series) -n smbrdma")" \
+			/updates/dkms/smbrdma.ko
+	done
+}
+
+examples_build_on_the_installed_headers()
+{
+	local release
+
+	release=$(release_of 6.1)
+	quietly in_root "$ROOT" "apt-get -y install libc6-dev /root/build/deb/smbrdma-dev_*.deb
+		apt-mark auto libc6-dev
+		cp -r /usr/share/doc/smbrdma-dev/examples /tmp
+		cd /tmp/examples
+		gcc-12 -o echo_client echo_client.c
+		make -C /lib/modules/$release/build M=\$PWD/kernel modules \
+			KBUILD_EXTRA_SYMBOLS=/var/lib/dkms/smbrdma/kernel-$release-x86_64/module/Module.symvers"
+	expect_eq "$(modinfo -F depends "$ROOT/tmp/examples/kernel/smbrdma_hello.ko")" smbrdma
+}
+
+# tests/unit/vendor_rdma_test.sh builds on such a stack; here, DKMS must pass it on.
+dkms_takes_a_vendors_stack()
+{
+	defer rm -f "$ROOT/etc/dkms/smbrdma.conf"
+	manual_block 'A vendor' 2 docs/install.md >"$ROOT/etc/dkms/smbrdma.conf"
+	expect_fail in_root "$ROOT" "dkms build -m smbrdma -v \$(ls /var/lib/dkms/smbrdma | head -1) \
+		-k other --kernelsourcedir /lib/modules/$(release_of 6.1)/build" &>"$WORK/output"
+	expect_match "$(cat "$ROOT"/var/lib/dkms/smbrdma/*/build/make.log)" \
+		"RDMA_INCLUDE must name .*/x86_64/other/include'"
+}
+
+# boot_server SERIES CABLES: returns when it reboots or powers off.
+boot_server()
+{
+	local options=(root=/dev/vda rw console=ttyS0 panic=-1 oops=panic net.ifnames=0 loglevel=5
+		mitigations=off no_timer_check cryptomgr.notests tsc=reliable fsck.mode=skip)
+	local qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -m 2G -smp 2
+		-machine "q35,sata=off,smbus=off,i8042=off" -cpu "max,-erms,-fsrm,-la57"
+		-accel "$(<build/cache/boot-6.12/accelerator)"
+		-kernel "build/cache/kernel-$1/vmlinux" -append "${options[*]}"
+		-initrd "$ROOT/boot/initrd.img-$(release_of "$1")"
+		-serial "file:$SERVER_LOG/console-$1.log"
+		-drive "file=$WORK/disk,if=virtio,format=raw,cache=unsafe"
+		-device "virtio-net-pci,netdev=data,romfile=,mac=02:00:00:00:00:01"
+		-device "virtio-net-pci,netdev=control,romfile=,mac=02:00:00:00:01:01")
+
+	plug_cables "$2" off
+	spawn "$SERVER_LOG/qemu.log" "${qemu[@]}"
+	wait $!
+}
+
+# run_server DIRECTORY: starts once the client has the machine's lock, and its cables there.
+run_server()
+{
+	local cables
+
+	source tests/vm/qemu.sh
+	until cables=$(compgen -G "$1/*/control"); do
+		sleep 0.2
+	done
+	boot_server 6.1 "${cables%/*}" && boot_server 6.12 "${cables%/*}"
+}
+
+a_second_guest_is_served()
+{
+	quietly in_root "$ROOT" "apt-get -y install $SELFTEST_PACKAGES"
+	defer rm -f "$WORK/disk"
+	truncate -s 4G "$WORK/disk"
+	mke2fs -q -t ext4 -O ^has_journal -d "$ROOT" "$WORK/disk"
+	rm -rf "$SERVER_LOG"
+	mkdir -p "$SERVER_LOG"
+	make_scratch
+	spawn "$SERVER_LOG/qemu.log" run_server "$SCRATCH"
+	TMPDIR=$SCRATCH KERNEL=6.12 DRIVER=none GUESTS=1 TIMEOUT=${TIMEOUT:-900} CASES='' \
+		tests/vm/run.sh package tests/package/client.sh
+}
+
+purging_leaves_nothing()
+{
+	local left
+
+	manual_block 'Setting up' 2 >>"$ROOT/etc/smbdirect/smbdirect.conf"
+	quietly in_root "$ROOT" "apt-get -y purge --autoremove 'smbrdma-*' $SELFTEST_PACKAGES"
+	# DKMS itself keeps its signing key, which may have been enrolled.
+	left=$(list_files | comm -13 "$WORK/files.before" - |
+		sed -E '\,^\./var/lib/dkms(/mok\.(key|pub))?$,d')
+	expect_eq "$left" '' 'what is left'
+	expect_fail grep -E 'smbrdma|smbdirect' "$ROOT"/etc/{passwd,group,shadow,gshadow} \
+		"$ROOT"/usr/lib/modules/*/modules.{dep,symbols} "$ROOT/var/lib/dpkg/status"
+}
+
+((EUID == 0)) || fail 'This test needs root, for a chroot'
+set -e
+prepare_server
+run_cases lintian_finds_no_errors packages_install_for_both_kernels \
+	examples_build_on_the_installed_headers dkms_takes_a_vendors_stack \
+	a_second_guest_is_served purging_leaves_nothing
