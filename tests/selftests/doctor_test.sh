@@ -1,0 +1,255 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Each case breaks one precondition; doctor must name it and exit with 1.
+# runs-on: 6.12/rxe
+# timeout: 400
+source "$(dirname "$0")/ctl.sh"
+
+ADVERTS="\"$SMBRDMA_ADDR4;capability=RDMA\" \"$SMBRDMA_ADDR6;capability=RDMA\""
+
+# doctor_says CODE CHECK STATUS REGEX [OPTION...]
+# The regex is for the finding, its cure and its line, which is left in LINE.
+# WRAPPER, an array, runs the command. Samba is left out unless an option names it.
+doctor_says()
+{
+	local options=("${@:5}") report=$SCRATCH/report status=0 said
+
+	[[ ${options[*]} == *--samba-config* ]] || options+=(--skip 'samba,forward')
+	"${WRAPPER[@]}" smbdirectctl doctor --json "${options[@]}" >"$report" || status=$?
+	said=$(jq -r --arg check "$2" --arg status "$3" '.[] | select(.check == $check and
+		.status == $status) | "\(.finding) | \(.cure) | \(.line)"' "$report")
+	LINE=${said##* | }
+	[[ $status == "$1" && $said =~ $4 ]] ||
+		fail "exit code $status, and no $3 in $2 matches '$4': $(jq -c '.[]' "$report")"
+}
+
+# samba_doctor_says CHECK STATUS REGEX LINE...: with these added to a good smb.conf.
+samba_doctor_says()
+{
+	printf '%s\n' '[global]' "interfaces = $ADVERTS lo" "${@:4}" >"$SCRATCH/smb.conf"
+	doctor_says 1 "$1" "$2" "$3" --samba-config "$SCRATCH/smb.conf" --skip forward
+}
+
+# So that the refusals of one case do not fail the next.
+forget_history()
+{
+	wait_until 60 rmmod smbrdma
+	modprobe smbrdma
+}
+
+a_healthy_server_passes()
+{
+	samba_start "interfaces = $ADVERTS lo"
+	gateway_start
+	doctor_says 0 requests note 'no request ever arrived' --samba-config "$SAMBA_CONF"
+	expect_eq "$(jq -c 'map(select(.status != "ok").check)' "$SCRATCH/report")" '["requests"]'
+	smb_mount rdma
+	expect_exit 0 'ok +requests +requests have arrived.*0 problems, 0 warnings' \
+		"${AS_NOBODY[@]}" smbdirectctl doctor --skip samba
+}
+
+module_not_loaded()
+{
+	unload_module
+	doctor_says 1 module problem 'not loaded.*modprobe smbrdma'
+}
+
+# with_mount SOURCE TARGET COMMAND...: only the command sees the source in the target's place.
+with_mount()
+{
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --mount sh -c 'mount --bind "$1" "$2" && shift 2 && exec "$@"' - "$@"
+}
+
+module_not_installed()
+{
+	unload_module
+	mkdir "$SCRATCH/no-modules"
+	WRAPPER=(with_mount "$SCRATCH/no-modules" /lib/modules)
+	doctor_says 1 module problem 'not installed for Linux.*dkms'
+}
+
+secure_boot_and_no_signature()
+{
+	local variables=$SCRATCH/firmware/efi/efivars
+
+	mkdir -p "$variables"
+	printf '\6\0\0\0\1' >"$variables/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+	WRAPPER=(with_mount "$SCRATCH/firmware" /sys/firmware)
+	unload_module
+	doctor_says 1 secure-boot problem 'Secure Boot is on.*mokutil'
+}
+
+no_device()
+{
+	soft_device_del
+	defer soft_device_add
+	doctor_says 1 device problem 'no RDMA device.*rdma link add'
+}
+
+# spare_device [LINK_OPTION...]: makes a device on the interface "spare" the only one.
+spare_device()
+{
+	soft_device_del
+	defer soft_device_add
+	ip link add spare "$@" type dummy
+	defer ip link del spare
+	rdma link add spare0 type rxe netdev spare
+	defer rdma link del spare0
+}
+
+port_down()
+{
+	spare_device
+	doctor_says 1 port problem 'spare0 port 1 is down.*ip link set spare up'
+}
+
+no_address_until_a_vlan_has_one()
+{
+	spare_device up
+	doctor_says 1 address problem 'no IP address.*ip address add'
+	ip link add link spare name spare.7 up type vlan id 7
+	ip address add 198.51.100.1/24 dev spare.7
+	doctor_says 1 address ok '198.51.100.1 on spare.7 reaches spare0'
+}
+
+mtu_is()
+{
+	json_is ".[0].ports[0].mtu == $1" device list
+}
+
+small_mtu()
+{
+	gateway_start
+	ip link set "$SMBRDMA_NETDEV" mtu 1500
+	defer ip link set "$SMBRDMA_NETDEV" mtu 9000
+	wait_until 30 mtu_is 1024
+	doctor_says 1 mtu warning "MTU of 1024.*ip link set $SMBRDMA_NETDEV mtu 9000"
+}
+
+no_listener()
+{
+	doctor_says 1 listener problem 'nothing listens.*add a \[listener'
+	printf '[listener a]\nallow = any\n' >"$SCRATCH/unused.conf"
+	doctor_says 1 listener problem 'the daemon is not running' --config "$SCRATCH/unused.conf"
+	daemon_start '[listener files]' 'allow = any' 'interface = absent0'
+	wait_until 60 json_is '.daemon.listeners[0].state == "waiting"' status
+	doctor_says 1 listener problem '\[listener files\] is waiting.*absent0'
+}
+
+bad_configuration()
+{
+	gateway_start
+	echo 'prot = 1' >>"$DAEMON_CONF"
+	doctor_says 1 configuration problem "smbdirect.conf:4: unknown key 'prot'"
+}
+
+port_taken_by_another_server()
+{
+	spawn "$SCRATCH/rping.log" rping -s -a "$SMBRDMA_ADDR4" -p 445
+	wait_until 60 rdma_listens
+	gateway_start
+	wait_until 60 json_is 'any(.[].endpoints[]; .error)' listener list
+	doctor_says 1 port-conflict problem "$SMBRDMA_ADDR4:445 on rxe0 is taken.*rdma resource"
+}
+
+port_that_no_client_tries()
+{
+	daemon_start '[listener files]' 'allow = any' 'port = 4445'
+	wait_until 60 rdma_listens 4445
+	doctor_says 1 port-conflict warning 'nothing listens where clients look'
+}
+
+low_memory_lock_limit()
+{
+	gateway_start
+	prlimit --pid "$DAEMON_PID" --memlock=65536
+	doctor_says 1 memory-lock warning 'only 64KiB.*LimitMEMLOCK'
+}
+
+forward_target_is_no_server()
+{
+	gateway_start 'forward = 127.0.0.1:4450'
+	expect_exit 1 'problem +forward .*127.0.0.1:4450: Connection refused' smbdirectctl doctor --skip samba
+	spawn "$SCRATCH/socat.log" socat TCP-LISTEN:4450,bind=127.0.0.1,fork,reuseaddr \
+		SYSTEM:'echo HTTP/1.0 400; cat >/dev/null'
+	wait_until 30 tcp_listens 4450
+	expect_exit 1 'problem +forward .*what answers there is not' smbdirectctl doctor --skip samba
+}
+
+samba_settings_are_wrong()
+{
+	gateway_start
+	samba_doctor_says multichannel warning 'support = yes$' 'server multi channel support = no'
+	samba_doctor_says multichannel problem 'needs SMB 3' 'server max protocol = SMB2_10'
+	samba_doctor_says signing warning 'direct placement' 'server signing = mandatory'
+	samba_doctor_says encryption warning '\[secret\] has.*direct placement' \
+		'[secret]' 'path = /tmp' 'smb encrypt = required'
+	samba_doctor_says clustering problem 'not supported' 'clustering = yes'
+	samba_doctor_says sizes warning "'smb2 max trans' is 12MiB.*max-fragmented-size" \
+		'smb2 max trans = 12M'
+	change_settings max-read-write-size 1M
+	samba_doctor_says sizes warning 'max-read-write-size 8MiB.*smb2 max write = 1048576$'
+	doctor_says 1 samba problem 'cannot load' --samba-config "$SCRATCH/absent" --skip forward
+}
+
+client_sees_rdma()
+{
+	smb_mount multichannel
+	wait_until 30 grep -q "IPv4: $SMBRDMA_ADDR4" /proc/fs/cifs/DebugData || fail 'no interface list'
+	grep -B 1 "IPv4: $SMBRDMA_ADDR4" /proc/fs/cifs/DebugData | grep -q 'Capabilities:.*rdma'
+}
+
+# the_interfaces_line_takes_effect default|shadowed
+the_interfaces_line_takes_effect()
+{
+	local before='' cause='as RDMA, so'
+
+	[[ $1 == default ]] || before="interfaces = $SMBRDMA_NETDEV $ADVERTS" cause='an earlier entry'
+	gateway_start
+	samba_start "$before"
+	doctor_says 1 interfaces warning "$cause.*only one channel" --samba-config "$SAMBA_CONF"
+	expect_fail client_sees_rdma
+	smb_unmount
+	samba_stop
+	samba_start "$LINE"
+	doctor_says 0 interfaces ok advertises --samba-config "$SAMBA_CONF"
+	client_sees_rdma
+}
+
+requests_are_refused()
+{
+	defer forget_history
+	daemon_start '[listener files]' 'allow = 198.51.100.0/24'
+	wait_until 60 rdma_listens
+	expect_exit 1 rejected smbdirectctl ping "$SMBRDMA_ADDR4"
+	doctor_says 1 requests problem "refused, because the peer is outside.*$SMBRDMA_ADDR4.*'allow'"
+}
+
+the_gateway_ends_connections()
+{
+	defer forget_history
+	samba_start 'hosts allow = 198.51.100.1'
+	gateway_start
+	expect_fail smb_mount rdma 2>/dev/null
+	doctor_says 1 requests problem 'server-refused.*hosts allow'
+}
+
+a_client_needs_no_server()
+{
+	daemon_start '[connector nas]' 'accept = 127.0.0.1:4455' 'server = 192.0.2.9'
+	wait_until 60 tcp_listens 4455
+	expect_exit 0 'skipped +forward +this machine is only a client' smbdirectctl doctor
+}
+
+require_device
+require_commands jq smbd testparm rping socat
+make_scratch
+WRAPPER=()
+run_cases a_healthy_server_passes module_not_loaded module_not_installed \
+	secure_boot_and_no_signature no_device port_down no_address_until_a_vlan_has_one small_mtu \
+	no_listener bad_configuration port_taken_by_another_server port_that_no_client_tries \
+	low_memory_lock_limit forward_target_is_no_server samba_settings_are_wrong \
+	'the_interfaces_line_takes_effect '{default,shadowed} requests_are_refused \
+	the_gateway_ends_connections a_client_needs_no_server
