@@ -8,9 +8,8 @@ LINT_TARGETS += lint-format lint-shell lint-checkpatch lint-sparse lint-tidy
 LINT_FILES := $(sort $(patsubst ./%,%,$(shell find $(or $(FILES),.) \
 	\( -path ./$(BUILD) -o -name .git \) -prune -o -type f -print)))
 LINT_C := $(filter %.c %.h,$(LINT_FILES))
-LINT_KERNEL := $(filter kmod/% uapi/% tests/selftests/kmod/%,$(LINT_C))
+LINT_KERNEL := $(filter kmod/% uapi/% examples/kernel/% tests/selftests/kmod/%,$(LINT_C))
 LINT_SHELL := $(filter %.sh %.bash .ci/run tests/vm/guest/init,$(LINT_FILES))
-LINT_KERNEL += $(filter examples/kernel/%,$(LINT_C))
 # A fragment gives build/tidy/<source> the PART_CFLAGS that it compiles with.
 LINT_TIDY := $(addprefix $(BUILD)/tidy/,$(filter-out $(LINT_KERNEL) %.bpf.c,$(filter %.c,$(LINT_C))))
 

@@ -25,11 +25,11 @@ release_of()
 	cat "build/cache/kernel-$1/release"
 }
 
-# All but the records that apt and dpkg keep of any package.
+# All but what a reboot clears, and the records that apt and dpkg keep of any package.
 list_files()
 {
 	(cd "$ROOT" && find . -xdev | sort |
-		grep -vE '^\./(var/(log|cache|lib/(apt|dpkg))|tmp)/')
+		grep -vE '^\./(var/(log|cache|lib/(apt|dpkg))|run|tmp)/')
 }
 
 # A working Samba server as its administrator had it, and our way into it.
@@ -84,9 +84,9 @@ dkms_takes_a_vendors_stack()
 	defer rm -f "$ROOT/etc/dkms/smbrdma.conf"
 	manual_block 'A vendor' 2 docs/install.md >"$ROOT/etc/dkms/smbrdma.conf"
 	expect_fail in_root "$ROOT" "dkms build -m smbrdma -v \$(ls /var/lib/dkms/smbrdma | head -1) \
-		-k other --kernelsourcedir /lib/modules/$(release_of 6.1)/build" &>"$WORK/output"
+		-k 6.1.0-other --kernelsourcedir /lib/modules/$(release_of 6.1)/build" &>"$WORK/output"
 	expect_match "$(cat "$ROOT"/var/lib/dkms/smbrdma/*/build/make.log)" \
-		"RDMA_INCLUDE must name .*/x86_64/other/include'"
+		"RDMA_INCLUDE must name .*/x86_64/6.1.0-other/include'"
 }
 
 # boot_server SERIES CABLES: returns when it reboots or powers off.
@@ -140,7 +140,8 @@ purging_leaves_nothing()
 	local left
 
 	manual_block 'Setting up' 2 >>"$ROOT/etc/smbdirect/smbdirect.conf"
-	quietly in_root "$ROOT" "apt-get -y purge --autoremove 'smbrdma-*' $SELFTEST_PACKAGES"
+	quietly in_root "$ROOT" "apt-get -y purge --autoremove 'smbrdma-*' $SELFTEST_PACKAGES \
+		-oAPT::AutoRemove::{Suggests,Recommends}Important=false"
 	# DKMS itself keeps its signing key, which may have been enrolled.
 	left=$(list_files | comm -13 "$WORK/files.before" - |
 		sed -E '\,^\./var/lib/dkms(/mok\.(key|pub))?$,d')
