@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Usage: multichannel ADDRESS PORT USER NT_HASH io|lease
+ *
+ * Arrives at "share" as Windows does: it logs in over TCP, asks for the
+ * server's interfaces, and binds two SMB Direct channels to the session on the
+ * first that is capable of RDMA. Then it cuts one of them:
+ *
+ * io: while writing. It replays on the other, reads all back and compares, and
+ *	leaves on standard output what the file "multichannel" must hold.
+ * lease: while a lease break is stuck on it. The break must come on the other.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <linux/smbrdma.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "smb2_client.h"
+
+#define BLOCK_SIZE (256 << 10)
+#define NR_BLOCKS 16
+#define FILE_SIZE (NR_BLOCKS * BLOCK_SIZE)
+#define FILE_ID_SIZE 16
+#define LEASE_KEY "lease of a test"
+#define LEASE_READ_WRITE_HANDLE 7
+#define CHANNEL_RDMA_V1_INVALIDATE 2
+#define QUERY_NETWORK_INTERFACE_INFO 0x001401fc
+#define INTERFACE_RDMA 2
+#define INTERFACE_IPV4 2
+/* Below the 35 s after which smbd gives up on a lease's holder. */
+#define PATIENCE_SECONDS 30
+
+struct direct_channel {
+	struct smbc_channel smb;
+	uint32_t buffer;
+	/* Of the blocks in flight. */
+	uint32_t registrations[NR_BLOCKS];
+	uint64_t message_ids[NR_BLOCKS];
+};
+
+static struct direct_channel channels[2];
+static uint8_t file_id[FILE_ID_SIZE];
+/* What is written, then what is read back. */
+static uint8_t memory[2 * FILE_SIZE];
+
+static int dial(struct sockaddr_in address, int protocol)
+{
+	struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	int fd = socket(AF_INET, SOCK_STREAM, protocol), on = 1;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
+	    (protocol && setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_STANDARD_PORT, &on, sizeof(on))) ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
+		err(1, "connecting to %s, protocol %d", inet_ntoa(address.sin_addr), protocol);
+	return fd;
+}
+
+static void cut(struct smbc_channel *channel)
+{
+	struct linger at_once = { .l_onoff = 1 };
+
+	if (setsockopt(channel->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once)))
+		err(1, "SO_LINGER");
+	close(channel->fd);
+	channel->session->channel_sequence++;
+}
+
+static void log_in(struct smbc_channel *tcp, struct smbc_session *session,
+		   struct sockaddr_in server)
+{
+	if (getrandom(session->client_guid, sizeof(session->client_guid), 0) < 0)
+		err(1, "getrandom");
+	smbc_join(tcp, session, dial(server, 0));
+	smbc_tree_connect(tcp, "\\\\server\\share");
+}
+
+static struct sockaddr_in discover_rdma_interface(struct smbc_channel *tcp)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET };
+	struct smbc_request request;
+	struct smbc_reply reply;
+	size_t entry, next;
+
+	smbc_begin(&request, SMBC_IOCTL, 57);
+	smbc_put(&request, 68, 4, QUERY_NETWORK_INTERFACE_INFO);
+	memset(request.bytes + 72, 0xff, FILE_ID_SIZE);
+	smbc_put(&request, 108, 4, 65536); /* MaxOutputResponse */
+	smbc_put(&request, 112, 4, 1); /* it is an FSCTL */
+	reply = smbc_call(tcp, &request);
+
+	for (entry = smbc_get(&reply, 96, 4);; entry += next) {
+		if ((smbc_get(&reply, entry + 8, 4) & INTERFACE_RDMA) &&
+		    smbc_get(&reply, entry + 24, 2) == INTERFACE_IPV4)
+			break;
+		next = smbc_get(&reply, entry, 4);
+		if (!next)
+			errx(1, "the server advertises no RDMA interface");
+	}
+	memcpy(&address.sin_addr, smbc_bytes(&reply, entry + 28, 4), 4);
+	return address;
+}
+
+static void bind_channel(struct direct_channel *channel, struct smbc_session *session,
+			 struct sockaddr_in address)
+{
+	struct smbrdma_buffer_req buffer = {
+		.address = (uintptr_t)memory,
+		.length = sizeof(memory),
+	};
+
+	smbc_join(&channel->smb, session, dial(address, IPPROTO_SMBRDMA));
+	if (ioctl(channel->smb.fd, SMBRDMA_IOC_ADD_BUFFER, &buffer))
+		err(1, "adding a buffer");
+	channel->buffer = buffer.handle;
+}
+
+static void append_lease(struct smbc_request *request)
+{
+	size_t context = (request->length + 7) & ~7UL;
+
+	smbc_put(request, 67, 1, 0xff); /* RequestedOplockLevel */
+	smbc_put(request, 112, 4, context);
+	smbc_put(request, 116, 4, 24 + 32);
+	smbc_put(request, context + 4, 2, 16); /* the name */
+	smbc_put(request, context + 6, 2, 4);
+	smbc_put(request, context + 10, 2, 24); /* the data */
+	smbc_put(request, context + 12, 4, 32);
+	memcpy(request->bytes + context + 16, "RqLs", 4);
+	memcpy(request->bytes + context + 24, LEASE_KEY, sizeof(LEASE_KEY));
+	smbc_put(request, context + 40, 4, LEASE_READ_WRITE_HANDLE);
+	request->length = context + 24 + 32;
+}
+
+static void prepare_create(struct smbc_request *request, const char *name)
+{
+	smbc_begin(request, SMBC_CREATE, 57);
+	smbc_put(request, 68, 4, 2); /* impersonation */
+	smbc_put(request, 88, 4, 0xc0000000); /* to read and write */
+	smbc_put(request, 96, 4, 7); /* sharing everything */
+	smbc_put(request, 100, 4, 3); /* open or create */
+	smbc_put(request, 108, 2, request->length);
+	smbc_put(request, 110, 2, 2 * strlen(name));
+	smbc_append_utf16(request, name);
+}
+
+static void open_file(struct smbc_channel *channel)
+{
+	struct smbc_request request;
+	struct smbc_reply reply;
+
+	prepare_create(&request, "multichannel");
+	reply = smbc_call(channel, &request);
+	memcpy(file_id, smbc_bytes(&reply, 128, FILE_ID_SIZE), FILE_ID_SIZE);
+}
+
+/* READ and WRITE agree in where these fields are. */
+static void prepare_io(struct smbc_request *request, enum smbc_command command, unsigned int block)
+{
+	smbc_begin(request, command, 49);
+	request->payload = BLOCK_SIZE;
+	smbc_put(request, 72, 8, block * BLOCK_SIZE);
+	memcpy(request->bytes + 80, file_id, FILE_ID_SIZE);
+	if (command == SMBC_READ)
+		smbc_put(request, 68, 4, BLOCK_SIZE);
+}
+
+static void start_block(struct direct_channel *channel, enum smbc_command command,
+			unsigned int block, uint32_t flags)
+{
+	bool reading = command == SMBC_READ;
+	size_t fields = reading ? 100 : 96;
+	struct smbrdma_descriptor descriptors[16];
+	struct smbrdma_register_req range = {
+		.buffer = channel->buffer,
+		.flags = reading ? SMBRDMA_REMOTE_WRITE : SMBRDMA_REMOTE_READ,
+		.offset = (reading ? FILE_SIZE : 0) + block * BLOCK_SIZE,
+		.length = BLOCK_SIZE,
+		.descriptors = (uintptr_t)descriptors,
+		.count = sizeof(descriptors) / sizeof(*descriptors),
+	};
+	struct smbc_request request;
+
+	if (ioctl(channel->smb.fd, SMBRDMA_IOC_REGISTER, &range))
+		err(1, "registering");
+
+	prepare_io(&request, command, block);
+	request.flags = flags;
+	smbc_put(&request, fields, 4, CHANNEL_RDMA_V1_INVALIDATE);
+	smbc_put(&request, fields + 4, 4, reading ? 0 : BLOCK_SIZE);
+	smbc_put(&request, fields + 8, 2, request.length);
+	smbc_put(&request, fields + 10, 2, range.count * sizeof(*descriptors));
+	smbc_append(&request, descriptors, range.count * sizeof(*descriptors));
+	channel->registrations[block] = range.handle;
+	channel->message_ids[block] = smbc_send(&channel->smb, &request);
+}
+
+/* Waits for whichever block is answered next. */
+static void finish_block(struct direct_channel *channel)
+{
+	struct smbc_reply reply = smbc_receive(&channel->smb);
+
+	if (reply.status || smbc_get(&reply, reply.command == SMBC_READ ? 72 : 68, 4) != BLOCK_SIZE)
+		errx(1, "command %d fell short, with status %#x", reply.command, reply.status);
+
+	for (unsigned int block = 0; block < NR_BLOCKS; block++) {
+		struct smbrdma_handle_req handle = { .handle = channel->registrations[block] };
+
+		if (!handle.handle || channel->message_ids[block] != reply.message_id)
+			continue;
+		if (ioctl(channel->smb.fd, SMBRDMA_IOC_DEREGISTER, &handle))
+			err(1, "deregistering");
+		channel->registrations[block] = 0;
+		return;
+	}
+	errx(1, "a reply matches no request");
+}
+
+static void cut_during_io(void)
+{
+	struct direct_channel *lost = &channels[0], *kept = &channels[1];
+	unsigned int block;
+
+	for (size_t i = 0; i < FILE_SIZE; i += sizeof(uint32_t))
+		memcpy(memory + i, &(uint32_t){ i * 2654435761U }, sizeof(uint32_t));
+	open_file(&lost->smb);
+
+	for (block = 0; block < NR_BLOCKS; block++)
+		start_block(&channels[block % 2], SMBC_WRITE, block, 0);
+	finish_block(lost);
+	cut(&lost->smb);
+	for (block = 0; block < NR_BLOCKS / 2; block++)
+		finish_block(kept);
+
+	for (block = 0; block < NR_BLOCKS; block++) {
+		if (!lost->registrations[block])
+			continue;
+		start_block(kept, SMBC_WRITE, block, SMBC_REPLAY);
+		finish_block(kept);
+	}
+
+	for (block = 0; block < NR_BLOCKS; block++)
+		start_block(kept, SMBC_READ, block, 0);
+	for (block = 0; block < NR_BLOCKS; block++)
+		finish_block(kept);
+	if (memcmp(memory, memory + FILE_SIZE, FILE_SIZE))
+		errx(1, "what was read differs from what was written");
+	if (fwrite(memory, FILE_SIZE, 1, stdout) != 1)
+		err(1, "standard output");
+}
+
+/* Returns once smbd has told the holder, since only then does it send an interim reply. */
+static void start_competing_open(struct smbc_channel *rival)
+{
+	struct pollfd interim = { .fd = rival->fd, .events = POLLIN };
+	struct smbc_request request;
+
+	prepare_create(&request, "leased");
+	smbc_send(rival, &request);
+	if (poll(&interim, 1, PATIENCE_SECONDS * 1000) != 1)
+		errx(1, "the competing open was not answered");
+}
+
+/* smbd sends breaks on the oldest channel, which must be an SMB Direct one. */
+static void cut_during_break(struct smbc_channel *rival)
+{
+	struct smbc_channel *lost = &channels[0].smb, *kept = &channels[1].smb;
+	struct smbc_request request;
+	struct smbc_reply reply;
+	uint64_t acknowledgement;
+
+	prepare_create(&request, "leased");
+	append_lease(&request);
+	reply = smbc_call(kept, &request);
+	if (smbc_get(&reply, 66, 1) != 0xff)
+		errx(1, "no lease was granted");
+
+	start_competing_open(rival);
+	if (poll(&(struct pollfd){ .fd = lost->fd, .events = POLLIN }, 1,
+		 PATIENCE_SECONDS * 1000) != 1)
+		errx(1, "the break did not take the oldest channel");
+	cut(lost);
+
+	reply = smbc_receive(kept);
+	if (reply.command != SMBC_BREAK ||
+	    memcmp(smbc_bytes(&reply, 72, sizeof(LEASE_KEY)), LEASE_KEY, sizeof(LEASE_KEY)))
+		errx(1, "command %d came instead of the lease break", reply.command);
+
+	smbc_begin(&request, SMBC_BREAK, 36);
+	memcpy(request.bytes + 72, LEASE_KEY, sizeof(LEASE_KEY));
+	smbc_put(&request, 88, 4, smbc_get(&reply, 92, 4));
+	acknowledgement = smbc_send(kept, &request);
+	/* smbd sends it again too, if it has yet to see TCP's acknowledgement. */
+	do
+		reply = smbc_receive(kept);
+	while (reply.message_id != acknowledgement);
+	if (reply.status)
+		errx(1, "acknowledging the break gave status %#x", reply.status);
+	if (smbc_receive(rival).status)
+		errx(1, "the competing open failed");
+}
+
+int main(int argc, char **argv)
+{
+	struct sockaddr_in server = { .sin_family = AF_INET }, interface;
+	struct smbc_session session = {}, rival_session;
+	struct smbc_channel tcp, rival;
+
+	if (argc != 6 || !inet_aton(argv[1], &server.sin_addr) ||
+	    strlen(argv[4]) != 2 * SMBC_KEY_SIZE)
+		errx(2, "usage: multichannel ADDRESS PORT USER NT_HASH io|lease");
+	server.sin_port = htons(strtoul(argv[2], NULL, 10));
+	session.user = argv[3];
+	for (size_t i = 0; i < SMBC_KEY_SIZE; i++) {
+		char digits[] = { argv[4][2 * i], argv[4][2 * i + 1], 0 };
+
+		session.nt_hash[i] = strtoul(digits, NULL, 16);
+	}
+	rival_session = session;
+
+	log_in(&tcp, &session, server);
+	interface = discover_rdma_interface(&tcp);
+	bind_channel(&channels[0], &session, interface);
+	bind_channel(&channels[1], &session, interface);
+
+	if (!strcmp(argv[5], "io")) {
+		cut_during_io();
+	} else {
+		close(tcp.fd);
+		log_in(&rival, &rival_session, server);
+		cut_during_break(&rival);
+	}
+	return 0;
+}
