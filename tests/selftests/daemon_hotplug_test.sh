@@ -142,6 +142,16 @@ device_is_followed_by_name()
 	wait_until 60 refuses 198.51.1.1
 }
 
+vlan_is_served()
+{
+	port_add rxe 1
+	start 'interface = net1.7'
+	link_add net1.7 link net1 type vlan id 7
+	ip address add 198.51.7.1/24 dev net1.7
+	serves 198.51.7.1
+	refuses 198.51.1.1
+}
+
 # master_is_served bridge|bond
 master_is_served()
 {
@@ -161,4 +171,4 @@ echo_server_start
 unset SCRATCH
 run_cases 'both_kinds_at_once rxe siw' 'both_kinds_at_once siw rxe' 'device_returns rxe' \
 	'device_returns siw' addresses_come_and_go link_returns interface_is_followed_by_name \
-	device_is_followed_by_name 'master_is_served bridge' 'master_is_served bond'
+	device_is_followed_by_name vlan_is_served 'master_is_served bridge' 'master_is_served bond'
