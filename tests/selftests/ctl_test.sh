@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # smbdirectctl's commands, but for doctor and perf, against the module.
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe 6.12/siw
 # shellcheck disable=SC2016 # jq's variables
 source "$(dirname "$0")/ctl.sh"
 
