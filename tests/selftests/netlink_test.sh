@@ -1,0 +1,11 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The netlink family, spoken by Linux's own ynl client from smbrdma.yaml alone.
+# runs-on: 6.12/rxe
+source "$(dirname "$0")/lib.sh"
+
+require_device
+require_commands python3 rdma
+[[ -e $SELFTESTS/ynl/lib/ynl.py ]] || skip_all "needs Linux's tools/net/ynl"
+exec python3 -B "$SELFTESTS/netlink_cases.py"
