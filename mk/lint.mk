@@ -21,7 +21,8 @@ format: | prepared
 lint-format: | prepared
 	$(Q)$(if $(LINT_C),clang-format --dry-run -Werror $(LINT_C))
 
-lint-shell: | prepared
+# Some scripts source the selftests' library from where it is gathered.
+lint-shell: selftest-links | prepared
 	$(Q)$(if $(LINT_SHELL),shellcheck -f gcc $(LINT_SHELL))
 
 lint-checkpatch: $(if $(LINT_KERNEL),$(LINUX_SOURCE))

@@ -222,7 +222,11 @@ TEST_F(placement, dead_descriptor_ends_only_its_connection)
 
 TEST_F(placement, wrong_descriptor_never_succeeds)
 {
-	enum { WRONG_OFFSET, WRONG_TOKEN, DEREGISTERED };
+	enum {
+		WRONG_OFFSET,
+		WRONG_TOKEN,
+		DEREGISTERED
+	};
 	struct pair bystander = start_listener();
 
 	for (int flaw = WRONG_OFFSET; flaw <= DEREGISTERED; flaw++) {
