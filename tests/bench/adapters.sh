@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# fio over cifs to ksmbd, with both ends, one end and neither on our adapters.
+# Source this in place of lib.sh.
+
+source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=tests/selftests/interop.sh
+source "$(type -p interop.sh)"
+
+# pair SIDE CLIENT SERVER: the last two are linux or ours.
+pair()
+{
+	local work name pattern size depth
+
+	use_module cifs "$2"
+	use_module ksmbd "$3"
+	ksmbd_start
+	smb_mount "$OPTIONS"
+	for work in "${WORKS[@]}"; do
+		IFS='|' read -r name pattern size depth _ <<<"$work"
+		fio_sample "$name" "$1" "$pattern" "$size" "$depth"
+	done
+	expect_ends "$(module_of cifs "$2")" "$(module_of ksmbd "$3")"
+	expect_match "$(</proc/fs/cifs/Stats)" $'\n0 session 0 share reconnects' 'the statistics'
+}
+
+# compare_pairs MOUNT_OPTIONS 'NAME|PATTERN|BLOCK_SIZE|DEPTH|TARGET'...
+compare_pairs()
+{
+	local work
+
+	OPTIONS=rdma,cache=none${1:+,$1}
+	WORKS=("${@:2}")
+	alternate 'pair both-ours ours ours' 'pair Linux linux linux' 'pair our-cifs ours linux' \
+		'pair our-ksmbd linux ours'
+	for work in "${WORKS[@]}"; do
+		ratio "${work%%|*}" ops/s both-ours Linux "${work##*|}"
+		# No slower, within the noise.
+		ratio "${work%%|*}" ops/s our-cifs Linux '>=0.98'
+		ratio "${work%%|*}" ops/s our-ksmbd Linux '>=0.98'
+	done
+}
