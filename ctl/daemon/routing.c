@@ -16,6 +16,7 @@
 #define RULE_PRIORITY 1
 #define TABLE_BASE 445000000
 #define TABLE_RANGE 1000000
+#define ANY_IFINDEX 0
 #define LOOPBACK_IFINDEX 1
 
 static const int families[] = { AF_INET, AF_INET6 };
@@ -43,7 +44,7 @@ static struct nl_sock *connect_to_kernel(void)
 }
 
 /* These return libnl's codes. @change is its function to add or to delete. */
-static int change_route(struct routing *routing, int family,
+static int change_route(struct routing *routing, int family, int ifindex,
 			int (*change)(struct nl_sock *, struct rtnl_route *, int), int flags)
 {
 	struct rtnl_nexthop *hop = rtnl_route_nh_alloc();
@@ -57,7 +58,8 @@ static int change_route(struct routing *routing, int family,
 		rtnl_route_set_table(route, routing->table);
 		rtnl_route_set_type(route, RTN_LOCAL);
 		rtnl_route_set_scope(route, RT_SCOPE_HOST);
-		rtnl_route_nh_set_ifindex(hop, LOOPBACK_IFINDEX);
+		rtnl_route_set_priority(route, ifindex);
+		rtnl_route_nh_set_ifindex(hop, ifindex);
 		rtnl_route_add_nexthop(route, hop);
 		err = change(routing->socket, route, flags);
 	} else if (hop) {
@@ -120,7 +122,8 @@ static void remove_all(struct routing *routing)
 		while (any && !rtnl_rule_delete(routing->socket, any, 0))
 			;
 		rtnl_rule_put(any);
-		change_route(routing, families[i], rtnl_route_delete, 0);
+		while (!change_route(routing, families[i], ANY_IFINDEX, rtnl_route_delete, 0))
+			;
 	}
 }
 
@@ -171,7 +174,7 @@ int routing_prepare(struct routing *routing, int family, struct error *error)
 		.run = run_janitor,
 		.context = routing,
 	};
-	int err = change_route(routing, family, rtnl_route_add, NLM_F_EXCL);
+	int err = change_route(routing, family, LOOPBACK_IFINDEX, rtnl_route_add, NLM_F_EXCL);
 
 	if (err && err != -NLE_EXIST)
 		return error_set(error, EPERM, "cannot add a route to table %u: %s", routing->table,
@@ -187,6 +190,9 @@ int routing_add(struct routing *routing, const struct smbrdma_address *client,
 
 	if (err)
 		return err;
+	/* A reply to a link-local address takes only routes of that link. */
+	if (client->scope)
+		change_route(routing, client->family, client->scope, rtnl_route_add, NLM_F_EXCL);
 	err = change_rule(routing, client, server, rtnl_rule_add);
 	if (err && err != -NLE_EXIST)
 		return error_set(error, EPERM, "cannot add a routing rule: %s", nl_geterror(err));

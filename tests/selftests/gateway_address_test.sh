@@ -58,6 +58,19 @@ ipv6_to_loopback()
 	server_sees "$SMBRDMA_PEER_ADDR6" "$SMBRDMA_ADDR6" 'forward = 127.0.0.1:445'
 }
 
+# On the peer: prints the name of its interface.
+add_link_local()
+{
+	ip address add "$1/64" dev "$SMBRDMA_NETDEV" nodad
+	echo "$SMBRDMA_NETDEV"
+}
+
+ipv6_link_local()
+{
+	add_link_local fe80::1 >/dev/null
+	server_sees fe80::2 "fe80::1%$(on_peer add_link_local fe80::2)"
+}
+
 ping_is_logged()
 {
 	on_peer smbdirectctl ping "$SMBRDMA_ADDR4" &>/dev/null || true
@@ -74,5 +87,5 @@ require_peer
 require_commands socat ss
 echo_server_start
 unset SCRATCH
-run_cases ipv4 ipv6 ipv4_to_loopback_with_strict_reverse_path ipv6_to_loopback \
+run_cases ipv4 ipv6 ipv4_to_loopback_with_strict_reverse_path ipv6_to_loopback ipv6_link_local \
 	closed_port_is_noticed_at_once
