@@ -88,12 +88,11 @@ TEST_F(credits, target_can_rise)
 {
 	struct peer *peer = peer_open(variant->role, CREDIT_OFFER(4), NULL);
 
-	peer_start_echo(peer);
+	/* Nobody reads, so the peer surely runs short. */
 	peer->offered.credits = 255;
-	peer_send_message(peer, LEAST_FRAGMENTED, 1);
-	peer_expect_message(peer, LEAST_FRAGMENTED, 1);
-	peer_settle(peer);
-	EXPECT_GT(peer->credits, 8);
+	peer_send_message(peer, 5 * 1000, 1);
+	WAIT_UNTIL(sock_info(peer->fd).receive_window > 4);
+	expect_frame(peer->fd, 5 * 1000, 1);
 }
 
 TEST_F(credits, every_grant_has_a_receive_behind_it)

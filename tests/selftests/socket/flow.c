@@ -90,13 +90,15 @@ TEST_F(flow, message_larger_than_the_window)
 TEST_F(flow, window_starts_small_and_grows)
 {
 	struct pair pair = pair_new();
+	uint32_t first;
 
 	expect_exchange(pair);
 	EXPECT_LT(sock_info(pair.server).memory, 512 * KIB);
 	EXPECT_LT(sock_info(pair.server).receive_credits, 64);
+	first = sock_info(pair.server).receive_window;
 	send_frame(pair.client, 4 * MIB, 1);
+	WAIT_UNTIL(sock_info(pair.server).receive_window > first);
 	expect_frame(pair.server, 4 * MIB, 1);
-	EXPECT_GE(sock_info(pair.server).receive_window, 64);
 }
 
 TEST_F(flow, slow_reader_costs_bounded_memory_and_slows_no_one)
