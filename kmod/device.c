@@ -42,15 +42,24 @@ u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_tr
 	return options->value[SMBRDMA_SETTING_PORT];
 }
 
+static void import_end(struct smbrdma_address *address, struct sockaddr_storage *end, int ifindex)
+{
+	struct sockaddr_storage scoped = *end;
+	struct sockaddr_in6 *ipv6 = (struct sockaddr_in6 *)&scoped;
+
+	/* A RoCE request names no link; rdma_cm knows which it came by. */
+	if (scoped.ss_family == AF_INET6 && !ipv6->sin6_scope_id)
+		ipv6->sin6_scope_id = ifindex;
+	smbrdma_address_from_sockaddr(address, (struct sockaddr *)&scoped, sizeof(scoped));
+}
+
 void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
 			  struct smbrdma_address *peer)
 {
 	struct rdma_addr *ends = &id->route.addr;
 
-	smbrdma_address_from_sockaddr(local, (struct sockaddr *)&ends->src_addr,
-				      sizeof(ends->src_addr));
-	smbrdma_address_from_sockaddr(peer, (struct sockaddr *)&ends->dst_addr,
-				      sizeof(ends->dst_addr));
+	import_end(local, &ends->src_addr, ends->dev_addr.bound_dev_if);
+	import_end(peer, &ends->dst_addr, ends->dev_addr.bound_dev_if);
 }
 
 /* The Ethernet interface of a port if it is in @net, else 0. It never sleeps. */

@@ -108,12 +108,6 @@ static int dial_for_listener(struct connection *connection, int client_fd, struc
 	int fd;
 
 	connection->server = choose_forward(section->listener, client_fd);
-	/* A RoCE connection request names no link. */
-	if (connection->server.family == AF_INET6 && address_is_link_local(&connection->server) &&
-	    !connection->server.scope)
-		connection->server.scope = socket_find_scope(&connection->server);
-	if (address_is_link_local(&source) && !source.scope)
-		source.scope = connection->server.scope;
 	if (section->listener->preserve_address)
 		fd = socket_dial_tcp_as(&section->daemon->routing, &source, &connection->server,
 					error);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -199,26 +198,6 @@ struct smbrdma_address socket_local_address(int fd)
 	if (!getsockname(fd, (struct sockaddr *)&storage, &size))
 		address_from_sockaddr(&address, (struct sockaddr *)&storage);
 	return address;
-}
-
-uint32_t socket_find_scope(const struct smbrdma_address *address)
-{
-	struct ifaddrs *list;
-	uint32_t scope = 0;
-
-	if (getifaddrs(&list))
-		return 0;
-	for (const struct ifaddrs *entry = list; entry && !scope; entry = entry->ifa_next) {
-		struct smbrdma_address own;
-
-		if (!entry->ifa_addr || entry->ifa_addr->sa_family != AF_INET6)
-			continue;
-		address_from_sockaddr(&own, entry->ifa_addr);
-		if (!memcmp(own.addr, address->addr, sizeof(own.addr)))
-			scope = own.scope;
-	}
-	freeifaddrs(list);
-	return scope;
 }
 
 bool socket_host_is_local(const struct smbrdma_address *address)

@@ -34,8 +34,6 @@ int socket_set_allow(int fd, const struct smbrdma_network *allow, size_t count,
 void socket_tune_tcp(int fd);
 /* The family is 0 if it is not known. */
 struct smbrdma_address socket_local_address(int fd);
-/* The interface that has this link-local address, or 0. */
-uint32_t socket_find_scope(const struct smbrdma_address *address);
 bool socket_host_is_local(const struct smbrdma_address *address);
 
 #endif
