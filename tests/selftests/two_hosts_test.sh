@@ -5,6 +5,7 @@
 #
 # runs-on: 6.12/rxe
 # guests: 2
+# needs: adapters-6.12
 # timeout: 600
 source "$(dirname "$0")/smb.sh"
 
@@ -92,17 +93,21 @@ keep_copying()
 
 copy_survives_device_removal()
 {
-	local before expected copy
+	local before expected copy added
 
+	# Linux's own transport can wait for ever for a send that failed.
+	on_peer use_module cifs ours
 	client_mounts rdma,hard,echo_interval=5 "$SMBRDMA_ADDR4"
 	before=$(total rdma-read-bytes)
 	on_peer keep_copying "$PEER_SCRATCH"
 	wait_until 120 has_fetched $((before + (2 << 20)))
 	soft_device_del
 	soft_device_add
+	added=${EPOCHREALTIME/./}
 	wait_until 30 rdma_listens
+	echo "Listening $(((${EPOCHREALTIME/./} - added) / 1000)) ms after the device was back"
 	on_peer touch "$PEER_SCRATCH/stop"
-	wait_until 200 on_peer test -e "$PEER_SCRATCH/finished"
+	wait_until 100 on_peer test -e "$PEER_SCRATCH/finished"
 
 	expect_eq "$(on_peer cat "$PEER_SCRATCH/copy.log")" '' "the client's complaints"
 	expected=$(on_peer checksum "$PEER_SCRATCH/original")
