@@ -42,6 +42,21 @@ static void limit_depths(struct smbrdma_conn *conn, u32 inbound, u32 outbound)
 	conn->depths.outbound = min_not_zero(conn->depths.outbound, outbound);
 }
 
+/*
+ * Drivers differ in what they report. Most tell a connector the depths as its
+ * peer sees them, but cxgb4 does not; irdma tells an acceptor only its own.
+ */
+static void limit_iwarp_depths(struct smbrdma_conn *conn, u32 inbound, u32 outbound)
+{
+	enum rdma_driver_id driver = conn->cm_id->device->ops.driver_id;
+
+	if (conn->role == SMBRDMA_ROLE_ACCEPTOR && driver == RDMA_DRIVER_IRDMA)
+		return;
+	if (conn->role == SMBRDMA_ROLE_CONNECTOR && driver != RDMA_DRIVER_CXGB4)
+		swap(inbound, outbound);
+	limit_depths(conn, inbound, outbound);
+}
+
 /* With the lock held. Returns whether it had legacy iWARP private data. */
 static bool take_depths(struct smbrdma_conn *conn, const struct rdma_conn_param *param)
 {
@@ -56,11 +71,7 @@ static bool take_depths(struct smbrdma_conn *conn, const struct rdma_conn_param 
 		return false;
 	}
 
-	/* An iWARP connector is told the depths as its peer sees them. */
-	if (acceptor)
-		limit_depths(conn, inbound, outbound);
-	else
-		limit_depths(conn, outbound, inbound);
+	limit_iwarp_depths(conn, inbound, outbound);
 
 	if (!smbrdma_parse_depths(param->private_data, param->private_data_len, &legacy))
 		return false;

@@ -137,11 +137,21 @@ static void signal_last(struct smbrdma_queue *queue)
 	queue->unsignalled = 0;
 }
 
+/*
+ * cxgb4 reports a later request without waiting for an unsignalled read, whose
+ * data may then still be on its way.
+ */
+static bool needs_own_completion(const struct ib_send_wr *request)
+{
+	return request->opcode == IB_WR_RDMA_READ || request->opcode == IB_WR_RDMA_READ_WITH_INV;
+}
+
 /* The caller has taken a slot for each request, and done() returns them. */
 void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
 		       struct ib_send_wr *chain)
 {
 	struct smbrdma_queue *queue = &conn->queue;
+	bool signal = queue->signal_all;
 
 	list_add_tail(&work->node, &queue->works);
 	if (queue->first)
@@ -154,8 +164,9 @@ void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
 		chain->send_flags = queue->signal_all ? IB_SEND_SIGNALED : 0;
 		queue->last = chain;
 		queue->unsignalled++;
+		signal |= needs_own_completion(chain);
 	}
-	if (queue->signal_all || queue->unsignalled >= queue->signal_interval)
+	if (signal || queue->unsignalled >= queue->signal_interval)
 		signal_last(queue);
 }
 

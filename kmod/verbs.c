@@ -13,15 +13,17 @@
 #define MAX_CONTEXTS 32U
 /* A grant above the window, and the drain marker */
 #define EXTRA_RECEIVES 2U
+/* irdma may give a larger region two levels of page list, and register it as one. */
+#define IRDMA_REGION_PAGES 512U
 
 bool smbrdma_device_capable(struct ib_device *device)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
 
 	return attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
-	       attrs->max_fast_reg_page_list_len >= 2 && attrs->max_qp_wr >= MIN_DEPTH &&
-	       attrs->max_cqe >= 2 * MIN_DEPTH && attrs->max_sge_rd > 0 &&
-	       attrs->max_qp_rd_atom > 0 && attrs->max_qp_init_rd_atom > 0;
+	       attrs->page_size_cap & PAGE_SIZE && attrs->max_fast_reg_page_list_len >= 2 &&
+	       attrs->max_qp_wr >= MIN_DEPTH && attrs->max_cqe >= 2 * MIN_DEPTH &&
+	       attrs->max_sge_rd > 0 && attrs->max_qp_rd_atom > 0 && attrs->max_qp_init_rd_atom > 0;
 }
 
 /* This may run in a hard interrupt, or under a lock that posting takes. */
@@ -143,6 +145,8 @@ enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn)
 	sge = min_t(u32, device->attrs.max_send_sge, MAX_SGE);
 	pages = min_t(u32, device->attrs.max_fast_reg_page_list_len,
 		      DIV_ROUND_UP(largest, PAGE_SIZE) + 1);
+	if (device->ops.driver_id == RDMA_DRIVER_IRDMA)
+		pages = min(pages, IRDMA_REGION_PAGES);
 
 	queue->device = device;
 	queue->port = conn->cm_id->port_num;
@@ -168,15 +172,30 @@ enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn)
 	return create_queues(conn) ? SMBRDMA_REASON_NO_RESOURCES : SMBRDMA_REASON_NONE;
 }
 
+static int stop_qp(struct smbrdma_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	return ib_modify_qp(conn->queue.qp, &attr, IB_QP_STATE);
+}
+
 /* Afterwards, if the adapter works, every completion has been seen. */
 void smbrdma_queue_drain(struct smbrdma_conn *conn)
 {
+	bool orderly = conn->reason == SMBRDMA_REASON_LOCAL_CLOSE ||
+		       conn->reason == SMBRDMA_REASON_PEER_CLOSE;
+
 	if (!conn->queue.qp)
 		return;
 
+	/* Reset the stream, or cxgb4 waits a minute for a dead peer to close it. */
+	if (conn->transport == SMBRDMA_TRANSPORT_IWARP && conn->negotiated && !orderly)
+		stop_qp(conn);
 	/* This fails harmlessly if it never connected. */
 	rdma_disconnect(conn->cm_id);
-	ib_drain_qp(conn->queue.qp);
+	/* cxgb4 refuses while it terminates the stream, and the drain would warn. */
+	if (!stop_qp(conn))
+		ib_drain_qp(conn->queue.qp);
 }
 
 void smbrdma_queue_destroy_qp(struct smbrdma_conn *conn)
