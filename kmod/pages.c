@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Turning kernel memory into a scatterlist that one memory region can cover. */
+/*
+ * Turning kernel memory into a scatterlist that one memory region can cover.
+ * The two usual kinds of iterator are walked directly: asking them for a page
+ * at a time costs more than all else that the module does for a large transfer.
+ */
+#include <linux/bvec.h>
 #include <rdma/ib_verbs.h>
 
 #include "compat/compat.h"
@@ -8,12 +13,81 @@
 /* Bounce buffers cannot take much larger entries. */
 #define MAX_ENTRY SZ_64K
 
-static bool extends(struct scatterlist *entry, struct page *page, unsigned int limit)
+struct gathering {
+	struct scatterlist *first, *last;
+	unsigned int max_entry;
+	unsigned int pages_left;
+	unsigned long next_pfn; /* which would extend the last entry */
+	size_t length;
+};
+
+/* Adds part of one page, unless it follows a gap. Returns whether more may come. */
+static __always_inline bool add(struct gathering *list, struct page *page, u32 offset, u32 size)
 {
-	return entry->length + PAGE_SIZE <= limit &&
-	       page_to_pfn(sg_page(entry)) + PFN_DOWN(entry->offset + entry->length) ==
-		       page_to_pfn(page) &&
-	       !is_zone_device_page(page) && !is_zone_device_page(sg_page(entry));
+	unsigned long pfn = page_to_pfn(page);
+	struct scatterlist *last = list->last;
+
+	if (!size)
+		return true;
+	if (last && offset)
+		return false;
+
+	if (last && pfn == list->next_pfn && last->length + PAGE_SIZE <= list->max_entry &&
+	    !is_zone_device_page(page) && !is_zone_device_page(sg_page(last))) {
+		last->length += size;
+	} else {
+		list->last = last ? last + 1 : list->first;
+		sg_set_page(list->last, page, size, offset);
+	}
+	list->next_pfn = pfn + 1;
+	list->length += size;
+	return --list->pages_left && offset + size == PAGE_SIZE;
+}
+
+static void add_bvecs(struct gathering *list, const struct iov_iter *from)
+{
+	struct bvec_iter position, start = {
+		.bi_size = min_t(size_t, iov_iter_count(from), UINT_MAX),
+		.bi_bvec_done = from->iov_offset,
+	};
+	struct bio_vec piece;
+
+	for_each_bvec(piece, from->bvec, position, start)
+		if (!add(list, piece.bv_page, piece.bv_offset, piece.bv_len))
+			return;
+}
+
+static void add_kvecs(struct gathering *list, const struct iov_iter *from)
+{
+	size_t done = from->iov_offset, left = iov_iter_count(from);
+	const struct kvec *vector = from->kvec;
+
+	while (left) {
+		void *address = vector->iov_base + done;
+		size_t offset = offset_in_page(address);
+		size_t size = min3(left, vector->iov_len - done, (size_t)PAGE_SIZE - offset);
+
+		if (!size) {
+			vector++;
+			done = 0;
+			continue;
+		}
+		if (!add(list, smbrdma_page_of(address), offset, size))
+			return;
+		done += size;
+		left -= size;
+	}
+}
+
+static void add_any(struct gathering *list, struct iov_iter from)
+{
+	struct page *page;
+	size_t offset;
+	ssize_t size;
+
+	do {
+		size = smbrdma_iter_take_page(&from, PAGE_SIZE, &page, &offset);
+	} while (size > 0 && add(list, page, offset, size) && iov_iter_count(&from));
 }
 
 /*
@@ -24,35 +98,26 @@ static bool extends(struct scatterlist *entry, struct page *page, unsigned int l
 int smbrdma_gather(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
 		   unsigned int max_pages)
 {
-	unsigned int limit = min_t(unsigned int, ib_dma_max_seg_size(device), MAX_ENTRY);
-	struct scatterlist *last = NULL;
-	unsigned int pages;
+	struct gathering list = {
+		.first = sg,
+		.max_entry = min_t(unsigned int, ib_dma_max_seg_size(device), MAX_ENTRY),
+		.pages_left = max_pages,
+	};
 
-	sg_init_table(sg, max_pages);
-	for (pages = 0; pages < max_pages && iov_iter_count(from); pages++) {
-		struct page *page;
-		size_t offset;
-		ssize_t size = smbrdma_iter_take_page(from, PAGE_SIZE, &page, &offset);
-
-		if (size <= 0)
-			return -EFAULT;
-		if (last && offset) {
-			iov_iter_revert(from, size);
-			break;
-		}
-
-		if (last && extends(last, page, limit)) {
-			last->length += size;
-		} else {
-			last = last ? last + 1 : sg;
-			sg_set_page(last, page, size, offset);
-		}
-		if (offset + size < PAGE_SIZE)
-			break;
-	}
-	if (!last)
+	if (!max_pages)
 		return -EFAULT;
 
-	sg_mark_end(last);
-	return last - sg + 1;
+	sg_init_table(sg, max_pages);
+	if (iov_iter_is_bvec(from))
+		add_bvecs(&list, from);
+	else if (iov_iter_is_kvec(from))
+		add_kvecs(&list, from);
+	else
+		add_any(&list, *from);
+	if (!list.last)
+		return -EFAULT;
+
+	iov_iter_advance(from, list.length);
+	sg_mark_end(list.last);
+	return list.last - sg + 1;
 }

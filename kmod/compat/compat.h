@@ -73,6 +73,11 @@
 #define SMBRDMA_SET_ERR_MSG_FMT NL_SET_ERR_MSG_FMT
 #endif
 
+static inline struct page *smbrdma_page_of(const void *address)
+{
+	return is_vmalloc_addr(address) ? vmalloc_to_page(address) : virt_to_page(address);
+}
+
 /*
  * Takes up to @limit bytes of kernel memory that lie in one page, with no
  * reference to it. Returns their number, or less than 1 on failure.
@@ -95,7 +100,7 @@ static inline ssize_t smbrdma_iter_take_page(struct iov_iter *iter, size_t limit
 	iov_iter_advance(iter, 0); /* skips empty segments */
 	address = iter->kvec->iov_base + iter->iov_offset;
 	*offset = offset_in_page(address);
-	*page = is_vmalloc_addr(address) ? vmalloc_to_page(address) : virt_to_page(address);
+	*page = smbrdma_page_of(address);
 	length = min3(limit, iov_iter_single_seg_count(iter), (size_t)PAGE_SIZE - *offset);
 	iov_iter_advance(iter, length);
 	return length;
