@@ -15,7 +15,6 @@
 
 #include "glob.h"
 #include "connection.h"
-#include "server.h"
 #include "smb_common.h"
 #include "transport_rdma.h"
 #include "transport_tcp.h"
@@ -167,14 +166,14 @@ static struct net_device *interface_of(const struct smbrdma_address *address)
 	return IS_REACHABLE(CONFIG_IPV6) ? ipv6_dev_find(&init_net, &ip, scope) : NULL;
 }
 
-/* "bind interfaces only" holds for RDMA as it does for TCP. */
+/*
+ * RDMA is served on the interfaces that TCP is. The list is what tells of "bind
+ * interfaces only": older ksmbd-tools do not pass on the flag.
+ */
 static bool is_served(const struct smbrdma_address *local)
 {
 	struct net_device *netdev;
 	bool served;
-
-	if (!server_conf.bind_interfaces_only)
-		return true;
 
 	rtnl_lock();
 	rcu_read_lock();
