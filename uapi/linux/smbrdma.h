@@ -291,10 +291,11 @@ struct smbrdma_collect_req {
 };
 
 /*
- * Direct placement, on a connected socket. Removing a buffer fails with EBUSY
- * while a registration or an uncollected transfer uses it. Descriptors work as
- * soon as REGISTER returns, and are dead as soon as DEREGISTER does; that is
- * needed even if the peer invalidated them, and is then immediate.
+ * Direct placement. Buffers can be added and removed at any time; the rest needs
+ * a connection. Removing a buffer fails with EBUSY while a registration or an
+ * uncollected transfer uses it. Descriptors work as soon as REGISTER returns,
+ * and are dead as soon as DEREGISTER does; that is needed even if the peer
+ * invalidated them.
  */
 #define SMBRDMA_IOC_MAGIC 0xBD
 #define SMBRDMA_IOC_ADD_BUFFER _IOWR(SMBRDMA_IOC_MAGIC, 1, struct smbrdma_buffer_req)
