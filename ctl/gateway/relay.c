@@ -236,12 +236,27 @@ static void finish(struct relay *relay)
 	report(relay, REPORT_GONE, NULL, 0);
 }
 
+static void reset_on_close(const struct side *side)
+{
+	const struct linger reset = { .l_onoff = 1 };
+
+	setsockopt(side->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+}
+
+/* An orderly close would then wait for the peer, and the whole worker with it. */
+static bool peer_has_our_memory(const struct relay *relay)
+{
+	return relay->transfers.started || (!is_listener(relay) && relay->dialogue.requests.count);
+}
+
 /*
  * Closing TCP with input unread would reset it and could lose our last frames.
  * The server's own close must also arrive before its routing rule is removed.
  */
 static void start_lingering(struct relay *relay)
 {
+	if (peer_has_our_memory(relay))
+		reset_on_close(&relay->rdma);
 	close_side(&relay->rdma);
 	set_low_water(relay);
 	shutdown(relay->tcp.fd, SHUT_WR);
@@ -263,9 +278,7 @@ static void linger(struct relay *relay)
 
 static void stop_lingering(struct relay *relay)
 {
-	const struct linger reset = { .l_onoff = 1 };
-
-	setsockopt(relay->tcp.fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	reset_on_close(&relay->tcp);
 	finish(relay);
 }
 

@@ -97,6 +97,22 @@ TEST_F(connector, small_and_signed_stay_inline)
 	expect_fault("request-too-large", "signed.*wsize");
 }
 
+/* An orderly close would hold the worker until the server had read it all. */
+TEST_F(connector, stuck_server_is_cut_off_once_the_client_has_left)
+{
+	struct pair pair = start_connector(OPTIONS(SET(RECEIVE_CREDITS, 3)));
+
+	add_read(&sent, 1, MIB);
+	transmit(pair.client);
+	for (int id = 2; id < 20; id++) {
+		add_simple(&sent, ECHO, id, 0);
+		transmit(pair.client);
+	}
+	close(pair.client);
+	WAIT_UNTIL(rig_number("connections") == 0 && rig_number("ends/client-closed") == 1);
+	WAIT_UNTIL(ENDED(ABORTED) == 1);
+}
+
 TEST_F(connector, server_is_down)
 {
 	rig_start_connector(NULL);
