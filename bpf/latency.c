@@ -61,14 +61,14 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static void put_group(struct json_object *object, const struct histogram *histogram)
 {
-	put_text(object, "operation", op_name(histogram->key.kind));
+	data_put_text(object, "operation", op_name(histogram->key.kind));
 	if (grouped(BY_SIZE))
-		put_number(object, "max-size", 1ULL << histogram->key.size_order);
+		data_put_number(object, "max-size", 1ULL << histogram->key.size_order);
 	if (grouped(BY_CONNECTION))
 		put_conn(object, &conns_get(histogram->key.conn)->info);
-	put_number(object, "bytes", histogram->bytes);
-	put_number(object, "untimed", histogram->untimed);
-	put_number(object, "failed", histogram->failed);
+	data_put_number(object, "bytes", histogram->bytes);
+	data_put_number(object, "untimed", histogram->untimed);
+	data_put_number(object, "failed", histogram->failed);
 	put_histogram(object, histogram);
 }
 
@@ -90,13 +90,15 @@ static void print_group(const struct histogram *histogram)
 
 static void report(const struct report *report)
 {
-	struct json_object *groups = report->json ? put_array(report->json, "histograms") : NULL;
+	struct json_object *groups = report->json ?
+					     data_put(report->json, "histograms", data_array()) :
+					     NULL;
 	struct histogram histogram;
 	size_t position = 0;
 
 	while (tally_next(report->tally, &position, &histogram)) {
 		if (groups)
-			put_group(append_object(groups), &histogram);
+			put_group(data_append(groups, data_object()), &histogram);
 		else
 			print_group(&histogram);
 	}

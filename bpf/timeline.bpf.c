@@ -2,7 +2,7 @@
 #include "common/stall_watch.bpf.h"
 
 /* Waking the reader for each event would distort what is being recorded. */
-#define WAKEUP_BYTES (1 << 20)
+#define WAKEUPS_FOR_EACH_RING 16
 
 static __always_inline void record(struct event *event)
 {
@@ -10,7 +10,8 @@ static __always_inline void record(struct event *event)
 
 	if (!is_followed(event->conn))
 		return;
-	wake = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >= WAKEUP_BYTES;
+	wake = bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >=
+	       bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / WAKEUPS_FOR_EACH_RING;
 	send_event(event, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 

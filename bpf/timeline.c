@@ -87,7 +87,7 @@ static void store(const struct event *event)
 	}
 	if (nr_events == room) {
 		room = room * 2 + 4096;
-		events = must(reallocarray(events, room, sizeof(*events)));
+		events = checked(reallocarray(events, room, sizeof(*events)));
 	}
 	events[nr_events++] = *event;
 }
@@ -103,16 +103,16 @@ static void conn_end(const struct conn_event *end)
 /* What began before the recording is cut off at its start. */
 static struct json_object *entry_begin(const char *phase, const char *name, __u64 conn, __u64 time)
 {
-	struct json_object *entry = must(json_object_new_object());
+	struct json_object *entry = data_object();
 	__u64 nsec = time > origin ? time - origin : 0;
 	char usec[32];
 
 	snprintf(usec, sizeof(usec), "%llu.%03llu", nsec / 1000, nsec % 1000);
-	put_text(entry, "ph", phase);
-	put_text(entry, "name", name);
-	put_number(entry, "pid", conn);
-	put_number(entry, "tid", conn);
-	json_object_object_add(entry, "ts", must(json_object_new_double_s(nsec / 1e3, usec)));
+	data_put_text(entry, "ph", phase);
+	data_put_text(entry, "name", name);
+	data_put_number(entry, "pid", conn);
+	data_put_number(entry, "tid", conn);
+	json_object_object_add(entry, "ts", checked(json_object_new_double_s(nsec / 1e3, usec)));
 	return entry;
 }
 
@@ -140,21 +140,21 @@ static void write_slice(const struct event *event, const char *category, const c
 	snprintf(id, sizeof(id), "0x%llx", ++nr_slices);
 	json_object_object_add(edges[0], "args", args);
 	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
-		put_text(edges[i], "cat", category);
-		put_text(put_object(edges[i], "id2"), "local", id);
+		data_put_text(edges[i], "cat", category);
+		data_put_text(data_put(edges[i], "id2", data_object()), "local", id);
 		entry_end(edges[i]);
 	}
 }
 
 static void write_stall(const struct event *stall, bool ongoing)
 {
-	struct json_object *args = must(json_object_new_object());
+	struct json_object *args = data_object();
 	char name[64];
 
 	snprintf(name, sizeof(name), "stall: %s", stall_name(stall->kind));
-	put_number(args, "pid", stall->pid);
-	put_number(args, "nsec", stall->nsec);
-	json_object_object_add(args, "ongoing", must(json_object_new_boolean(ongoing)));
+	data_put_number(args, "pid", stall->pid);
+	data_put_number(args, "nsec", stall->nsec);
+	json_object_object_add(args, "ongoing", checked(json_object_new_boolean(ongoing)));
 	write_slice(stall, "stall", name, args);
 }
 
@@ -165,10 +165,10 @@ static void write_operation(const struct event *event)
 	/* It was posted before the recording, and its start is unknown. */
 	if (!event->nsec)
 		return;
-	args = must(json_object_new_object());
-	put_number(args, "bytes", event->op.bytes);
+	args = data_object();
+	data_put_number(args, "bytes", event->op.bytes);
 	if (event->op.error)
-		put_text(args, "error", strerror(event->op.error));
+		data_put_text(args, "error", strerror(event->op.error));
 	write_slice(event, "operation", op_name(event->kind), args);
 }
 
@@ -179,17 +179,17 @@ static void write_instant(const char *prefix, const char *detail, __u64 conn, __
 
 	snprintf(name, sizeof(name), "%s: %s", prefix, detail);
 	entry = entry_begin("i", name, conn, time);
-	put_text(entry, "s", "p");
+	data_put_text(entry, "s", "p");
 	entry_end(entry);
 }
 
 static void write_credits(const struct event *event)
 {
 	struct json_object *entry = entry_begin("C", "credits", event->conn, event->time);
-	struct json_object *args = put_object(entry, "args");
+	struct json_object *args = data_put(entry, "args", data_object());
 
-	put_number(args, "send", event->credits.send);
-	put_number(args, "receive", event->credits.receive);
+	data_put_number(args, "send", event->credits.send);
+	data_put_number(args, "receive", event->credits.receive);
 	entry_end(entry);
 }
 
@@ -197,7 +197,7 @@ static void write_window(const struct event *event)
 {
 	struct json_object *entry = entry_begin("C", "window", event->conn, event->time);
 
-	put_number(put_object(entry, "args"), "credits", event->window);
+	data_put_number(data_put(entry, "args", data_object()), "credits", event->window);
 	entry_end(entry);
 }
 
@@ -252,13 +252,13 @@ static void finish_track(struct conn *conn)
 		return;
 	snprintf(name, sizeof(name), "connection %llu (%s)", info->id, address_text(&info->peer));
 	entry = entry_begin("M", "process_name", info->id, origin);
-	put_text(put_object(entry, "args"), "name", name);
+	data_put_text(data_put(entry, "args", data_object()), "name", name);
 	entry_end(entry);
 }
 
 static void write_trace(const struct report *report)
 {
-	struct json_object *notes = must(json_object_new_object());
+	struct json_object *notes = data_object();
 	struct conn *conn;
 
 	origin = report->began;
@@ -268,8 +268,8 @@ static void write_trace(const struct report *report)
 	for (size_t i = 0; (conn = conns_at(i)); i++)
 		finish_track(conn);
 
-	put_number(notes, "monotonic-origin-nsec", origin);
-	json_object_object_add(notes, "truncated", must(json_object_new_boolean(truncated)));
+	data_put_number(notes, "monotonic-origin-nsec", origin);
+	json_object_object_add(notes, "truncated", checked(json_object_new_boolean(truncated)));
 	put_losses(notes, report->lost);
 	fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":%s}\n",
 		json_object_to_json_string_ext(notes, JSON_C_TO_STRING_PLAIN));

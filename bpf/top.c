@@ -190,7 +190,7 @@ static size_t make_rows(const struct report *report, const struct conn_record *r
 		row_of(conns_get(cell->key.conn))->traffic[cell->key.kind] = cell->value;
 	}
 
-	*rows = must(calloc(nr_conns + nr_records + 1, sizeof(**rows)));
+	*rows = checked(calloc(nr_conns + nr_records + 1, sizeof(**rows)));
 	for (size_t i = 0; (conn = conns_at(i)); i++) {
 		struct row *row = row_of(conn);
 
@@ -207,19 +207,22 @@ static void put_row(struct json_object *object, const struct row *row)
 	struct json_object *stalled;
 
 	put_conn(object, info);
-	put_text(object, "state", row->live || row->conn->ended ? state_name(info->state) : NULL);
+	data_put_text(object, "state",
+		      row->live || row->conn->ended ? state_name(info->state) : NULL);
 	for (int kind = 0; kind < NR_TRAFFIC; kind++) {
-		put_number(object, counter_name(counters[kind].count), row->traffic[kind].count);
-		put_number(object, counter_name(counters[kind].bytes), row->traffic[kind].bytes);
+		data_put_number(object, counter_name(counters[kind].count),
+				row->traffic[kind].count);
+		data_put_number(object, counter_name(counters[kind].bytes),
+				row->traffic[kind].bytes);
 	}
-	stalled = put_object(object, "stalled-nsec");
+	stalled = data_put(object, "stalled-nsec", data_object());
 	for (int cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
-		put_number(stalled, stall_name(cause), row->stalled_nsec[cause]);
+		data_put_number(stalled, stall_name(cause), row->stalled_nsec[cause]);
 	if (!row->live)
 		return;
-	put_text(object, "owner", row->live->owner.name);
-	put_number(object, "send-credits", info->send_credits);
-	put_number(object, "receive-credits", info->receive_credits);
+	data_put_text(object, "owner", row->live->owner.name);
+	data_put_number(object, "send-credits", info->send_credits);
+	data_put_number(object, "receive-credits", info->receive_credits);
 }
 
 __attribute__((format(printf, 3, 4))) static void set_cell(struct libscols_line *line,
@@ -283,15 +286,15 @@ static void print_table(struct row **rows, size_t nr_rows, double seconds)
 		{ "STALL", SCOLS_FL_RIGHT },
 		{ "CAUSE", 0 },
 	};
-	struct libscols_table *table = must(scols_new_table());
+	struct libscols_table *table = checked(scols_new_table());
 
 	/* A narrow terminal wraps lines, rather than cutting numbers short. */
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noencoding(table, true);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		must(scols_table_new_column(table, columns[i].name, 0, columns[i].flags));
+		checked(scols_table_new_column(table, columns[i].name, 0, columns[i].flags));
 	for (size_t i = 0; i < nr_rows; i++)
-		fill_line(must(scols_table_new_line(table, NULL)), rows[i], seconds);
+		fill_line(checked(scols_table_new_line(table, NULL)), rows[i], seconds);
 	scols_print_table(table);
 	scols_unref_table(table);
 }
@@ -330,11 +333,11 @@ static void report(const struct report *report)
 		shown = nr_rows;
 
 	if (report->json) {
-		struct json_object *conns = put_array(report->json, "connections");
+		struct json_object *conns = data_put(report->json, "connections", data_array());
 
 		for (size_t i = 0; i < shown; i++)
-			put_row(append_object(conns), rows[i]);
-		put_number(report->json, "not-shown", nr_rows - shown);
+			put_row(data_append(conns, data_object()), rows[i]);
+		data_put_number(report->json, "not-shown", nr_rows - shown);
 	} else if (nr_rows) {
 		print_table(rows, shown, (double)(report->ended - report->began) / NSEC_PER_SEC);
 		if (shown < nr_rows)
@@ -365,7 +368,7 @@ int main(int argc, char **argv)
 
 	options_parse(&tool, argc, argv);
 	refreshing = refreshing && !options.json && isatty(STDOUT_FILENO);
-	nl = must(netlink_open());
+	nl = checked(netlink_open());
 	bpf = top_bpf__open();
 	if (!bpf)
 		err(EXIT_FAILURE, "cannot open the BPF programs");

@@ -68,7 +68,7 @@ static void learn_conns(struct netlink *nl, struct bpf_object *object)
 
 void attach(struct bpf_object_skeleton *skeleton)
 {
-	struct netlink *nl = must(netlink_open());
+	struct netlink *nl = checked(netlink_open());
 	struct bpf_object *object = *skeleton->obj;
 	struct stats_record stats;
 

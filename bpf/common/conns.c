@@ -37,11 +37,11 @@ struct conn *conns_get(__u64 id)
 		return conns[index];
 	if (nr_conns == room) {
 		room = room * 2 + 64;
-		conns = must(reallocarray(conns, room, sizeof(*conns)));
+		conns = checked(reallocarray(conns, room, sizeof(*conns)));
 	}
 	/* IDs only grow, so there is seldom anything to move. */
 	memmove(conns + index + 1, conns + index, (nr_conns++ - index) * sizeof(*conns));
-	conns[index] = must(calloc(1, conn_size));
+	conns[index] = checked(calloc(1, conn_size));
 	conns[index]->info.id = id;
 	return conns[index];
 }

@@ -20,8 +20,8 @@ static struct entries read_entries(const struct bpf_map *map, bool take)
 	__u64 position;
 	int error;
 
-	entries.keys = must(reallocarray(NULL, entries.count, bpf_map__key_size(map)));
-	entries.values = must(reallocarray(NULL, entries.count, bpf_map__value_size(map)));
+	entries.keys = checked(reallocarray(NULL, entries.count, bpf_map__key_size(map)));
+	entries.values = checked(reallocarray(NULL, entries.count, bpf_map__value_size(map)));
 	error = (take ? bpf_map_lookup_and_delete_batch :
 			bpf_map_lookup_batch)(bpf_map__fd(map), NULL, &position, entries.keys,
 					      entries.values, &entries.count, NULL);
@@ -109,7 +109,7 @@ void maps_take_cells(struct bpf_object *object, struct tally *tally)
 		err(EXIT_FAILURE, "cannot switch maps");
 
 	entries = read_entries(full, true);
-	cells = must(calloc(entries.count + 1, sizeof(*cells)));
+	cells = checked(calloc(entries.count + 1, sizeof(*cells)));
 	for (__u32 i = 0; i < entries.count; i++) {
 		cells[i].key = ((struct cell_key *)entries.keys)[i];
 		cells[i].value = ((struct cell_value *)entries.values)[i];

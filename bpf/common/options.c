@@ -140,7 +140,7 @@ void options_parse(const struct tool *tool, int argc, char **argv)
 __u32 options_parse_list(struct argp_state *state, const char *list,
 			 const char *(*name_of)(unsigned int), unsigned int nr_names)
 {
-	char *copy = must(strdup(list)), *rest = copy, *word;
+	char *copy = checked(strdup(list)), *rest = copy, *word;
 	__u32 chosen = 0;
 
 	while ((word = strsep(&rest, ","))) {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "tool.h"
 
-#include <err.h>
-#include <stdlib.h>
 #include <time.h>
 
 #define BAR "****************************************"
@@ -23,13 +21,6 @@ struct rows {
 	unsigned int first, end;
 };
 
-void *must(void *allocated)
-{
-	if (!allocated)
-		errx(EXIT_FAILURE, "out of memory");
-	return allocated;
-}
-
 static __u64 unix_msec(__u64 time)
 {
 	struct timespec now;
@@ -49,15 +40,15 @@ char *clock_format(__u64 time, char *text)
 
 struct json_object *line_begin(const char *event, __u64 time)
 {
-	struct json_object *line = must(json_object_new_object());
+	struct json_object *line = data_object();
 	__u64 msec = unix_msec(time);
 	time_t seconds = msec / 1000;
 	char text[CLOCK_TEXT_SIZE];
 	size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &(struct tm){}));
 
 	snprintf(text + length, sizeof(text) - length, ".%03lluZ", msec % 1000);
-	put_text(line, "time", text);
-	put_text(line, "event", event);
+	data_put_text(line, "time", text);
+	data_put_text(line, "event", event);
 	return line;
 }
 
@@ -67,66 +58,13 @@ void line_end(struct json_object *line)
 	json_object_put(line);
 }
 
-static struct json_object *put(struct json_object *object, const char *key,
-			       struct json_object *value)
-{
-	json_object_object_add(object, key, must(value));
-	return value;
-}
-
-void put_number(struct json_object *object, const char *key, __u64 number)
-{
-	put(object, key, json_object_new_uint64(number));
-}
-
-void put_text(struct json_object *object, const char *key, const char *text)
-{
-	if (text && *text)
-		put(object, key, json_object_new_string(escaped(text)));
-	else
-		json_object_object_add(object, key, NULL);
-}
-
-struct json_object *put_object(struct json_object *object, const char *key)
-{
-	return put(object, key, json_object_new_object());
-}
-
-struct json_object *put_array(struct json_object *object, const char *key)
-{
-	return put(object, key, json_object_new_array());
-}
-
-struct json_object *append_object(struct json_object *array)
-{
-	struct json_object *object = must(json_object_new_object());
-
-	json_object_array_add(array, object);
-	return object;
-}
-
-static void put_address(struct json_object *object, const char *key,
-			const struct smbrdma_address *address)
-{
-	if (!address->family) {
-		put_text(object, key, NULL);
-		return;
-	}
-	object = put_object(object, key);
-	put_text(object, "address", address_host_text(address));
-	if (address->port)
-		put_number(object, "port", address->port);
-	else
-		put_text(object, "port", NULL);
-}
-
 void put_conn(struct json_object *object, const struct smbrdma_info *info)
 {
-	put_number(object, "connection", info->id);
-	put_text(object, "role", info->peer.family ? role_name(info->role) : NULL);
-	put_address(object, "local", &info->local);
-	put_address(object, "peer", &info->peer);
-	put_text(object, "device", info->device);
+	data_put_number(object, "connection", info->id);
+	data_put_text(object, "role", info->peer.family ? role_name(info->role) : NULL);
+	data_put_address(object, "local", &info->local);
+	data_put_address(object, "peer", &info->peer);
+	data_put_text(object, "device", info->device);
 }
 
 static struct rows rows_of(const struct histogram *histogram)
@@ -157,18 +95,18 @@ void put_histogram(struct json_object *object, const struct histogram *histogram
 	struct rows rows = rows_of(histogram);
 	struct json_object *buckets;
 
-	put_number(object, "count", histogram->timed.count);
-	put_number(object, "total-nsec", histogram->timed.nsec);
-	put_number(object, "p50-nsec", histogram_percentile(histogram, 50));
-	put_number(object, "p99-nsec", histogram_percentile(histogram, 99));
-	put_number(object, "max-nsec", histogram->timed.max_nsec);
-	buckets = put_array(object, "buckets");
+	data_put_number(object, "count", histogram->timed.count);
+	data_put_number(object, "total-nsec", histogram->timed.nsec);
+	data_put_number(object, "p50-nsec", histogram_percentile(histogram, 50));
+	data_put_number(object, "p99-nsec", histogram_percentile(histogram, 99));
+	data_put_number(object, "max-nsec", histogram->timed.max_nsec);
+	buckets = data_put(object, "buckets", data_array());
 	for (unsigned int row = rows.first; row < rows.end; row++) {
-		struct json_object *bucket = append_object(buckets);
+		struct json_object *bucket = data_append(buckets, data_object());
 
-		put_number(bucket, "from-nsec", row_start_usec(row) * 1000);
-		put_number(bucket, "below-nsec", row_start_usec(row + 1) * 1000);
-		put_number(bucket, "count", rows.counts[row]);
+		data_put_number(bucket, "from-nsec", row_start_usec(row) * 1000);
+		data_put_number(bucket, "below-nsec", row_start_usec(row + 1) * 1000);
+		data_put_number(bucket, "count", rows.counts[row]);
 	}
 }
 
@@ -195,10 +133,10 @@ void print_histogram(const struct histogram *histogram)
 
 void put_losses(struct json_object *object, const __u64 *lost)
 {
-	struct json_object *counts = put_object(object, "lost");
+	struct json_object *counts = data_put(object, "lost", data_object());
 
 	for (int i = 0; i < NR_LOSSES; i++)
-		put_number(counts, losses[i].key, lost[i]);
+		data_put_number(counts, losses[i].key, lost[i]);
 }
 
 void print_losses(FILE *out, const __u64 *lost)

@@ -3,9 +3,9 @@
 #ifndef BPF_OUTPUT_H
 #define BPF_OUTPUT_H
 
-#include <json.h>
 #include <stdio.h>
 
+#include "ctl/common/data.h"
 #include "tally.h"
 
 #define CLOCK_TEXT_SIZE 32
@@ -14,20 +14,11 @@
 #define clock_text(time) clock_format(time, (char[CLOCK_TEXT_SIZE]){})
 char *clock_format(__u64 time, char *text);
 
-/* Ends the program if an allocation has failed. */
-void *must(void *allocated) __attribute__((returns_nonnull));
-
 /* Times and addresses have the same form as in the JSON of smbdirectctl. */
 struct json_object *line_begin(const char *event, __u64 time);
 /* Prints the object on one line, and frees it. */
 void line_end(struct json_object *line);
 
-void put_number(struct json_object *object, const char *key, __u64 number);
-/* Text is escaped; if it is NULL or empty, the value is null. */
-void put_text(struct json_object *object, const char *key, const char *text);
-struct json_object *put_object(struct json_object *object, const char *key);
-struct json_object *put_array(struct json_object *object, const char *key);
-struct json_object *append_object(struct json_object *array);
 void put_conn(struct json_object *object, const struct smbrdma_info *info);
 void put_histogram(struct json_object *object, const struct histogram *histogram);
 void put_losses(struct json_object *object, const __u64 *lost);

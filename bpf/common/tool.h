@@ -17,8 +17,6 @@
 #include "output.h"
 #include "tally.h"
 
-#define EXIT_USAGE 2
-
 struct options {
 	struct filter filter;
 	__u64 interval_nsec; /* 0 for a summary alone */

@@ -24,7 +24,7 @@ static const struct command_option *option_at(const struct command *command, int
 	if (index == OPTION_HELP)
 		return &help;
 	if (index == OPTION_JSON)
-		return command->run ? &json : NULL;
+		return &json;
 	return command->options[index].name ? &command->options[index] : NULL;
 }
 
@@ -175,8 +175,6 @@ int command_run(const struct command *command, int argc, char **argv)
 	bool help = has_word(argv, "-h", "--help");
 	int found;
 
-	if (command->main && !help)
-		return command->main(argc, argv);
 	/* Known early, so that a mistake in an earlier option is reported as JSON too. */
 	if (has_word(argv, "-j", "--json"))
 		print_use_json();

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 #include "common/netlink.h"
+#include "common/util.h"
 
 #define PROGRAM "smbdirectctl"
-#define EXIT_USAGE 2
 #define MOST_OPTIONS 12
 #define ANY_NUMBER 0xffff
 
@@ -34,9 +34,7 @@ struct command {
 	int least_args, most_args;
 	const char *summary, *details, *examples;
 	struct command_option options[MOST_OPTIONS + 1];
-	/* One of these; both return the exit code. */
-	int (*run)(const struct call *call);
-	int (*main)(int argc, char **argv); /* parses its own options */
+	int (*run)(const struct call *call); /* returns the exit code */
 };
 
 extern const struct command status_command, doctor_command, monitor_command;

@@ -55,7 +55,7 @@ static const struct view conn_details[] = {
 	{ "Role", .path = "role" },
 	{ "Local", "local", .style = STYLE_ADDRESS },
 	{ "Peer", "peer", .style = STYLE_ADDRESS },
-	{ "In smbstatus as", "relay", STYLE_ADDRESS, .optional = true },
+	{ "TCP client", "relay", STYLE_ADDRESS, .optional = true },
 	{ "Device", .path = "device" },
 	{ "Transport", .path = "transport" },
 	{ "Owner", "owner", .style = STYLE_OWNER },
@@ -228,6 +228,8 @@ const struct command conn_show_command = {
 	.least_args = 1,
 	.most_args = 1,
 	.summary = "Show one connection, live or recently ended",
+	.details =
+		"For a listener's connection, smbstatus shows the address given as TCP client.\n",
 	.examples = "  " PROGRAM " conn show 42\n",
 	.run = conn_show,
 };

@@ -10,6 +10,38 @@
 #include "daemon/daemon.h"
 #include "print/print.h"
 
+enum {
+	OPTION_CONFIG,
+	OPTION_CHECK,
+	OPTION_VERBOSE
+};
+
+static int print_result(const char *text)
+{
+	static const struct view view[] = { { "configuration", .path = "result" }, {} };
+	struct json_object *result = data_object();
+
+	data_put_text(result, "result", text);
+	print_event(view, result);
+	return EXIT_SUCCESS;
+}
+
+static int run_or_check(const struct call *call)
+{
+	const char *path = call->options[OPTION_CONFIG] ?: CONFIG_DEFAULT_PATH;
+	struct config *config;
+	struct error error;
+
+	if (!call->options[OPTION_CHECK])
+		return daemon_run(path, call->options[OPTION_VERBOSE]);
+
+	config = config_load(path, &error);
+	if (!config)
+		return fail("%s", error.text);
+	config_free(config);
+	return print_result("valid");
+}
+
 static int reload_failed(int err, char *cause)
 {
 	if (err == -ESRCH)
@@ -27,8 +59,6 @@ static int reload_failed(int err, char *cause)
 
 static int reload(const struct call *call __always_unused)
 {
-	static const struct view view[] = { { "configuration", .path = "result" }, {} };
-	struct json_object *result;
 	char *cause;
 	int err = control_reload(&cause);
 
@@ -37,10 +67,7 @@ static int reload(const struct call *call __always_unused)
 		free(cause);
 		return err;
 	}
-	result = data_object();
-	data_put_text(result, "result", "reloaded");
-	print_event(view, result);
-	return EXIT_SUCCESS;
+	return print_result("reloaded");
 }
 
 const struct command daemon_command = {
@@ -49,13 +76,13 @@ const struct command daemon_command = {
 	.details = "It stays in the foreground. SIGHUP reloads the file, and SIGTERM stops it once\n"
 		   "the requests in flight have finished.\n",
 	.options = {
-		{ "config", 'c', "FILE", "in place of " CONFIG_DEFAULT_PATH },
-		{ "check", 0, NULL, "only validate the file" },
-		{ "verbose", 'v', NULL, "log every connection, not only faults" },
+		[OPTION_CONFIG] = { "config", 'c', "FILE", "in place of " CONFIG_DEFAULT_PATH },
+		[OPTION_CHECK] = { "check", 0, NULL, "only validate the file" },
+		[OPTION_VERBOSE] = { "verbose", 'v', NULL, "log every connection, not only faults" },
 	},
 	.examples = "  " PROGRAM " daemon\n"
 		    "  " PROGRAM " daemon --check -c new.conf\n",
-	.main = daemon_main,
+	.run = run_or_check,
 };
 
 const struct command reload_command = {

@@ -15,7 +15,7 @@ enum {
 static const struct view section_table[] = {
 	{ "NAME", .path = "name" },
 	{ "STATE", .path = "state" },
-	{ "TARGET", "target", .optional = true },
+	{ "TARGET", "target", STYLE_ADDRESS, .optional = true },
 	{ "CONNECTIONS", "connections", .style = STYLE_NUMBER },
 	{ "MEMORY", "memory", .style = STYLE_BYTES },
 	{ "ERROR", "error", .optional = true },
@@ -32,7 +32,7 @@ static const struct view fault_table[] = {
 	{ "AGO", "age", .style = STYLE_MSEC },
 	{ "ID", "id", .style = STYLE_NUMBER },
 	{ "SECTION", .path = "section" },
-	{ "PEER", .path = "peer" },
+	{ "PEER", "peer", .style = STYLE_ADDRESS },
 	{ "REASON", .path = "reason" },
 	{ "CURE", .path = "cure" },
 	{},

@@ -10,6 +10,7 @@
 
 #include "error.h"
 
+#define SMB_TCP_PORT 445
 #define ADDRESS_TEXT_SIZE 80
 
 /* These evaluate to text that lasts until the end of the enclosing block. */

@@ -13,7 +13,6 @@ const char *reason_meaning(unsigned int number);
 const char *stall_name(unsigned int number);
 const char *op_name(unsigned int number);
 const char *keepalive_name(unsigned int number);
-const char *device_event_name(unsigned int number);
 const char *counter_name(unsigned int number);
 const char *counter_meaning(unsigned int number);
 

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#define EXIT_USAGE 2
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define __always_unused __attribute__((unused))
 

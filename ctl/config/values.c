@@ -8,7 +8,6 @@
 #include "syntax.h"
 #include "values.h"
 
-#define SMB_TCP_PORT 445
 #define MOST_ADDRESSES 1024
 
 static int list_error(const char *item, struct error *error)

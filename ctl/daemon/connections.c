@@ -12,8 +12,6 @@
 #include "daemon/sockets.h"
 #include "daemon/workers.h"
 
-#define SMB_PORT 445
-
 static void record_end(struct connection *connection, const struct fault *fault)
 {
 	const char *cure = gateway_reason_cure(fault->reason);
@@ -82,7 +80,7 @@ static struct smbrdma_address choose_forward(const struct listener_config *liste
 
 	if (!forward.family) {
 		forward = dialled;
-		forward.port = SMB_PORT;
+		forward.port = SMB_TCP_PORT;
 	} else if (listener->preserve_address && forward.family != dialled.family) {
 		forward = dialled.family == AF_INET ? loopback4 : loopback6;
 		forward.port = listener->forward.port;
@@ -203,6 +201,14 @@ void connection_open(struct section *section, int fd, const struct smbrdma_addre
 	}
 }
 
+/* Each channel reaches a local server at the address that its client dialled. */
+static bool same_server(const struct smbrdma_address *one, const struct smbrdma_address *other)
+{
+	return one->port == other->port &&
+	       (address_same_host(one, other) ||
+		(socket_host_is_local(one) && socket_host_is_local(other)));
+}
+
 static void reroute_break(const struct connection *from, const uint8_t *lease_break)
 {
 	static const uint8_t no_guid[SMB2_GUID_SIZE];
@@ -213,8 +219,8 @@ static void reroute_break(const struct connection *from, const uint8_t *lease_br
 		return;
 	LIST_FOREACH(other, &from->section->daemon->connections, link) {
 		if (other->ended || !other->authenticated || other == from ||
-		    other->server.port != from->server.port ||
-		    memcmp(other->client_guid, from->client_guid, SMB2_GUID_SIZE))
+		    memcmp(other->client_guid, from->client_guid, SMB2_GUID_SIZE) ||
+		    !same_server(&other->server, &from->server))
 			continue;
 		order.tag = other->tag;
 		memcpy(order.lease_break, lease_break, sizeof(order.lease_break));

@@ -2,7 +2,6 @@
 /* "smbdirectctl daemon": its arguments, its start and its end. */
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,7 +26,6 @@
 #include "daemon/watchers.h"
 #include "daemon/workers.h"
 
-#define EXIT_USAGE 2
 /* Workers have a shorter one of their own; this is for a worker that is stuck. */
 #define SHUTDOWN_USEC (20 * 1000 * 1000)
 /* The janitor of a daemon that has just been killed may still hold the lock. */
@@ -167,13 +165,14 @@ static char *make_absolute(const char *path)
 	return asprintf(&absolute, "%s/%s", directory, path) < 0 ? NULL : absolute;
 }
 
-static int run(const char *path)
+int daemon_run(const char *path, bool verbose)
 {
 	struct daemon daemon = { .config_path = make_absolute(path) };
 	struct error error = { "out of memory" };
 	int lock_fd = daemon.config_path ? lock_runtime_directory(&error) : -1;
 	int status = EXIT_FAILURE;
 
+	log_init(verbose);
 	TAILQ_INIT(&daemon.sections);
 	if (lock_fd < 0 || start(&daemon, lock_fd, &error))
 		log_line(LOG_ERR, "%s", error.text);
@@ -184,60 +183,4 @@ static int run(const char *path)
 		close(lock_fd);
 	free(daemon.config_path);
 	return status;
-}
-
-static int check(const char *path)
-{
-	struct error error;
-	struct config *config = config_load(path, &error);
-
-	if (!config) {
-		log_line(LOG_ERR, "%s", error.text);
-		return EXIT_FAILURE;
-	}
-	printf("%s is valid\n", escaped(path));
-	config_free(config);
-	return EXIT_SUCCESS;
-}
-
-static int usage_error(const char *problem, const char *argument)
-{
-	log_line(LOG_ERR, "%s \"%s\"; see \"smbdirectctl daemon --help\"", problem, argument);
-	return EXIT_USAGE;
-}
-
-int daemon_main(int argc, char **argv)
-{
-	static const struct option options[] = {
-		{ "config", required_argument, NULL, 'c' },
-		{ "check", no_argument, NULL, 'C' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{},
-	};
-	const char *path = CONFIG_DEFAULT_PATH;
-	bool only_check = false, verbose = false;
-	int option;
-
-	while ((option = getopt_long(argc, argv, ":c:v", options, NULL)) != -1) {
-		switch (option) {
-		case 'c':
-			path = optarg;
-			break;
-		case 'C':
-			only_check = true;
-			break;
-		case 'v':
-			verbose = true;
-			break;
-		case ':':
-			return usage_error("a value must follow", argv[optind - 1]);
-		default:
-			return usage_error("unknown option", argv[optind - 1]);
-		}
-	}
-	if (optind < argc)
-		return usage_error("unexpected argument", argv[optind]);
-
-	log_init(verbose);
-	return only_check ? check(path) : run(path);
 }

@@ -2,7 +2,9 @@
 #ifndef CTL_DAEMON_DAEMON_H
 #define CTL_DAEMON_DAEMON_H
 
-/* "smbdirectctl daemon": @argv[0] is "daemon". Returns the exit code. */
-int daemon_main(int argc, char **argv);
+#include <stdbool.h>
+
+/* Serves the file at @path until told to stop. Returns the exit code. */
+int daemon_run(const char *path, bool verbose);
 
 #endif

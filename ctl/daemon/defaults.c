@@ -50,19 +50,13 @@ static void record(const struct settings *defaults)
 	fclose(list);
 }
 
-static bool is_empty(const struct settings *settings)
-{
-	return !memchr(settings->present, true, sizeof(settings->present));
-}
-
 int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error)
 {
 	struct settings removed = {};
-	int err = 0;
+	int err;
 
 	find_removed(defaults, &removed);
-	if (!is_empty(defaults) || !is_empty(&removed))
-		err = netlink_change_settings(daemon->netlink, defaults, &removed);
+	err = netlink_change_settings(daemon->netlink, defaults, &removed);
 	if (err && err != -ENOPROTOOPT)
 		return error_set(error, -err, "%s: [defaults]: %s", daemon->config_path,
 				 netlink_error(daemon->netlink));

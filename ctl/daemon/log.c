@@ -59,6 +59,7 @@ bool log_permits(void)
 		lines = 0;
 	}
 	if (lines == BURST_LINES)
-		log_line(LOG_WARNING, "too many faults to log; \"smbdirectctl status\" counts all");
+		log_line(LOG_WARNING,
+			 "too many faults to log; \"smbdirectctl metrics\" counts all");
 	return lines++ < BURST_LINES;
 }

@@ -3,7 +3,6 @@
 #include "gateway/flow.h"
 
 #define MAX_QUEUED_PIECES 1024
-#define NETBIOS_REFUSAL 0x83
 
 /* The input's own chunk does not count, or a large frame could never be finished. */
 bool flow_is_full(const struct flow *flow)

@@ -8,6 +8,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* In place of a frame: how smbd answers a host that it does not allow */
+#define NETBIOS_REFUSAL 0x83
+
 #define SMB2_PROTOCOL_PLAIN 0x424d53fe
 #define SMB2_PROTOCOL_ENCRYPTED 0x424d53fd
 #define SMB2_PROTOCOL_COMPRESSED 0x424d53fc
@@ -15,7 +18,6 @@
 #define SMB2_DIALECT_300 0x0300
 #define SMB2_DIALECT_302 0x0302
 
-#define SMB2_FLAG_REPLY 0x1
 #define SMB2_FLAG_ASYNC 0x2
 #define SMB2_FLAG_SIGNED 0x8
 

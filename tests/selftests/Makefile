@@ -18,7 +18,7 @@ SELFTEST_FILES := $(filter-out %.c %.h %/Makefile %/lib %/tools, \
 	$(wildcard tests/selftests/* tests/selftests/tools/*))
 SELFTEST_LINKS := $(call selftest_paths,$(SELFTEST_FILES))
 
-HOST_PACKAGES += librdmacm-dev
+HOST_PACKAGES += libibverbs-dev librdmacm-dev
 GUEST_TARGETS += $(SELFTEST_TOOLS) selftest-links
 
 .PHONY: selftests selftest-links

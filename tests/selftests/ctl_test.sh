@@ -184,7 +184,7 @@ a_mount_is_found_in_smbstatus()
 	gateway_start
 	smb_mount rdma
 	id=$(smbdirectctl conn list --json | jq '.[] | select(.relay and .state == "established").id')
-	relay=$(smbdirectctl conn show "$id" | sed -n 's/.*In smbstatus as *//p')
+	relay=$(smbdirectctl conn show "$id" | sed -n 's/.*TCP client *//p')
 	expect_exit 0 "ipv4:${relay:?}" smbstatus -s "$SAMBA_CONF" --processes
 }
 

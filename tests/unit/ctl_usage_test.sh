@@ -185,7 +185,17 @@ completion_offers_what_the_program_takes()
 	completes '' status ''
 }
 
+checking_a_file_gives_json()
+{
+	printf '%s\n' '[listener files]' 'allow = any' >"$SCRATCH/conf"
+	expect_match "$(smbdirectctl daemon --check --json -c "$SCRATCH/conf")" '"result": *"valid"'
+	echo 'alow = any' >>"$SCRATCH/conf"
+	expect_match "$(smbdirectctl daemon --check --json -c "$SCRATCH/conf" 2>/dev/null || :)" \
+		'"error": *".*conf:3: '
+}
+
 make_scratch
 run_cases every_command_has_help_with_examples wrong_usage_exits_with_2 errors_are_json_too \
+	checking_a_file_gives_json \
 	lost_output_is_a_failure manuals_list_every_command_and_option manuals_list_every_setting \
 	manuals_list_every_key the_manuals_examples_are_valid completion_offers_what_the_program_takes

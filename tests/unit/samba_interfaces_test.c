@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/commands/doctor/interfaces.c ctl/commands/print/data.c ctl/common/*.c
+// sources: ctl/commands/doctor/interfaces.c ctl/common/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>

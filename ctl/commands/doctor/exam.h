@@ -3,7 +3,7 @@
 #ifndef CTL_COMMANDS_DOCTOR_EXAM_H
 #define CTL_COMMANDS_DOCTOR_EXAM_H
 
-#include "commands/print/data.h"
+#include "common/data.h"
 #include "common/netlink.h"
 #include "config/config.h"
 

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks that an SMB server answers where the listeners forward to. */
 #include <errno.h>
-#include <ifaddrs.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "daemon/sockets.h"
 #include "exam.h"
+#include "gateway/smb2.h"
 
-#define SMB_TCP_PORT 445
 #define ANSWER_SECONDS 10
-#define SMB2_HEADER_SIZE 64
-#define SESSION_REFUSED 0x83 /* how smbd answers a host that it does not allow */
 
 /* A framed SMB2 NEGOTIATE that offers dialects 3.0 and 3.0.2. */
 struct negotiate {
@@ -54,7 +52,7 @@ static void probe(struct exam *exam, const char *name, const struct smbrdma_addr
 		close(fd);
 	if (!memcmp(answer + 4, "\xfeSMB", 4)) {
 		found(exam, VERDICT_OK, "an SMB server answers on %s", address_text(target));
-	} else if (*answer == SESSION_REFUSED) {
+	} else if (*answer == NETBIOS_REFUSAL) {
 		found(exam, VERDICT_NOTE,
 		      "the server on %s refuses this machine's own address, which matters only with 'preserve-address = no'",
 		      address_text(target));
@@ -101,24 +99,6 @@ void check_forward(struct exam *exam)
 		found(exam, VERDICT_SKIPPED, "needs a [listener] with an address");
 }
 
-static bool is_local(const struct smbrdma_address *address)
-{
-	bool local = address_is_loopback(address);
-	struct ifaddrs *all;
-
-	if (getifaddrs(&all))
-		return local;
-	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
-		struct smbrdma_address own = {};
-
-		if (entry->ifa_addr)
-			address_from_sockaddr(&own, entry->ifa_addr);
-		local |= address_same_host(&own, address);
-	}
-	freeifaddrs(all);
-	return local;
-}
-
 /* With no listeners yet, it is presumed that the first will. */
 bool forwards_to_this_machine(const struct exam *exam)
 {
@@ -126,7 +106,7 @@ bool forwards_to_this_machine(const struct exam *exam)
 
 	for (size_t i = 0; i < count; i++)
 		if (!exam->config->listeners[i].forward.family ||
-		    is_local(&exam->config->listeners[i].forward))
+		    socket_host_is_local(&exam->config->listeners[i].forward))
 			return true;
 	return !count;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands/print/data.h"
+#include "common/data.h"
 #include "interfaces.h"
 
 #define ENTRY_SIZE 512

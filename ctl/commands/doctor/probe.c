@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "commands/print/data.h"
+#include "common/data.h"
 #include "probe.h"
 
 size_t read_start(char *text, size_t size, const char *path_format, ...)

@@ -110,8 +110,8 @@ static void report_gateway(struct exam *exam)
 			continue;
 		found(exam, age > RECENT_NSEC ? VERDICT_NOTE : VERDICT_PROBLEM,
 		      "the gateway ended a connection with %s, %s ago (%s)%s%s",
-		      data_get_text(fault, "peer"), nsec_text(age), data_get_text(fault, "reason"),
-		      *detail ? ": " : "", detail);
+		      data_get_text(fault, "peer/address"), nsec_text(age),
+		      data_get_text(fault, "reason"), *detail ? ": " : "", detail);
 		cure(exam, "%s", data_get_text(fault, "cure"));
 	}
 }

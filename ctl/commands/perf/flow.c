@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "commands/dial.h"
-#include "commands/print/data.h"
+#include "common/data.h"
 #include "common/units.h"
 #include "common/util.h"
 #include "flow.h"

@@ -96,8 +96,6 @@ void *perf_allocate(struct perf_link *link, size_t size, uint32_t *handle)
 		error_set(&link->error, ENOMEM, "out of memory");
 		return NULL;
 	}
-	if (!handle)
-		return memory;
 	if (ioctl(link->fd, SMBRDMA_IOC_ADD_BUFFER, &request)) {
 		int code = errno;
 

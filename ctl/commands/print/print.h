@@ -6,7 +6,7 @@
 #ifndef CTL_COMMANDS_PRINT_PRINT_H
 #define CTL_COMMANDS_PRINT_PRINT_H
 
-#include "data.h"
+#include "common/data.h"
 
 enum style {
 	STYLE_TEXT, /* also flags, and arrays of text */

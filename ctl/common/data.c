@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/escape.h"
 #include "data.h"
+#include "escape.h"
 
 void *checked(void *allocated)
 {

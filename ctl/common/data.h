@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What commands hand to a printer: json-c objects, in which all text is already escaped and what
+ * What every program prints: json-c objects, in which all text is already escaped and what
  * does not apply is null. Running out of memory here ends the program.
  */
-#ifndef CTL_COMMANDS_PRINT_DATA_H
-#define CTL_COMMANDS_PRINT_DATA_H
+#ifndef CTL_COMMON_DATA_H
+#define CTL_COMMON_DATA_H
 
 #include <json.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/address.h"
+#include "address.h"
 
 void *checked(void *allocated) __attribute__((returns_nonnull));
 
