@@ -212,8 +212,11 @@ def listeners_and_connections_have_events():
         reasons = {id_of(client): 'killed', id_of(server): 'peer-close'}
         nl.do('conn-kill', {'id': id_of(client)})
         for number, reason in reasons.items():
-            watcher.await_event('conn-add-ntf', lambda conn: conn['id'] == number)
-            ended = watcher.await_event('conn-del-ntf', lambda conn: conn['id'] == number)
+            def is_it(conn, wanted=number):
+                return conn['id'] == wanted
+
+            watcher.await_event('conn-add-ntf', is_it)
+            ended = watcher.await_event('conn-del-ntf', is_it)
             expect(ended['info']['reason'], reason)
     expect(watcher.await_event('endpoint-del-ntf')['listener'], listener_id)
     expect(watcher.await_event('listener-del-ntf')['id'], listener_id)
