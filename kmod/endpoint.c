@@ -18,6 +18,8 @@
 #define SETTLE_DELAY msecs_to_jiffies(10)
 /* Nothing tells us that a port is free, or an address no longer tentative. */
 #define RETRY_DELAY (HZ / 2)
+/* For requests that we have yet to see. iWARP allocates for each in advance. */
+#define MIN_CM_BACKLOG 128
 
 DEFINE_MUTEX(smbrdma_endpoints_lock);
 DEFINE_XARRAY(smbrdma_listeners);
@@ -104,7 +106,8 @@ static int start_listening(struct smbrdma_endpoint *endpoint)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	err = rdma_listen(id, SOMAXCONN);
+	err = rdma_listen(id, clamp_t(unsigned int, READ_ONCE(endpoint->listener->backlog),
+				      MIN_CM_BACKLOG, SOMAXCONN));
 	if (err)
 		rdma_destroy_id(id);
 	else

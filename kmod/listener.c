@@ -225,7 +225,7 @@ void smbrdma_listener_update(struct smbrdma_listener *listener,
 {
 	spin_lock(&listener->lock);
 	listener->params.options = *options;
-	listener->backlog = backlog;
+	WRITE_ONCE(listener->backlog, backlog);
 	spin_unlock(&listener->lock);
 }
 
