@@ -9,7 +9,7 @@ ADAPTER_SOURCE := $(or $(LINUX),$(LINUX_SOURCE))
 ADAPTER_CACHED_SOURCE := $(if $(LINUX),,$(LINUX_SOURCE))
 INSTALLED_ADAPTERS = $(addprefix $(dir $(INSTALLED_MODULE)),cifs.ko ksmbd.ko)
 
-.PHONY: adapters adapters-6.12 install-adapters uninstall-adapters
+.PHONY: adapters adapters-6.12 adapters-debug install-adapters uninstall-adapters
 
 ifneq ($(if $(KERNEL),,$(KDIR)),)
 adapters: module $(ADAPTER_CACHED_SOURCE)
@@ -19,8 +19,8 @@ adapters: adapters-$(or $(KERNEL),6.12)
 endif
 
 # With the flags of the reference build, which benchmarks compare it to.
-adapters-6.12: module-6.12 $(ADAPTER_CACHED_SOURCE)
-	$(Q)kmod/adapters/build.sh $(CACHED)/kernel-6.12/headers $(ADAPTER_SOURCE) \
+adapters-6.12 adapters-debug: adapters-%: module-% $(ADAPTER_CACHED_SOURCE)
+	$(Q)kmod/adapters/build.sh $(CACHED)/kernel-$*/headers $(ADAPTER_SOURCE) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS='-g0 -Werror' $(KBUILD_FLAGS)
 
 # Not a part of "install", since these take the place of the distribution's.

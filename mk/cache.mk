@@ -10,7 +10,7 @@ LINUX_SOURCE_PATHS += fs/smb fs/nls drivers/infiniband/sw/siw \
 	scripts/checkpatch.pl scripts/spelling.txt scripts/const_structs.checkpatch \
 	tools/testing/selftests/kselftest* tools/net/ynl Documentation/netlink
 
-CACHED_KERNELS := $(KERNELS:%=$(CACHED)/kernel-%)
+CACHED_KERNELS := $(DEBIAN_KERNELS:%=$(CACHED)/kernel-%)
 
 .PHONY: $(LINUX_SOURCE) $(CACHED_KERNELS) $(CACHED)/reference $(CACHED)/root clean-cache
 
@@ -19,6 +19,14 @@ $(LINUX_SOURCE): | prepared
 
 $(CACHED_KERNELS): $(CACHED)/kernel-%: | prepared
 	$(Q)tests/vm/cache/kernel.sh $@ $*
+
+ifeq ($(KERNEL),debug)
+HOST_PACKAGES += bc bison flex libelf-dev
+endif
+
+.PHONY: $(CACHED)/kernel-debug
+$(CACHED)/kernel-debug: | prepared
+	$(Q)tests/vm/cache/debug-kernel.sh $@
 
 $(CACHED)/reference: $(CACHED)/kernel-6.12 $(LINUX_SOURCE)
 	$(Q)tests/vm/cache/reference.sh $@ $^

@@ -1,17 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# "examples" builds the programs as build/examples/<name>, and "example-modules"
-# builds build/<release>/smbrdma_hello.ko for the kernels that guests boot.
+# "examples" builds the programs as build/examples/<name>, and "example-module-6.12"
+# builds build/<release>/smbrdma_hello.ko for a kernel that guests boot.
 
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
-.PHONY: examples example-modules $(KERNELS:%=example-module-%)
+.PHONY: examples $(KERNELS:%=example-module-%)
 
 examples: $(EXAMPLES)
 $(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/%.o
 	$(link)
 
-example-modules: $(addprefix example-module-,$(or $(KERNEL),$(KERNELS)))
 $(KERNELS:%=example-module-%): example-module-%: module-%
 	$(Q)out=$(CURDIR)/$(BUILD)/$$(<$(CACHED)/kernel-$*/release); \
 	mkdir -p $$out/example; \

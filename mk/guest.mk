@@ -15,7 +15,7 @@ GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute
 # The first conflicts with Samba; of the second only promtool is wanted.
 GUEST_BARE_PACKAGES += ksmbd-tools prometheus
 
-.PHONY: $(KERNELS:%=guest-%) vm demo test
+.PHONY: $(KERNELS:%=guest-%) vm demo test test-debug soak
 
 $(KERNELS:%=guest-%): guest-%: guest-targets module-% $(CACHED)/root
 	$(Q)tests/vm/cache/boot.sh $(CACHED)/boot-$* $*
@@ -43,3 +43,11 @@ TEST_TARGETS := $(if $(filter test,$(MAKECMDGOALS)),$(sort $(shell KERNEL=$(KERN
 test: $(patsubst tests/%.c,$(BUILD)/%,$(filter %.c,$(CHOSEN_TESTS))) $(TEST_TARGETS) \
 	$(if $(filter tests/unit/%.sh,$(CHOSEN_TESTS)),$(CTL) selftest-links)
 	$(Q)tests/vm/test.sh $(CHOSEN_TESTS)
+
+test-debug:
+	$(Q)$(MAKE) test KERNEL=debug TESTS='$(or $(TESTS),selftests)'
+
+soak: DURATION ?= 600
+soak: SEED ?= 1
+soak:
+	$(Q)$(MAKE) test TESTS=faults ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + 300))

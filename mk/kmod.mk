@@ -23,10 +23,10 @@ else ifneq ($(KDIR),)
 module: | prepared
 	$(Q)mk/kbuild.sh $(KDIR) $(KBUILD_FLAGS)
 else
-module: $(KERNELS:%=module-%)
+module: $(DEBIAN_KERNELS:%=module-%)
 endif
 
-kbuild_strictly = $(if $(wildcard kmod/Kbuild),mk/kbuild.sh --strict $1 $(KBUILD_FLAGS))
+kbuild_strictly = mk/kbuild.sh --strict $1 $(KBUILD_FLAGS)
 
 $(KERNELS:%=module-%): module-%: $(CACHED)/kernel-%
 	$(Q)$(call kbuild_strictly,$</headers)
@@ -34,7 +34,7 @@ $(KERNELS:%=module-%): module-%: $(CACHED)/kernel-%
 $(KERNELS:%=hooks-module-%): hooks-module-%: $(CACHED)/kernel-%
 	$(Q)$(call kbuild_strictly,$</headers CONFIG_SMBRDMA_TEST_HOOKS=y)
 
-sparse-module: $(CACHED)/kernel-6.12 $(KERNELS:%=module-%)
+sparse-module: $(CACHED)/kernel-6.12 $(DEBIAN_KERNELS:%=module-%)
 	$(Q)$(call kbuild_strictly,$</headers CONFIG_SMBRDMA_TEST_HOOKS=y C=2)
 
 KERNEL_RELEASE = $(shell mk/kbuild.sh --release $(KDIR))

@@ -61,4 +61,5 @@ HOST_PACKAGES += gcc libc6-dev pkg-config
 # Links into the cache; see tests/vm/cache/lib.sh.
 CACHED := $(BUILD)/cache
 LINUX_SOURCE := $(CACHED)/source
-KERNELS := 6.12 6.1
+DEBIAN_KERNELS := 6.12 6.1
+KERNELS := $(DEBIAN_KERNELS) debug

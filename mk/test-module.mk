@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # build/<release>/test_smbrdma.ko, which exercises the kernel API.
-# "test-modules" builds it for the kernels that guests boot, "test-module" for KDIR.
+# "test-module-6.12" builds it for a kernel that guests boot, "test-module" for KDIR.
 
-.PHONY: test-module test-modules $(KERNELS:%=test-module-%)
+.PHONY: test-module $(KERNELS:%=test-module-%)
 
 # $(call build_test_module,KDIR[,MAKE_ARGUMENTS])
 define build_test_module
@@ -18,6 +18,5 @@ endef
 test-module: need-kdir module
 	$(call build_test_module,$(KDIR))
 
-test-modules: $(addprefix test-module-,$(or $(KERNEL),$(KERNELS)))
 $(KERNELS:%=test-module-%): test-module-%: module-%
 	$(call build_test_module,$(CACHED)/kernel-$*/headers,W=1 KCFLAGS=-Werror)

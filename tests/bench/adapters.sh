@@ -22,7 +22,7 @@ pair()
 		fio_sample "$name" "$1" "$pattern" "$size" "$depth"
 	done
 	expect_ends "$(module_of cifs "$2")" "$(module_of ksmbd "$3")"
-	expect_match "$(</proc/fs/cifs/Stats)" $'\n0 session 0 share reconnects' 'the statistics'
+	expect_no_reconnects
 }
 
 # compare_pairs MOUNT_OPTIONS 'NAME|PATTERN|BLOCK_SIZE|DEPTH|TARGET'...

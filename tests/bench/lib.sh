@@ -59,7 +59,8 @@ profiled()
 		return
 	fi
 	perf record -q -a -N -e cpu-clock -F 4000 -o /tmp/perf.data -- "${@:2}"
-	perf script -i /tmp/perf.data -F comm,ip,sym,dso 2>/dev/null |
+	# The first part is the command's own start.
+	perf script -i /tmp/perf.data --time 50%-95% -F comm,ip,sym,dso 2>/dev/null |
 		awk -f tests/bench/profile.awk /proc/kallsyms - \
 			>"$SMBRDMA_OUTPUT/profile-${1//[^[:alnum:]]/-}.txt"
 }

@@ -3,7 +3,7 @@
 #
 # Usage: [CLOCK=] [DRIVER=] [ROUNDS=] [FIO_MSEC=] [SIDES=] [PROFILE=1] run.sh ROW_FILE...
 # Runs each file in a guest of its own, prints the ratios, and writes them to
-# build/bench.json. A missed target is reported; only a broken run fails.
+# build/bench.json and bench.svg. Only a broken run fails, not a missed target.
 set -euo pipefail
 
 here=$(dirname "$0")
@@ -28,6 +28,7 @@ jq -s -f "$here/summarize.jq" --arg clock "$CLOCK" --arg driver "$DRIVER" \
 	--arg kernel "$(<build/cache/kernel-6.12/release)" \
 	--arg accelerator "$(<build/cache/boot-6.12/accelerator)" \
 	"${records[@]}" </dev/null >build/bench.json
+jq -r -f "$here/chart.jq" build/bench.json >build/bench.svg
 echo
 jq -r -f "$here/table.jq" build/bench.json | column -t -s $'\t'
 echo

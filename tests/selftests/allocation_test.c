@@ -3,7 +3,7 @@
  * Fails each allocation and mapping of a connection's life in turn. A call may
  * fail or the connection end, but nothing may hang, leak or carry a wrong byte.
  *
- * runs-on: 6.12/siw
+ * runs-on: 6.12/siw debug/siw
  * module: hooks
  */
 #include "suite.h"

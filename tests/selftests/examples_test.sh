@@ -4,7 +4,7 @@
 # The programs and the module in examples/.
 #
 # runs-on: 6.12/rxe
-# needs: examples example-module-6.12
+# needs: examples example-module-KERNEL
 source "$(dirname "$0")/smb.sh"
 
 # serve PROGRAM ADDRESS PORT: sets "server" to its process.

@@ -60,6 +60,11 @@ expect_ends()
 	wait_until 30 ends_are "$1 to $2" || fail "the connections are: $(connection_ends)"
 }
 
+expect_no_reconnects()
+{
+	expect_match "$(</proc/fs/cifs/Stats)" $'\n0 session 0 share reconnects' 'the statistics'
+}
+
 # transport_of cifs|ksmbd: linux or ours, or nothing if it is not loaded.
 transport_of()
 {
@@ -170,7 +175,7 @@ mount_and_copy()
 	else
 		copy_through_mount
 	fi
-	expect_match "$(</proc/fs/cifs/Stats)" $'\n0 session 0 share reconnects' 'the statistics'
+	expect_no_reconnects
 }
 
 linux_cifs()

@@ -1,8 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Every client with Samba behind the gateway.
-# runs-on: 6.12/rxe
-# needs: adapters-6.12
+# needs: adapters-KERNEL
 source "$(dirname "$0")/interop.sh"
 
 SERVER_MODULE=smbrdma
@@ -19,10 +18,15 @@ channel_cut_during_io()
 	cmp "$SCRATCH/expected" "$SHARE/multichannel"
 }
 
+lease_break_takes_the_other_channel()
+{
+	arrive_like_windows lease
+}
+
 require_adapters
 make_sample
 samba_start 'server multi channel support = yes' \
 	"interfaces = \"$SMBRDMA_ADDR4;capability=RDMA,speed=25000000000\" lo"
 connector_start '[listener files]' 'address = any' 'allow = any'
 wait_until 60 rdma_listens
-run_clients channel_cut_during_io
+run_clients channel_cut_during_io lease_break_takes_the_other_channel

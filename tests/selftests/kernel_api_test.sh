@@ -3,8 +3,8 @@
 #
 # The kernel API, through the module in kmod/.
 #
-# runs-on: 6.12/rxe 6.12/siw 6.1/rxe
-# needs: test-modules
+# runs-on: 6.12/rxe 6.12/siw 6.1/rxe debug/rxe
+# needs: test-module-KERNEL
 source "$(dirname "$0")/lib.sh"
 
 PARAMETERS=/sys/module/test_smbrdma/parameters
@@ -73,7 +73,7 @@ namesake_in_another_namespace()
 
 require_device
 insmod "${SMBRDMA_BUILD:-$SELFTESTS/../$(uname -r)}/test_smbrdma.ko" ||
-	skip_all 'needs test_smbrdma.ko: make test-modules'
+	skip_all 'needs test_smbrdma.ko: make test-module'
 defer rmmod test_smbrdma
 run_cases 'in_kernel '{copied_pieces,lent_pieces,concurrent_senders}{,' 1'," 255 $RECLAIM"} \
 	'in_kernel '{lent_until_abort,refused_sends}' 2' \

@@ -5,7 +5,7 @@
 #
 # runs-on: 6.12/rxe
 # guests: 2
-# needs: adapters-6.12
+# needs: adapters-KERNEL
 # timeout: 600
 source "$(dirname "$0")/smb.sh"
 

@@ -11,7 +11,7 @@ export JOB_DISK_SIZE=256K
 # far ends of the network cards. DIRECTORY holds the guest's job disk and logs.
 describe_machine()
 {
-	local kernel=$1 initramfs=$2 root=$3 accelerator=$4 directory=$5
+	local image=$1/vmlinux initramfs=$2 root=$3 accelerator=$4 directory=$5
 	local share=local,security_model=none,multidevs=remap
 	local options=(console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check
 		cryptomgr.notests tsc=reliable rcupdate.rcu_expedited=1 log_buf_len=4M
@@ -19,6 +19,7 @@ describe_machine()
 	# Emulated "rep movsb" goes byte by byte, so the kernel must not favour it.
 	local emulated_cpu=max,-erms,-fsrm,-la57
 
+	[[ ! -e $1/bzImage ]] || image=$1/bzImage
 	qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -m 2G
 		-machine "q35,sata=off,smbus=off,i8042=off")
 	case $accelerator in
@@ -26,7 +27,7 @@ describe_machine()
 	tcg) qemu+=(-accel tcg -cpu "$emulated_cpu" -smp 2) ;;
 	icount) qemu+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount "shift=0,sleep=off") ;;
 	esac
-	qemu+=(-kernel "$kernel/vmlinux" -initrd "$initramfs" -append "${options[*]} ${APPEND:-}"
+	qemu+=(-kernel "$image" -initrd "$initramfs" -append "${options[*]} ${APPEND:-}"
 		-serial "file:$directory/console.log"
 		-drive "file=$root/root.img,if=virtio,format=raw,readonly=on"
 		-drive "file=$directory/job,if=virtio,format=raw,readonly=on"

@@ -17,6 +17,7 @@ COMMAND=$2
 LOCK=/tmp/smbrdma-guest.lock
 # For booting, and for cleaning up after the command.
 GRACE_SECONDS=60
+[[ $KERNEL != debug ]] || GRACE_SECONDS=240
 COMPLAINTS='WARNING:|BUG:|BUG [^ ]+ \(|kernel BUG|Oops|Kernel panic|general protection fault|UBSAN:'
 COMPLAINTS+='|blocked for more than|detected stall|refcount_t:|list_(add|del) corruption'
 

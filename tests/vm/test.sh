@@ -22,6 +22,7 @@ places()
 
 	[[ $1 != tests/unit/* ]] || return 0
 	for place in $(header "$1" runs-on "$default"); do
+		[[ $place != debug/* || ${KERNEL:-} == debug ]] || continue
 		# shellcheck disable=SC2053 # a pattern
 		[[ $place != ${KERNEL:-*}/${DRIVER:-*} ]] || echo "$place"
 	done
@@ -36,11 +37,12 @@ hooks()
 # make_targets SOURCE: what must be made before the test can run.
 make_targets()
 {
-	local place
+	local needs place
 
-	header "$1" needs
+	needs=$(header "$1" needs)
+	[[ $1 != tests/unit/* ]] || echo "$needs"
 	for place in $(places "$1"); do
-		echo "guest-${place%/*}"
+		echo "guest-${place%/*} ${needs//KERNEL/${place%/*}}"
 		[[ -z $(hooks "$1") ]] || echo "hooks-module-${place%/*}"
 	done
 }
@@ -100,12 +102,15 @@ run_unit_test()
 run_selftest()
 {
 	local program=${1##*/} kernel=${2%/*} driver=${2#*/} status=0 started=$SECONDS name
+	local limit
 
+	limit=$(header "$1" timeout 300)
+	[[ $kernel != debug ]] || limit=$((limit * 3))
 	program=${program%.c}
 	name=${program%.sh}-$kernel-$driver
 	echo "== $name"
 	KERNEL=$kernel DRIVER=$driver GUESTS=$(header "$1" guests 1) CLOCK=wall \
-		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$(header "$1" timeout 300)} \
+		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$limit} \
 		tests/vm/run.sh "$name" "cd build/selftests && ./$program ${ARGS:-}" || status=$?
 	tally "$name" $status "build/log/$name/output.log"
 	echo "# $name took $((SECONDS - started)) s"

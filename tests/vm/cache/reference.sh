@@ -31,6 +31,16 @@ close_siw_accept_race()
 	grep -qF "$watch" siw/siw_cm.c
 }
 
+# cifs can free a connection's rdma_cm ID ahead of a work item that uses it, and
+# then oopses at an unmount.
+close_cifs_unmount_race()
+{
+	local file=fs/smb/client/smbdirect.c
+
+	sed -i '/^void smbd_destroy(/,/^}/s/^.*ib_drain_qp(/disable_work_sync(\&info->disconnect_work);\n&/' $file
+	grep -qF 'disable_work_sync(&info->disconnect_work);' $file
+}
+
 fill()
 {
 	mkdir -p work/fs
@@ -38,6 +48,7 @@ fill()
 	cp -r "$linux"/fs/{smb,nls} fs/
 	cp -r "$linux/drivers/infiniband/sw/siw" .
 	close_siw_accept_race
+	close_cifs_unmount_race
 	compile_asn1
 	echo 'obj-m := siw/ fs/smb/client/ fs/smb/server/' >Kbuild
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$kernel/headers" M="$PWD" modules \

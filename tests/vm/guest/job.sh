@@ -65,6 +65,19 @@ check_unload()
 		echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
 }
 
+# An object is reported only once two scans have seen it unchanged.
+check_leaks()
+{
+	local kmemleak=/sys/kernel/debug/kmemleak leaks
+
+	[[ -e $kmemleak ]] || return 0
+	echo scan >$kmemleak || echo 'BUG: kmemleak has stopped' >/dev/kmsg
+	sleep 5
+	echo scan >$kmemleak
+	leaks=$(head -n 200 $kmemleak)
+	[[ -z $leaks ]] || printf 'BUG: kmemleak\n%s\n' "$leaks" >/dev/console
+}
+
 run_command()
 {
 	local status
@@ -114,6 +127,7 @@ main()
 		((GUESTS == 1)) || on_peer touch /run/finished 2>/dev/null
 	fi
 	check_unload
+	check_leaks
 	echo "$status" >/output/status
 }
 

@@ -1,0 +1,109 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# cifs on our adapter: registration, reconnecting and unmounting.
+# runs-on: 6.12/rxe 6.12/siw debug/rxe
+# needs: adapters-KERNEL
+source "$(dirname "$0")/reconnect.sh"
+
+# copy_blocks SIZE: four of them, each way.
+copy_blocks()
+{
+	local SAMPLE=$SCRATCH/blocks
+
+	random_file "$SAMPLE" $((4 * $1))
+	copy_through_mount "$1"
+}
+
+placement_starts_at_the_threshold()
+{
+	configure set placement-threshold 20000
+	defer configure reset placement-threshold
+	smb_mount rdma
+	expect_traffic inline $((8 * 19999)) copy_blocks 19999
+	expect_traffic placed $((8 * 20000)) copy_blocks 20000
+}
+
+copy_through_cache()
+{
+	cp "$SAMPLE" "$MOUNT/cached"
+	sync "$MOUNT/cached"
+	cmp "$SAMPLE" "$SHARE/cached"
+	echo 1 >/proc/sys/vm/drop_caches
+	cmp "$SAMPLE" "$MOUNT/cached"
+}
+
+# With this dialect the server invalidates no key.
+cached_io_over_smb_3_0_and_ipv6()
+{
+	smb_mount rdma,vers=3.0 "$SMBRDMA_ADDR6"
+	expect_traffic placed $((2 * SAMPLE_SIZE)) copy_through_cache
+	expect_growth local-invalidations 0 2
+}
+
+copy_scattered()
+{
+	python3 -IS - "$SAMPLE" "$MOUNT/scattered" <<-EOF
+		import os, sys
+		sample = open(sys.argv[1], 'rb').read(5 * 50001)
+		file = os.open(sys.argv[2], os.O_RDWR | os.O_CREAT | os.O_DIRECT)
+		pieces = [bytearray(sample[i:i + 50001]) for i in range(0, len(sample), 50001)]
+		assert os.pwritev(file, pieces, 0) == len(sample)
+		pieces = [bytearray(50001) for piece in pieces]
+		assert os.preadv(file, pieces, 0) == len(sample)
+		assert b''.join(pieces) == sample
+	EOF
+	cmp -n $((5 * 50001)) "$SAMPLE" "$SHARE/scattered"
+}
+
+memory_with_gaps_is_placed()
+{
+	smb_mount rdma
+	expect_traffic placed $((2 * 5 * 50001)) copy_scattered
+}
+
+kill_connection()
+{
+	smbdirectctl conn kill "$(cifs_connection)" >/dev/null
+}
+
+replug_device()
+{
+	soft_device_del
+	soft_device_add
+}
+
+refused_mount_says_why()
+{
+	configure set port 446 iwarp-port 5446
+	defer configure reset port iwarp-port
+	expect_fail smb_mount rdma 2>/dev/null
+	expect_match "$(dmesg)" "no SMB Direct connection to $SMBRDMA_ADDR4: rejected" 'the log'
+}
+
+# A registration or a connection that was left behind would still count.
+holds_nothing()
+{
+	smbdirectctl status --json | jq -e '.connections == 0 and .memory == 0' >/dev/null &&
+		[[ $(rdma resource show mr) != *'[smbrdma]'* ]]
+}
+
+unmounts_while_reconnecting()
+{
+	smb_mount rdma
+	copy_through_mount
+	ksmbd_stop
+	wait_until 30 ends_are to
+	umount -l "$MOUNT"
+	wait_until 120 rmmod cifs 2>/dev/null
+	wait_until 30 holds_nothing
+}
+
+require_adapters
+require_commands python3
+make_sample
+use_module cifs ours
+use_module ksmbd ours
+ksmbd_start
+run_cases placement_starts_at_the_threshold cached_io_over_smb_3_0_and_ipv6 \
+	memory_with_gaps_is_placed 'io_survives kill_connection' 'io_survives replug_device' \
+	refused_mount_says_why unmounts_while_reconnecting

@@ -1,0 +1,27 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Every client with ksmbd on Linux's own transport.
+# needs: adapters-KERNEL
+source "$(dirname "$0")/interop.sh"
+
+SERVER_MODULE=ksmbd
+
+# The server offers writes of 4 MiB, but takes messages of under 1 MiB. Only
+# a channel could carry the rest, and the connector cannot sign a request for one.
+signed_write_is_refused_until_it_fits()
+{
+	ksmbd_stop
+	# The module remembers the lower maximum.
+	use_module ksmbd linux
+	ksmbd_start
+	expect_fail connector_client signed -c "put $SAMPLE refused" >/dev/null
+	wait_until 30 grep -q 'request-too-large.*smb2 max write' "$DAEMON_LOG"
+	expect_traffic placed $((2 * SAMPLE_SIZE)) copy_with_smbclient plain ksmbd
+}
+
+require_adapters
+make_sample
+use_module ksmbd linux
+ksmbd_start 'smb2 max write = 131072'
+connector_start
+run_clients signed_write_is_refused_until_it_fits

@@ -1,0 +1,86 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# cifs writes back more than the machine has memory for, on our adapter and
+# through a connector. The server is on a second machine, since it may wait for
+# memory itself.
+# runs-on: 6.12/siw
+# guests: 2
+# needs: adapters-KERNEL
+source "$(dirname "$0")/interop.sh"
+
+LEFT_MIB=24
+FILE_MIB=64
+
+serve()
+{
+	use_module ksmbd ours
+	ksmbd_start
+}
+
+# vm_setting NAME VALUE: until the case ends.
+vm_setting()
+{
+	defer sysctl -q "vm.$1=$(<"/proc/sys/vm/$1")"
+	sysctl -q "vm.$1=$2"
+}
+
+# Huge pages take memory away at once, and reclaim cannot get it back.
+take_memory()
+{
+	local pages
+
+	echo 3 >/proc/sys/vm/drop_caches
+	pages=$(awk -v left=$LEFT_MIB '$1 == "MemAvailable:" { print int(($2 / 1024 - left) / 2) }' \
+		/proc/meminfo)
+	vm_setting nr_hugepages "$pages"
+}
+
+pages_reclaimed()
+{
+	awk '$1 == "pgsteal_file" { print $2 }' /proc/vmstat
+}
+
+# Its reserves are enough even when nearly all memory is dirty.
+on_the_adapter()
+{
+	vm_setting dirty_background_ratio 80
+	vm_setting dirty_ratio 90
+	smb_mount rdma "$SMBRDMA_PEER_ADDR4"
+}
+
+# The kernel's own limit on dirty pages is slow to follow such a fall in memory.
+through_a_connector()
+{
+	SMBRDMA_ADDR4=$SMBRDMA_PEER_ADDR4 connector_start
+	smb_mount "port=$CONNECTOR_PORT" 127.0.0.1
+	echo 1 | tee /sys/class/bdi/cifs-*/strict_limit >/dev/null
+}
+
+# writeback_makes_progress MOUNT_FUNCTION
+writeback_makes_progress()
+{
+	local before registered i
+
+	$1
+	registered=$(total registered-bytes)
+	take_memory
+	before=$(pages_reclaimed)
+	for ((i = 0; i < FILE_MIB; i++)); do
+		echo "$SAMPLE"
+	done >"$SCRATCH/list"
+	xargs cat <"$SCRATCH/list" | dd of="$MOUNT/large" bs=1M iflag=fullblock conv=fsync status=none
+	(($(pages_reclaimed) - before > FILE_MIB * 256 / 4)) || fail 'memory was not short'
+	expect_growth registered-bytes "$registered" $((FILE_MIB << 19))
+	expect_eq "$(connection_ends)" 'smbrdma to' 'the connection'
+	expect_eq "$(on_peer bash -c "cksum <$PEER_SCRATCH/share/large")" \
+		"$(xargs cat <"$SCRATCH/list" | cksum)" 'the checksum'
+	expect_no_reconnects
+	rm "$MOUNT/large"
+}
+
+require_adapters
+require_peer
+make_sample
+use_module cifs ours
+start_on_peer serve
+run_cases 'writeback_makes_progress '{on_the_adapter,through_a_connector}

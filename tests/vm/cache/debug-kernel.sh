@@ -1,0 +1,42 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Usage: debug-kernel.sh LINK
+# Linux built with debug.config, laid out as kernel.sh lays out Debian's.
+set -euo pipefail
+source "$(dirname "$0")/lib.sh"
+
+package=linux-source-6.12
+config=$PWD/tests/vm/debug.config
+
+kmake()
+{
+	MAKEFLAGS='' make -s -j"$(nproc)" -C $package "$@"
+}
+
+fill()
+{
+	# To save time: UBSAN matters in the modules built later, and cifs and
+	# ksmbd are built with the adapters.
+	local savings=(UBSAN_SANITIZE=n CONFIG_CIFS= CONFIG_SMB_SERVER=)
+
+	unpack deb $package
+	xz -dc -T0 deb/usr/src/$package.tar.xz |
+		tar -x --exclude='*/drivers/gpu/drm/amd/include' --exclude='*/arch/*/boot/dts'
+	kmake allnoconfig KCONFIG_ALLCONFIG="$config"
+	if grep ^CONFIG "$config" | grep -vxFf $package/.config; then
+		echo "$package did not take those options" >&2
+		return 1
+	fi
+	kmake "${savings[@]}" bzImage modules
+	kmake "${savings[@]}" modules_install INSTALL_MOD_PATH="$PWD/installed" DEPMOD=true
+	kmake run-command KBUILD_RUN_COMMAND="scripts/package/install-extmod-build $PWD/headers"
+
+	cp $package/include/config/kernel.release release
+	# With KASAN, the ELF image dies at the entry point that QEMU would use.
+	mv $package/vmlinux $package/arch/x86/boot/bzImage .
+	mv installed/lib/modules/* modules
+	rm -rf deb installed modules/build $package
+}
+
+cache_entry "$1" 'a debug kernel (compiling, a quarter of an hour)' "$(<"$config")"
