@@ -6,6 +6,17 @@ source "$(dirname "$0")/interop.sh"
 
 SERVER_MODULE=ksmbd
 
+# This server would send each such reply in four fragments.
+our_cifs_places_4_kib()
+{
+	local SAMPLE=$SCRATCH/pages
+
+	random_file "$SAMPLE" 65536
+	[[ $(transport_of cifs) == ours ]] || use_module cifs ours
+	smb_mount rdma
+	expect_traffic placed $((2 * 65536)) copy_through_mount 4096
+}
+
 # The server offers writes of 4 MiB, but takes messages of under 1 MiB. Only
 # a channel could carry the rest, and the connector cannot sign a request for one.
 signed_write_is_refused_until_it_fits()
@@ -24,4 +35,4 @@ make_sample
 use_module ksmbd linux
 ksmbd_start 'smb2 max write = 131072'
 connector_start
-run_clients signed_write_is_refused_until_it_fits
+run_clients our_cifs_places_4_kib signed_write_is_refused_until_it_fits

@@ -6,7 +6,9 @@
  * disconnects. Any task sends and registers, possibly to write back pages, so
  * no allocation here may enter a file system.
  */
+#include <linux/log2.h>
 #include <linux/module.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <net/smbrdma.h>
 
@@ -19,6 +21,14 @@
 #define RESERVED_MRS 16
 /* More than the headers around the data of a READ or WRITE, even encrypted. */
 #define HEADER_ROOM 512
+
+/* A message costs by the fragment, and Windows and Linux's ksmbd send small ones. */
+static u32 threshold_of(const struct smbrdma_info *info)
+{
+	u32 smaller_by = roundup_pow_of_two(max_t(u32, SZ_8K / info->receive_size, 1));
+
+	return DIV_ROUND_UP(info->placement_threshold, smaller_by);
+}
 
 static void adopt(struct smbd_connection *transport, struct smbrdma_conn *conn)
 {
@@ -34,7 +44,7 @@ static void adopt(struct smbd_connection *transport, struct smbrdma_conn *conn)
 	WRITE_ONCE(limits->max_fragmented_recv_size, info.max_receive_message);
 	WRITE_ONCE(limits->max_read_write_size, max_placed);
 	WRITE_ONCE(transport->max_frmr_depth, max_placed / PAGE_SIZE + 1);
-	WRITE_ONCE(transport->rdma_readwrite_threshold, min(info.placement_threshold, max_inline));
+	WRITE_ONCE(transport->rdma_readwrite_threshold, min(threshold_of(&info), max_inline));
 
 	down_write(&transport->lock);
 	transport->conn = conn;
