@@ -62,18 +62,22 @@ TEST_F(fragments, lengths_vary_down_to_zero)
 
 TEST_F(fragments, single_bytes_padded_to_the_receive_size)
 {
-	struct peer *peer = echoing_peer(variant->role, SMALL_OFFER);
-	uint8_t *message = new_pattern(1500, 1);
+	/* The roles share this path, and the full length takes a while. */
+	uint32_t length = variant->role == SMBRDMA_ROLE_ACCEPTOR ? 65536 : 1500;
+	/* The echo must fit the receives that the peer really has. */
+	struct offered offered = { 255, 1024, 8192, LEAST_FRAGMENTED };
+	struct peer *peer = echoing_peer(variant->role, offered);
+	uint8_t *message = new_pattern(length, 1);
 
 	/* None of these grants has a receive of its own behind it. */
-	for (uint32_t i = 0; i < 1500; i++) {
-		struct header header = peer_header(peer, 1, 1499 - i);
+	for (uint32_t i = 0; i < length; i++) {
+		struct header header = peer_header(peer, 1, length - 1 - i);
 
 		header.credits_granted = 1;
 		peer_send_raw(peer, header, message + i, peer->send_size);
 	}
-	peer_expect_message(peer, 1500, 1);
-	EXPECT_LT(peer->empties, 1500 / 4);
+	peer_expect_message(peer, length, 1);
+	EXPECT_LT(peer->empties, length / 4);
 }
 
 TEST_F(fragments, any_aligned_offset)
