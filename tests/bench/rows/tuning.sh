@@ -7,6 +7,7 @@
 source "$(dirname "$0")/../adapters.sh"
 
 SIZES=(8 16 32 128)
+AT_LEAST=$((8 << 20))
 : "${FIO_MSEC:=200}"
 
 # by_way placed|inline THRESHOLD
@@ -19,7 +20,7 @@ by_way()
 	smb_mount rdma,cache=none
 	for size in "${SIZES[@]}"; do
 		for pattern in read write; do
-			expect_traffic "$1" $((1024 * 1024)) \
+			expect_traffic "$1" $AT_LEAST \
 				fio_sample "$size KiB $pattern, depth 8" "$1" $pattern "${size}k" 8
 		done
 	done
@@ -31,7 +32,7 @@ by_fragment_size()
 	configure set max-send-size "$1" placement-threshold 16M
 	defer configure reset
 	smb_mount rdma,cache=none
-	expect_traffic inline $((1024 * 1024)) \
+	expect_traffic inline $AT_LEAST \
 		fio_sample '128 KiB read in messages, depth 8' "$1-byte-fragments" read 128k 8
 }
 
