@@ -4,7 +4,6 @@
 # Soft devices are roomy, so the other tests run again with the limits of
 # cramped adapters, which the module's test hooks impose.
 #
-# runs-on: 6.12/rxe 6.12/siw debug/rxe
 # module: hooks
 # needs: build/selftests/socket_test build/selftests/protocol_test
 # needs: build/selftests/allocation_test test-module-KERNEL

@@ -5,7 +5,6 @@
 # Faults between two machines under verified I/O: no hang, leak or wrong byte,
 # and the next connection works. With SECONDS, a seeded mix runs for that long.
 #
-# runs-on: 6.12/rxe 6.12/siw debug/siw
 # guests: 2
 source "$(dirname "$0")/lib.sh"
 

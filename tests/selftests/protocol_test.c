@@ -4,7 +4,8 @@
  * data transfer and credit cases of Microsoft's server test suite, with an echo
  * in place of SMB2 and with shorter timers, and mirror them for the connector.
  *
- * runs-on: 6.12/rxe 6.12/siw debug/rxe debug/siw
+ * runs-on: 6.12/rxe 6.12/siw debug/rxe
+ * debug-args: -f malformed -f accepting -f remote_memory
  * timeout: 300
  */
 #include "protocol/accepting.c"

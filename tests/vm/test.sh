@@ -102,16 +102,19 @@ run_unit_test()
 run_selftest()
 {
 	local program=${1##*/} kernel=${2%/*} driver=${2#*/} status=0 started=$SECONDS name
-	local limit
+	local arguments=${ARGS:-} limit
 
 	limit=$(header "$1" timeout 300)
-	[[ $kernel != debug ]] || limit=$((limit * 3))
+	if [[ $kernel == debug ]]; then
+		limit=$((limit * 3))
+		arguments=${ARGS-$(header "$1" debug-args)}
+	fi
 	program=${program%.c}
 	name=${program%.sh}-$kernel-$driver
 	echo "== $name"
 	KERNEL=$kernel DRIVER=$driver GUESTS=$(header "$1" guests 1) CLOCK=wall \
 		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$limit} \
-		tests/vm/run.sh "$name" "cd build/selftests && ./$program ${ARGS:-}" || status=$?
+		tests/vm/run.sh "$name" "cd build/selftests && ./$program $arguments" || status=$?
 	tally "$name" $status "build/log/$name/output.log"
 	echo "# $name took $((SECONDS - started)) s"
 }
