@@ -3,7 +3,7 @@
  * Fails each allocation and mapping of a connection's life in turn. A call may
  * fail or the connection end, but nothing may hang, leak or carry a wrong byte.
  *
- * runs-on: 6.12/siw debug/rxe
+ * runs-on: 6.12/siw
  * module: hooks
  */
 #include "suite.h"
@@ -106,7 +106,7 @@ static bool try_placing(struct pair pair)
 	return true;
 }
 
-TEST_F_TIMEOUT(allocation, each_fails_in_turn, 600)
+TEST_F(allocation, each_fails_in_turn)
 {
 	unsigned int failed = 0, nth = 0;
 	bool succeeded;

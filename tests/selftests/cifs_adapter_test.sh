@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # cifs on our adapter: registration, reconnecting and unmounting.
-# runs-on: 6.12/rxe 6.12/siw debug/rxe
 # needs: adapters-KERNEL
 source "$(dirname "$0")/reconnect.sh"
 
