@@ -9,7 +9,7 @@ bool flow_is_full(const struct flow *flow)
 {
 	size_t own = flow->input.chunk ? flow->input.chunk->size : 0;
 
-	return flow->pool.busy - own >= flow->pool.limit ||
+	return flow->pool.busy - own >= pool_allowance(&flow->pool) ||
 	       flow->output.count >= MAX_QUEUED_PIECES ||
 	       (flow->is_requests && dialogue_is_full(flow->dialogue));
 }

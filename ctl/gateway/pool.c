@@ -7,9 +7,12 @@
 #include <sys/mman.h>
 
 #include "gateway/pool.h"
+#include "gateway/pressure.h"
 
 #define MAX_SHARED_SIZE (32 * 1024)
 #define SHARED_ALIGNMENT 64
+/* Room for small messages, but for no large one beside the one that is arriving */
+#define CRAMPED_LIMIT (1024 * 1024)
 
 static struct chunk *chunk_create(struct pool *pool, unsigned int class)
 {
@@ -71,6 +74,7 @@ struct chunk *pool_get(struct pool *pool, uint32_t size)
 		/* The sizes in use have changed. */
 		if (pool->busy + pool->cached >= pool->limit)
 			free_cached(pool);
+		pool->cramped = memory_is_short();
 		chunk = chunk_create(pool, class);
 	}
 	if (!chunk) {
@@ -120,6 +124,16 @@ struct chunk *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data)
 	*data = pool->shared->data + pool->shared_used;
 	pool->shared_used += (size + SHARED_ALIGNMENT - 1) & -SHARED_ALIGNMENT;
 	return chunk_get(pool->shared);
+}
+
+size_t pool_allowance(const struct pool *pool)
+{
+	return pool->cramped ? CRAMPED_LIMIT : pool->limit;
+}
+
+void pool_tick(struct pool *pool)
+{
+	pool->cramped = pool->cramped && memory_is_short();
 }
 
 void pool_trim(struct pool *pool)

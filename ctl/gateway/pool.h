@@ -33,9 +33,10 @@ struct pool {
 	const int *rdma_fd; /* negative once closed */
 	struct fault *fault;
 	uint64_t *gauge; /* follows the bytes mapped */
-	size_t limit; /* on @cached; its owner applies it to @busy */
+	size_t limit; /* on @cached; see pool_allowance() for @busy */
 
 	size_t busy, cached;
+	bool cramped; /* memory was short when it last grew, and still is */
 	struct chunk *free[CHUNK_CLASSES];
 	struct chunk *shared; /* small allocations are cut from it */
 	uint32_t shared_used;
@@ -44,6 +45,10 @@ struct pool {
 /* These return a reference, or record the fault and return NULL. */
 struct chunk *pool_get(struct pool *pool, uint32_t size);
 struct chunk *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data);
+/* The most that may be busy. A worker that waits for memory relays nothing meanwhile. */
+size_t pool_allowance(const struct pool *pool);
+/* Once a second */
+void pool_tick(struct pool *pool);
 /* Frees all that is not in use. */
 void pool_trim(struct pool *pool);
 

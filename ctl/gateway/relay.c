@@ -429,6 +429,8 @@ static void expire(struct relay *relay)
 void relay_tick(struct relay *relay)
 {
 	breaks_age(&relay->dialogue.breaks);
+	pool_tick(&relay->requests.pool);
+	pool_tick(&relay->replies.pool);
 	if (++relay->seconds_idle >= IDLE_SEC && relay->state < RELAY_FLUSHING) {
 		collect(relay);
 		flow_trim(&relay->requests);

@@ -8,6 +8,7 @@
 # needs: adapters-KERNEL
 source "$(dirname "$0")/interop.sh"
 
+DIRTY=${1:-}
 LEFT_MIB=24
 FILE_MIB=64
 
@@ -48,12 +49,13 @@ on_the_adapter()
 	smb_mount rdma "$SMBRDMA_PEER_ADDR4"
 }
 
-# The kernel's own limit on dirty pages is slow to follow such a fall in memory.
+# With the argument "unbounded", all memory can be dirty. TCP itself has no
+# reserves for that, so it is left out of the usual run.
 through_a_connector()
 {
 	SMBRDMA_ADDR4=$SMBRDMA_PEER_ADDR4 connector_start
 	smb_mount "port=$CONNECTOR_PORT" 127.0.0.1
-	echo 1 | tee /sys/class/bdi/cifs-*/strict_limit >/dev/null
+	[[ $DIRTY == unbounded ]] || echo 1 | tee /sys/class/bdi/cifs-*/strict_limit >/dev/null
 }
 
 # writeback_makes_progress MOUNT_FUNCTION
