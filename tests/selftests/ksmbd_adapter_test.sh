@@ -93,12 +93,21 @@ listens_at_the_configured_port()
 	expect_match "$(findmnt -no OPTIONS "$MOUNT")" ,rsize=524288, 'the mount'
 }
 
+cifs_is_unused()
+{
+	[[ $(</sys/module/cifs/refcnt) == 0 ]]
+}
+
 obeys_bind_interfaces_only()
 {
 	ksmbd_start "interfaces = $SMBRDMA_NETDEV" 'bind interfaces only = yes'
 	plug_iwarp
 	serves "$SMBRDMA_ADDR6"
-	expect_fail smb_mount rdma $IWARP_ADDR4 2>/dev/null
+	# The server hangs up at once, which races with the start of the client's thread.
+	for _ in {1..20}; do
+		expect_fail smb_mount rdma $IWARP_ADDR4 2>/dev/null
+	done
+	wait_until 30 cifs_is_unused
 }
 
 # ksmbd-tools 3.4.7 drops each entry of the list that is not also a user's name.

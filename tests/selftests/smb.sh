@@ -28,7 +28,7 @@ tcp_listens()
 # Loads it on Linux's own transport, or on our adapter from SMBRDMA_BUILD.
 use_module()
 {
-	[[ ! -d /sys/module/$1 ]] || wait_until 60 rmmod "$1" 2>/dev/null || return
+	[[ ! -d /sys/module/$1 ]] || wait_until 60 rmmod "$1" 2>/dev/null || fail "$1 stays in use"
 	if [[ $2 == linux ]]; then
 		modprobe "$1"
 	else
@@ -167,7 +167,9 @@ smb_unmount()
 {
 	local directory=${1:-$MOUNT}
 
-	! mountpoint -q "$directory" || umount "$directory" || umount -f -l "$directory"
+	# Neither step may ask the server, which may be gone.
+	! grep -qF " $directory " /proc/mounts || umount -c "$directory" ||
+		umount -cfl "$directory"
 }
 
 # total COUNTER: its sum over all connections since the module was loaded.

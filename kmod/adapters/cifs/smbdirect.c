@@ -123,6 +123,7 @@ struct smbd_connection *smbd_get_connection(struct TCP_Server_Info *server, stru
 		return NULL;
 
 	init_rwsem(&transport->lock);
+	init_completion(&transport->cifsd_started);
 	if (mempool_init_kmalloc_pool(&transport->mr_pool, RESERVED_MRS, sizeof(struct smbd_mr)) ||
 	    connect_to(transport, server, peer)) {
 		free_transport(transport);
@@ -144,6 +145,14 @@ int smbd_reconnect(struct TCP_Server_Info *server)
 	return error;
 }
 
+static void note_cifsd(struct smbd_connection *transport)
+{
+	if (unlikely(!transport->cifsd_seen)) {
+		transport->cifsd_seen = true;
+		complete_all(&transport->cifsd_started);
+	}
+}
+
 /*
  * The first step of reconnecting. The next ones take the lock of a sender and
  * deregister memory, and neither should wait for a server given up on.
@@ -152,7 +161,11 @@ void smbd_abort(struct TCP_Server_Info *server)
 {
 	struct smbd_connection *transport = server->smbd_conn;
 
-	if (transport && transport->conn)
+	if (!transport)
+		return;
+
+	note_cifsd(transport);
+	if (transport->conn)
 		smbrdma_abort(transport->conn);
 }
 
@@ -184,6 +197,7 @@ void smbd_free(struct TCP_Server_Info *server)
 
 int smbd_recv(struct smbd_connection *transport, struct msghdr *msg)
 {
+	note_cifsd(transport);
 	if (!transport->conn)
 		return -ENOTCONN;
 
@@ -234,8 +248,12 @@ int smbd_send(struct TCP_Server_Info *server, int nr_requests, struct smb_rqst *
 				transport->socket.parameters.max_fragmented_send_size);
 		return error;
 	default:
-		/* cifsd learns from its receive that the connection has ended. */
-		return -EAGAIN;
+		/*
+		 * cifsd learns from its receive that the connection has ended. If the
+		 * mount gave up before cifsd had started, the signal that stops it
+		 * would be lost, and it would hold on to the module for ever.
+		 */
+		return wait_for_completion_killable(&transport->cifsd_started) ? -EINTR : -EAGAIN;
 	}
 }
 

@@ -6,6 +6,7 @@
 #ifndef _SMBRDMA_CIFS_ADAPTER_H
 #define _SMBRDMA_CIFS_ADAPTER_H
 
+#include <linux/completion.h>
 #include <linux/mempool.h>
 #include <linux/rwsem.h>
 #include <linux/uio.h>
@@ -28,6 +29,8 @@ struct smbdirect_socket_parameters {
  * @lock: read-held to use @conn outside cifsd, which alone changes it
  * @conn: NULL between connections
  * @mr_pool: of &struct smbd_mr, so that writeback needs no free memory
+ * @cifsd_started: complete once cifsd has called in
+ * @cifsd_seen: cifsd's own note of that, to spare it the lock
  *
  * cifs reads the limits with no lock, even while it reconnects. So this lives
  * as long as the server does, and keeps those of the latest connection.
@@ -42,6 +45,8 @@ struct smbd_connection {
 	struct rw_semaphore lock;
 	struct smbrdma_conn *conn;
 	mempool_t mr_pool;
+	struct completion cifsd_started;
+	bool cifsd_seen;
 };
 
 struct smbd_buffer_descriptor_v1 {
