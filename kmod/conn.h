@@ -140,6 +140,7 @@ struct smbrdma_conn {
 	enum smbrdma_state state; /* may be read without the lock */
 	enum smbrdma_reason reason;
 	bool prepared; /* the QP exists, and has its first receive */
+	bool connected; /* rdma_cm has established it, so it may have sent */
 	bool negotiated; /* from then on the terms are fixed */
 	bool quiesced;
 	struct smbrdma_terms terms;

@@ -48,6 +48,7 @@ void smbrdma_negotiate_begin(struct smbrdma_conn *conn)
 	struct smbrdma_fragment *request;
 	u32 size;
 
+	conn->connected = true;
 	smbrdma_set_state(conn, SMBRDMA_STATE_NEGOTIATING);
 	if (conn->role == SMBRDMA_ROLE_CONNECTOR) {
 		request = take_fragment(conn);

@@ -179,7 +179,7 @@ static int stop_qp(struct smbrdma_conn *conn)
 	return ib_modify_qp(conn->queue.qp, &attr, IB_QP_STATE);
 }
 
-/* Afterwards, if the adapter works, every completion has been seen. */
+/* Afterwards, if the adapter works, every completion that matters has been seen. */
 void smbrdma_queue_drain(struct smbrdma_conn *conn)
 {
 	bool orderly = conn->reason == SMBRDMA_REASON_LOCAL_CLOSE ||
@@ -193,8 +193,11 @@ void smbrdma_queue_drain(struct smbrdma_conn *conn)
 		stop_qp(conn);
 	/* This fails harmlessly if it never connected. */
 	rdma_disconnect(conn->cm_id);
-	/* cxgb4 refuses while it terminates the stream, and the drain would warn. */
-	if (!stop_qp(conn))
+	/*
+	 * cxgb4 refuses while it terminates the stream, and the drain would warn.
+	 * A QP that ran out of memory while connecting never flushes on rxe.
+	 */
+	if (!stop_qp(conn) && conn->connected)
 		ib_drain_qp(conn->queue.qp);
 }
 
