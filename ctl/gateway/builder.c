@@ -192,6 +192,9 @@ struct region *message_expose(struct message *message, uint8_t *data, uint32_t l
 		region->chunk = chunk_get(message->source);
 	else
 		region->chunk = pool_allocate(pool, length, &region->data);
+	/* Nothing shows whether a server wrote all that it claims to have written. */
+	if (!data && region->chunk)
+		memset(region->data, 0, length);
 
 	if (!region->chunk || register_region(message, region, length,
 					      data ? SMBRDMA_REMOTE_READ : SMBRDMA_REMOTE_WRITE)) {
