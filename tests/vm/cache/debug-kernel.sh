@@ -5,9 +5,16 @@
 # Linux built with debug.config, laid out as kernel.sh lays out Debian's.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
+source "$(dirname "$0")/mend.sh"
 
 package=linux-source-6.12
 config=$PWD/tests/vm/debug.config
+
+# KASAN's checks are left out of code that never touches our memory and where an
+# emulated guest spends its time. The first three must not have them anyway.
+unchecked_directories='arch/% mm/kasan kernel/entry mm block fs/9p fs/ext4 fs/jbd2 fs/overlayfs
+	fs/proc net/9p drivers/acpi% drivers/pci% drivers/tty% drivers/virtio'
+unchecked_files=(lockdep maple_tree rbtree binfmt_elf dcache namei fair)
 
 kmake()
 {
@@ -18,11 +25,20 @@ fill()
 {
 	# To save time: UBSAN matters in the modules built later, and cifs and
 	# ksmbd are built with the adapters.
-	local savings=(UBSAN_SANITIZE=n CONFIG_CIFS= CONFIG_SMB_SERVER=)
+	local savings=(UBSAN_SANITIZE=n CONFIG_CIFS= CONFIG_SMB_SERVER=) file
+
+	savings+=("KASAN_SANITIZE=\$(if \$(filter ${unchecked_directories//$'\n'},\$(obj)),n)")
+	for file in "${unchecked_files[@]}"; do
+		savings+=("KASAN_SANITIZE_$file.o=n")
+	done
+	savings+=(KASAN_SANITIZE_gup.o=y KASAN_SANITIZE_mempool.o=y)
 
 	unpack deb $package
 	xz -dc -T0 deb/usr/src/$package.tar.xz |
 		tar -x --exclude='*/drivers/gpu/drm/amd/include' --exclude='*/arch/*/boot/dts'
+	mend_siw_accept $package/drivers/infiniband/sw/siw
+	mend_siw_locking $package/drivers/infiniband/sw/siw
+	mend_siw_unwinding $package/drivers/infiniband/sw/siw
 	kmake allnoconfig KCONFIG_ALLCONFIG="$config"
 	if grep ^CONFIG "$config" | grep -vxFf $package/.config; then
 		echo "$package did not take those options" >&2
@@ -39,4 +55,4 @@ fill()
 	rm -rf deb installed modules/build $package
 }
 
-cache_entry "$1" 'a debug kernel (compiling, a quarter of an hour)' "$(<"$config")"
+cache_entry "$1" 'a debug kernel (compiling, a quarter of an hour)' "$(<"$config")" "$MENDS"

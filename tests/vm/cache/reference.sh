@@ -6,6 +6,7 @@
 # own SMB Direct. KERNEL and SOURCE are cache entries.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
+source "$(dirname "$0")/mend.sh"
 
 kernel=$(realpath "$2")
 linux=$(realpath "$3")
@@ -21,34 +22,14 @@ compile_asn1()
 	done
 }
 
-# siw answers a connection request before it watches the socket, and never reads
-# a first message that comes in between: one connection in fifty, in one guest.
-close_siw_accept_race()
-{
-	local watch='if (!wait_for_peer_rts) siw_qp_socket_assoc(cep, qp);'
-
-	sed -i "/^int siw_accept(/,/^}/s/^.*= siw_send_mpareqrep(/$watch\\n&/" siw/siw_cm.c
-	grep -qF "$watch" siw/siw_cm.c
-}
-
-# cifs can free a connection's rdma_cm ID ahead of a work item that uses it, and
-# then oopses at an unmount.
-close_cifs_unmount_race()
-{
-	local file=fs/smb/client/smbdirect.c
-
-	sed -i '/^void smbd_destroy(/,/^}/s/^.*ib_drain_qp(/disable_work_sync(\&info->disconnect_work);\n&/' $file
-	grep -qF 'disable_work_sync(&info->disconnect_work);' $file
-}
-
 fill()
 {
 	mkdir -p work/fs
 	cd work
 	cp -r "$linux"/fs/{smb,nls} fs/
 	cp -r "$linux/drivers/infiniband/sw/siw" .
-	close_siw_accept_race
-	close_cifs_unmount_race
+	mend_siw_accept siw
+	mend_cifs_unmount fs/smb/client
 	compile_asn1
 	echo 'obj-m := siw/ fs/smb/client/ fs/smb/server/' >Kbuild
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$kernel/headers" M="$PWD" modules \
@@ -60,4 +41,4 @@ fill()
 	rm -r work
 }
 
-cache_entry "$1" "Linux's siw, cifs and ksmbd (compiling, a minute or two)" "$kernel"
+cache_entry "$1" "Linux's siw, cifs and ksmbd (compiling, a minute or two)" "$kernel" "$MENDS"
