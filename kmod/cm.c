@@ -98,6 +98,8 @@ static int ask_or_answer(struct smbrdma_conn *conn)
 	u8 legacy[SMBRDMA_DEPTHS_SIZE];
 	int err;
 
+	if (smbrdma_hook_fail())
+		return -ENOMEM;
 	if (acceptor)
 		swap(depths.inbound, depths.outbound);
 	if (acceptor ? conn->answer_depths : is_iwarp(conn)) {

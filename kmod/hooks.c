@@ -23,7 +23,7 @@ MODULE_PARM_DESC(established_delay_ms, "Hold back the ESTABLISHED event");
 
 static unsigned int fail_nth;
 module_param(fail_nth, uint, 0644);
-MODULE_PARM_DESC(fail_nth, "Count down allocations and mappings; fail the last");
+MODULE_PARM_DESC(fail_nth, "Count down allocations, mappings and posts; fail the last");
 
 /* Only at load, since a mapping must end the way that it began. */
 static bool bounce;

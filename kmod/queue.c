@@ -4,6 +4,7 @@
  * only its end signalled; that completion retires all that came before. Failed
  * work is left for teardown, which retires it once the QP and the CQ are gone.
  */
+#include "hooks.h"
 #include "queue.h"
 #include "send.h"
 #include "trace.h"
@@ -179,7 +180,7 @@ void smbrdma_queue_post(struct smbrdma_conn *conn)
 		return;
 
 	signal_last(queue);
-	err = ib_post_send(queue->qp, queue->first, NULL);
+	err = smbrdma_hook_fail() ? -ENOMEM : ib_post_send(queue->qp, queue->first, NULL);
 	queue->first = NULL;
 	if (unlikely(err))
 		smbrdma_queue_post_failed(conn, err);

@@ -6,6 +6,7 @@
  */
 #include <linux/slab.h>
 
+#include "hooks.h"
 #include "receive.h"
 #include "send.h"
 #include "trace.h"
@@ -84,7 +85,7 @@ void smbrdma_receive_post(struct smbrdma_conn *conn, u32 count)
 	}
 	*link = NULL;
 
-	err = ib_post_recv(conn->queue.qp, first, NULL);
+	err = smbrdma_hook_fail() ? -ENOMEM : ib_post_recv(conn->queue.qp, first, NULL);
 	if (unlikely(err))
 		smbrdma_queue_post_failed(conn, err);
 }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # cifs on our adapter: registration, reconnecting and unmounting.
+# runs-on: 6.12/rxe 6.12/siw debug/siw
 # needs: adapters-KERNEL
 source "$(dirname "$0")/reconnect.sh"
 
@@ -77,13 +78,6 @@ refused_mount_says_why()
 	defer configure reset port iwarp-port
 	expect_fail smb_mount rdma 2>/dev/null
 	expect_match "$(dmesg)" "no SMB Direct connection to $SMBRDMA_ADDR4: rejected" 'the log'
-}
-
-# A registration or a connection that was left behind would still count.
-holds_nothing()
-{
-	smbdirectctl status --json | jq -e '.connections == 0 and .memory == 0' >/dev/null &&
-		[[ $(rdma resource show mr) != *'[smbrdma]'* ]]
 }
 
 unmounts_while_reconnecting()

@@ -3,7 +3,7 @@
 #
 # Listeners follow devices, addresses and interfaces, beside a TCP server on 445.
 #
-# runs-on: 6.12/none
+# runs-on: 6.12/none debug/none
 source "$(dirname "$0")/gateway.sh"
 
 FILES=('[listener files]' 'allow = any')

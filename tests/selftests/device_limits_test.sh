@@ -4,6 +4,7 @@
 # Soft devices are roomy, so the other tests run again with the limits of
 # cramped adapters, which the module's test hooks impose.
 #
+# runs-on: 6.12/rxe 6.12/siw debug/siw
 # module: hooks
 # needs: build/selftests/socket_test build/selftests/protocol_test
 # needs: build/selftests/allocation_test test-module-KERNEL
@@ -142,7 +143,7 @@ forced_regions()
 
 require_device
 [[ -e $PARAMETERS/max_sge ]] || skip_all 'needs the module with test hooks'
-run_cases 'with max_sge=1 sends' 'with max_sge=2 sends' \
+run_cases 'with max_sge=1 sends placement' 'with max_sge=2 sends' \
 	stalls_name_the_full_queue \
 	'with refuse_qp_above=40 sends' 'with established_delay_ms=50 negotiation' \
 	bounced_dma forced_regions

@@ -3,7 +3,7 @@
 #
 # The programs and the module in examples/.
 #
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe debug/rxe
 # needs: examples example-module-KERNEL
 source "$(dirname "$0")/smb.sh"
 

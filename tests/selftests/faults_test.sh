@@ -5,13 +5,13 @@
 # Faults between two machines under verified I/O: no hang, leak or wrong byte,
 # and the next connection works. With SECONDS, a seeded mix runs for that long.
 #
+# runs-on: 6.12/rxe 6.12/siw debug/rxe
 # guests: 2
 source "$(dirname "$0")/lib.sh"
+source "$SELFTESTS/faults.sh"
 
 PORT=19445
 SERVER_LOG=/tmp/verified_io.log
-DURATION=${1:-0}
-RANDOM=${2:-1}
 
 # start_server LOG PORT
 start_server()
@@ -29,14 +29,9 @@ timers()
 	on_peer "${command[@]}" >/dev/null
 }
 
-no_connections()
-{
-	[[ $(smbdirectctl conn list --json) != *'"id"'* ]]
-}
-
 server_is_sound()
 {
-	wait_until 60 on_peer no_connections
+	wait_until 60 on_peer holds_nothing
 	expect_eq "$(on_peer cat $SERVER_LOG | sed -E '/^(listening|ended )/d')" '' "the server's complaint"
 }
 
@@ -45,7 +40,7 @@ clean_run()
 {
 	expect_match "$(verified_io run "$SMBRDMA_PEER_ADDR4" $PORT "$SEED" "$1")" finished
 	server_is_sound
-	wait_until 60 no_connections
+	wait_until 60 holds_nothing
 }
 
 # Starts a client that runs until something ends it.
@@ -55,7 +50,7 @@ start_client()
 	spawn "$SCRATCH/client" verified_io run "$SMBRDMA_PEER_ADDR4" $PORT "$SEED" 1000000000
 	CLIENT=$!
 	wait_until 60 grep -q running "$SCRATCH/client"
-	sleep "0.$((SEED % 3))$((SEED % 10))"
+	await_the_moment
 }
 
 # client_ends REGEX: for such a reason, while the server lets go too.
@@ -92,11 +87,20 @@ loss()
 	expect_match "$(nft list table ip smbrdma_test)" 'packets [1-9]'
 }
 
+# delay_and_reordering [ROUNDS]
 delay_and_reordering()
 {
 	tc qdisc add dev "$SMBRDMA_NETDEV" root netem delay 2ms reorder 100% gap 40
 	defer tc qdisc del dev "$SMBRDMA_NETDEV" root
-	clean_run 60
+	clean_run "${1:-60}"
+}
+
+# Every message waits for a slow completion.
+delay_with_one_credit()
+{
+	smbdirectctl config set send-credits 1 receive-credits 1 >/dev/null
+	defer eval 'smbdirectctl config reset send-credits receive-credits >/dev/null'
+	delay_and_reordering 10
 }
 
 peer_vanishes()
@@ -178,34 +182,19 @@ client_killed()
 	clean_run 5
 }
 
-FAULTS=(loss delay_and_reordering peer_vanishes link_down address_removed servers_device_removed
-	connection_killed client_killed)
-
-# seeded FAULT SEED
-seeded()
+module_reloaded()
 {
-	SEED=$2
-	"$1"
+	start_client
+	kill -KILL "$CLIENT"
+	wait_until 60 rmmod smbrdma 2>/dev/null
+	modprobe smbrdma
+	clean_run 5
 }
 
-soak()
-{
-	local end=$((SECONDS + DURATION)) fault seed
-
-	RANDOM=$1
-	while ((SECONDS < end)); do
-		fault=${FAULTS[RANDOM % ${#FAULTS[@]}]} seed=$RANDOM
-		echo "$fault $seed"
-		(seeded "$fault" "$seed")
-	done
-}
+FAULTS=(loss delay_and_reordering delay_with_one_credit peer_vanishes link_down address_removed
+	servers_device_removed connection_killed client_killed module_reloaded)
 
 require_peer
 require_commands nft tc
 start_on_peer start_server $SERVER_LOG $PORT
-((DURATION == 0)) || run_cases "soak $RANDOM"
-cases=()
-for fault in "${FAULTS[@]}"; do
-	cases+=("seeded $fault $RANDOM")
-done
-run_cases "${cases[@]}"
+run_faults "$@"

@@ -1,9 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+#
+# Usage: gateway_faults_test.sh [SECONDS [SEED]]
 # A mount outlasts the death of each process that serves it.
-# runs-on: 6.12/rxe
+#
+# runs-on: 6.12/rxe debug/rxe
 # needs: adapters-KERNEL
 source "$(dirname "$0")/reconnect.sh"
+source "$SELFTESTS/faults.sh"
 
 kill_workers()
 {
@@ -36,15 +40,41 @@ smbd_is_gone()
 	! tcp_listens 445
 }
 
+# after_the_moment COMMAND
+after_the_moment()
+{
+	await_the_moment
+	"$1"
+}
+
 # mount_survives COMMAND
 mount_survives()
 {
+	samba_start
 	gateway_start
-	io_survives "$1"
+	io_survives "after_the_moment $1"
 	smb_unmount
+	wait_until 60 holds_nothing
 }
 
+workers_killed()
+{
+	mount_survives kill_workers
+}
+
+daemon_killed()
+{
+	mount_survives kill_daemon
+}
+
+smbd_restarted()
+{
+	mount_survives restart_smbd
+}
+
+FAULTS=(workers_killed daemon_killed smbd_restarted)
+
 require_adapters
+make_share
 use_module cifs ours
-samba_start
-run_cases 'mount_survives '{kill_workers,kill_daemon,restart_smbd}
+run_faults "$@"

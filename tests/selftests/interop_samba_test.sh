@@ -6,21 +6,22 @@ source "$(dirname "$0")/interop.sh"
 
 SERVER_MODULE=smbrdma
 
-# arrive_like_windows io|lease
+# arrive_like_windows TCP_ADDRESS io|lease
 arrive_like_windows()
 {
-	multichannel "$SMBRDMA_ADDR4" 445 $SMB_USER "$SMB_NT_HASH" "$1"
+	multichannel "$1" 445 $SMB_USER "$SMB_NT_HASH" "$2"
 }
 
+# channel_cut_during_io TCP_ADDRESS: the RDMA interface's own, or another.
 channel_cut_during_io()
 {
-	expect_traffic placed $((2 * 4 * 1024 * 1024)) arrive_like_windows io >"$SCRATCH/expected"
+	expect_traffic placed $((8 << 20)) arrive_like_windows "$1" io >"$SCRATCH/expected"
 	cmp "$SCRATCH/expected" "$SHARE/multichannel"
 }
 
 lease_break_takes_the_other_channel()
 {
-	arrive_like_windows lease
+	arrive_like_windows "$SMBRDMA_ADDR4" lease
 }
 
 require_adapters
@@ -29,4 +30,5 @@ samba_start 'server multi channel support = yes' \
 	"interfaces = \"$SMBRDMA_ADDR4;capability=RDMA,speed=25000000000\" lo"
 connector_start '[listener files]' 'address = any' 'allow = any'
 wait_until 60 rdma_listens
-run_clients channel_cut_during_io lease_break_takes_the_other_channel
+run_clients 'channel_cut_during_io '{"$SMBRDMA_ADDR4",127.0.0.1} \
+	lease_break_takes_the_other_channel

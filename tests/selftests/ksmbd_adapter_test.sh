@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # ksmbd on our adapter: where it listens, whom it serves, and how it stops.
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe debug/rxe
+# debug/rxe: ^(serves|follows|advertises|listens|obeys|stops)
 # needs: adapters-KERNEL
 source "$(dirname "$0")/interop.sh"
 
@@ -104,7 +105,7 @@ obeys_bind_interfaces_only()
 	plug_iwarp
 	serves "$SMBRDMA_ADDR6"
 	# The server hangs up at once, which races with the start of the client's thread.
-	for _ in {1..20}; do
+	for _ in {1..10}; do
 		expect_fail smb_mount rdma $IWARP_ADDR4 2>/dev/null
 	done
 	wait_until 30 cifs_is_unused

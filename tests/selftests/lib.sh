@@ -197,6 +197,13 @@ release_scratch()
 	wait_until 120 test ! -e "$1"
 }
 
+# No connection, buffer or RDMA object is left. The protection domain goes last.
+holds_nothing()
+{
+	[[ $(smbdirectctl status --json) == *'"connections":0,"handshakes":0,"memory":0,'* &&
+		$(rdma resource show pd) != *'[smbrdma]'* ]]
+}
+
 # has_gid DEVICE IPV4_ADDRESS
 has_gid()
 {

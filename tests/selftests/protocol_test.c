@@ -5,10 +5,10 @@
  * in place of SMB2 and with shorter timers, and mirror them for the connector.
  *
  * runs-on: 6.12/rxe 6.12/siw debug/rxe
- * debug-args: -f malformed -f accepting -f remote_memory
  * timeout: 300
  */
 #include "protocol/accepting.c"
+#include "protocol/claims.c"
 #include "protocol/connecting.c"
 #include "protocol/depths.c"
 #include "protocol/fragments.c"

@@ -2,13 +2,12 @@
 /*
  * Many connections, and many lives of the module.
  *
- * runs-on: 6.12/rxe
+ * runs-on: 6.12/rxe debug/rxe
  * timeout: 900
  */
-#include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "module.h"
 #include "suite.h"
 
 #define PAIRS 1000
@@ -51,25 +50,14 @@ TEST_F_TIMEOUT(scale, two_thousand_connections_take_linear_memory, 600)
 			expect_exchange(pairs[i]);
 		pair_close(pairs[i]);
 	}
-}
-
-/* Read once, since the file system may be slow. */
-static size_t read_module(void **image)
-{
-	FILE *modinfo = popen("cat \"$(modinfo -n smbrdma)\"", "r");
-	size_t size;
-
-	CHECK(modinfo);
-	*image = map_memory(64 * MIB);
-	size = fread(*image, 1, 64 * MIB, modinfo);
-	CHECK_EQ(pclose(modinfo), 0);
-	return size;
+	/* Each step of a long teardown gets the usual patience. */
+	for (uint64_t left = 2ULL * PAIRS; left; left -= 100)
+		WAIT_UNTIL(host_stats().connections - self->before.stats.connections <= left);
 }
 
 TEST_F_TIMEOUT(scale, unload_and_load_again_and_again, 600)
 {
-	void *image;
-	size_t size = read_module(&image);
+	struct module_image image = module_read();
 
 	for (int i = 0; i < RELOADS; i++) {
 		struct pair pair = pair_new();
@@ -77,9 +65,10 @@ TEST_F_TIMEOUT(scale, unload_and_load_again_and_again, 600)
 		/* Each unload follows a close whose work is still going on. */
 		send_frame(pair.client, 1 + 300 * i, i);
 		pair_close(pair);
-		WAIT_UNTIL(!syscall(SYS_delete_module, "smbrdma", O_NONBLOCK));
-		MUST(syscall(SYS_init_module, image, size, ""));
+		module_unload();
+		MUST(module_load(image));
 	}
+	shell("! rdma resource show pd | grep smbrdma");
 	expect_exchange(pair_new());
 }
 

@@ -32,8 +32,7 @@ use_module()
 	if [[ $2 == linux ]]; then
 		modprobe "$1"
 	else
-		modprobe --show-depends "$1" | awk '{ sub(/.*\//, "", $2); sub(/\.ko.*/, "", $2) }
-			$1 == "insmod" && $2 != name { print $2 }' name="$1" | xargs -r modprobe -qa
+		modinfo -F depends "$SMBRDMA_BUILD/$1.ko" | tr , ' ' | xargs modprobe -qa
 		insmod "$SMBRDMA_BUILD/$1.ko"
 	fi
 }

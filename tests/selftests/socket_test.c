@@ -2,8 +2,7 @@
 /*
  * The socket interface, with this module at both ends.
  *
- * runs-on: 6.12/rxe 6.12/siw 6.1/rxe debug/rxe
- * debug-args: -f closing -f removal -f buffers -f keys
+ * runs-on: 6.12/rxe 6.12/siw 6.1/rxe debug/siw
  * timeout: 300
  */
 #include "socket/life.c"

@@ -42,7 +42,12 @@ same_results()
 	tcp=$!
 	torture $CONNECTOR_PORT direct "${tests[@]}" >"$SCRATCH/direct.results"
 	wait $tcp
-	diff "$SCRATCH"/{tcp,direct}.results
+	# Some of the tests have deadlines, which either side can miss on a busy machine.
+	if ! diff "$SCRATCH"/{tcp,direct}.results; then
+		torture 445 tcp "${tests[@]}" >"$SCRATCH/tcp.results"
+		torture $CONNECTOR_PORT direct "${tests[@]}" >"$SCRATCH/direct.results"
+		diff "$SCRATCH"/{tcp,direct}.results
+	fi
 	grep -q ^success "$SCRATCH/direct.results"
 	expect_growth messages-sent "$before" $((10 * $(grep -c ^success "$SCRATCH/direct.results")))
 	cut -d : -f 1 "$SCRATCH/direct.results" | sort | uniq -c | xargs

@@ -78,14 +78,16 @@ has_fetched()
 # On the client: copies until told to stop, so the device surely goes mid-copy.
 keep_copying()
 {
-	local round=0 last=
+	local round=0 copy last=
 
 	cd "$1" || return
 	random_file original $((8 << 20))
 	(
 		until [[ $last ]]; do
 			[[ ! -e stop ]] || last=yes
-			dd if=original of=mount/copy$((round++)) bs=1M conv=fsync status=none || break
+			copy=(dd if=original "of=mount/copy$((round++))" bs=1M conv=fsync status=none)
+			# cifs fails some calls that meet a reconnection, whatever the transport.
+			"${copy[@]}" 2>/dev/null || "${copy[@]}" || break
 		done
 		echo "$? $round" >finished
 	) &>copy.log &

@@ -54,5 +54,14 @@ socket_manual_lists_the_headers_requests()
 		<(grep -oE "$names" uapi/smbrdma.7 | sort -u)
 }
 
-run_cases uninstall_removes_all_but_an_edited_configuration \
+normal_module_has_no_test_hooks()
+{
+	local module
+
+	module=build/$(<build/cache/kernel-6.12/release)/smbrdma.ko
+	expect_match "$(nm "$module")" smbrdma_connect
+	expect_eq "$(nm "$module" | grep -E 'smbrdma_(hook|bounce)|__param_' || :)" '' 'what is there'
+}
+
+run_cases uninstall_removes_all_but_an_edited_configuration normal_module_has_no_test_hooks \
 	default_configuration_is_only_valid_suggestions socket_manual_lists_the_headers_requests

@@ -329,6 +329,23 @@ CASE(many_requests_pause_input)
 	assert_false(dialogue_is_full(&dialogue));
 }
 
+CASE(many_descriptors_pause_input)
+{
+	enum {
+		COUNT = 2048
+	};
+	static struct smbrdma_descriptor many[COUNT];
+
+	for (size_t i = 0; i < COUNT; i++)
+		many[i] = (struct smbrdma_descriptor){ htole64(i), htole32(TOKEN), htole32(1) };
+	for (uint64_t id = 0; id < 262144 / COUNT; id++) {
+		assert_false(dialogue_is_full(&dialogue));
+		add_placed(&in, READ, id, COUNT, RDMA, many, COUNT);
+		expect_request();
+	}
+	assert_true(dialogue_is_full(&dialogue));
+}
+
 CASE(breaks_are_kept_until_acknowledged)
 {
 	for (int key = 0; key < 3; key++) {
@@ -450,6 +467,7 @@ int main(void)
 		LISTENER(opaque_messages_must_fit),
 		LISTENER(malformed_messages_are_faults),
 		LISTENER(many_requests_pause_input),
+		LISTENER(many_descriptors_pause_input),
 		LISTENER(breaks_are_kept_until_acknowledged),
 		CONNECTOR(large_read_is_offloaded),
 		CONNECTOR(large_write_is_offloaded),

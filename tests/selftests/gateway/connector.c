@@ -63,6 +63,52 @@ TEST_F(connector, outstanding_together_and_out_of_order)
 	WAIT_UNTIL(rig_number("memory") == 0);
 }
 
+TEST_F(connector, data_that_was_never_placed_reads_as_zeros)
+{
+	struct pair pair = start_connector(NULL);
+	struct buffer buffer = buffer_new(pair.server, 200 * KIB);
+
+	fill_pattern(buffer.data, buffer.length, 1);
+	for (int id = 1; id <= 2; id++) {
+		struct region region;
+
+		add_read(&sent, id, buffer.length);
+		transmit(pair.client);
+		region = expect_offloaded(pair.server, READ, id, buffer.length);
+		if (id == 1)
+			transfer(pair.server, SMBRDMA_IOC_WRITE,
+				 transfer_of(buffer, 0, buffer.length, region));
+		else
+			memset(buffer.data, 0, buffer.length);
+		add_placed_reply(&sent, id, buffer.length);
+		add_read_reply(&wanted, id, buffer.data, buffer.length);
+		pass_reply(pair);
+	}
+}
+
+TEST_F(connector, requests_in_flight_are_limited)
+{
+	enum {
+		LIMIT = 256,
+		LENGTH = 64 * KIB
+	};
+	struct pair pair = start_connector(NULL), other = rig_connect(NULL);
+
+	for (int id = 1; id <= LIMIT + 1; id++) {
+		add_read(&sent, id, LENGTH);
+		transmit(pair.client);
+	}
+	for (int id = 1; id <= LIMIT; id++)
+		expect_offloaded(pair.server, READ, id, LENGTH);
+	WAIT_UNTIL(rig_number("counters/pauses"));
+	expect_quiet(pair.server, POLLIN);
+	expect_echo(other);
+
+	add_error(&sent, READ, 7, STATUS_END_OF_FILE);
+	pass_reply(pair);
+	expect_offloaded(pair.server, READ, LIMIT + 1, LENGTH);
+}
+
 TEST_F(connector, key_is_dead_after_the_reply)
 {
 	struct pair pair = start_connector(NULL);
@@ -119,6 +165,38 @@ TEST_F(connector, server_is_down)
 	close(rig.listener);
 	expect_closed(rig_dial(NULL));
 	expect_fault("server-unreachable", "server");
+}
+
+static bool logged(const char *text)
+{
+	char command[128];
+
+	snprintf(command, sizeof(command), "grep -q '%s' %s/log", text, rig.directory);
+	return !system(command);
+}
+
+TEST_F(connector, faults_are_all_counted_and_not_all_logged)
+{
+	enum {
+		BURST = 60
+	};
+	uint64_t made = 0;
+
+	rig_start_connector(NULL);
+	close(rig.listener);
+	/* A slow machine may need more than one try to pass 50 in 10 seconds. */
+	do {
+		int clients[BURST];
+
+		CHECK(made < 10ULL * BURST);
+		for (int i = 0; i < BURST; i++)
+			clients[i] = rig_dial(NULL);
+		for (int i = 0; i < BURST; i++)
+			expect_closed(clients[i]);
+		made += BURST;
+		WAIT_UNTIL(rig_number("ends/server-unreachable") == made);
+	} while (!logged("too many faults"));
+	shell("test $(grep -c server-unreachable %s/log) -lt %d", rig.directory, (int)made);
 }
 
 TEST_F(connector, client_is_not_smb)

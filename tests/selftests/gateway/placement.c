@@ -154,12 +154,12 @@ TEST_F(placement, cancel_stays_behind_its_write)
 	struct io io = io_new(pair.client, WRITE, 1, 2 * MIB);
 
 	/* Stopped, the workers find both requests waiting together. */
-	shell("kill -STOP $(cat /proc/%d/task/*/children)", rig.pid);
+	shell("pkill -STOP -P %d", rig.pid);
 	io_add(&sent, &io, RDMA_INVALIDATE);
 	transmit(pair.client);
 	add_simple(&sent, CANCEL, io.id, 0);
 	transmit(pair.client);
-	shell("kill -CONT $(cat /proc/%d/task/*/children)", rig.pid);
+	shell("pkill -CONT -P %d", rig.pid);
 
 	io_want(&io, RDMA_INVALIDATE);
 	expect_wanted(pair.server);

@@ -111,11 +111,22 @@ TEST_F(relaying, server_refuses_the_host)
 	expect_fault("server-refused", "hosts allow");
 }
 
+/* The daemon's disconnection may overtake the end of the negotiation. */
+static void expect_turned_away(void)
+{
+	int fd = sock_new(AF_INET, NULL);
+
+	if (sock_connect(fd, rig.front))
+		CHECK_EQ(errno, ECONNRESET);
+	else
+		expect_closed(fd);
+}
+
 TEST_F(relaying, server_is_down)
 {
 	rig_start_listener(AF_INET, "");
 	close(rig.listener);
-	expect_closed(rig_dial(NULL));
+	expect_turned_away();
 	expect_fault("server-unreachable", "refused.*forward");
 }
 
@@ -143,12 +154,20 @@ TEST_F(relaying, last_messages_outlive_their_sender)
 	WAIT_UNTIL(rig_number("connections") == 0);
 	CHECK_EQ(rig_number("ends/server-closed"), 1);
 	CHECK_EQ(rig_number("ends/client-closed"), 1);
-	CHECK_EQ(rig_number("memory"), 0);
+	WAIT_UNTIL(rig_number("memory") == 0);
+}
+
+/* Less than the cases offer it */
+static struct pair start_capped_listener(void)
+{
+	rig.memory_cap = 38UL * MIB;
+	return start_listener();
 }
 
 TEST_F(relaying, stalled_server_bounds_memory)
 {
-	struct pair pair = start_listener(), others[2] = { rig_connect(NULL), rig_connect(NULL) };
+	struct pair pair = start_capped_listener(),
+		    others[2] = { rig_connect(NULL), rig_connect(NULL) };
 	struct io io = io_new(pair.client, WRITE, 0, MIB);
 
 	for (io.id = 1; io.id <= 40; io.id++) {
@@ -167,7 +186,7 @@ TEST_F(relaying, stalled_server_bounds_memory)
 
 TEST_F(relaying, stalled_client_bounds_memory)
 {
-	struct pair pair = start_listener();
+	struct pair pair = start_capped_listener();
 	pid_t server = fork_child();
 
 	for (int i = 0; i < 48 && !server; i++) {

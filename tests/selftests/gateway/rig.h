@@ -13,6 +13,7 @@
 #include "suite.h"
 
 #define MAX_SIZE (8 * MIB)
+#define CAPPED_CGROUP "/sys/fs/cgroup/smbrdma_test"
 
 static struct {
 	char directory[32];
@@ -20,6 +21,7 @@ static struct {
 	union address front, back; /* where clients connect, and where the mock listens */
 	int listener;
 	bool is_connector;
+	unsigned long memory_cap; /* for the daemon to be launched, or 0 */
 } rig;
 
 /* Each message is built in @sent; @wanted is what must arrive, if that differs. */
@@ -61,6 +63,14 @@ static inline uint64_t rig_number(const char *path)
 	return json_object_get_uint64(number);
 }
 
+/* A process that outgrows the cap is killed. */
+static inline void join_capped_cgroup(unsigned long bytes)
+{
+	shell("echo +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir -p " CAPPED_CGROUP);
+	write_number(CAPPED_CGROUP "/memory.max", bytes);
+	write_number(CAPPED_CGROUP "/cgroup.procs", getpid());
+}
+
 static inline void rig_launch(const char *section)
 {
 	char path[PATH_MAX];
@@ -74,6 +84,8 @@ static inline void rig_launch(const char *section)
 
 	rig.pid = fork_child();
 	if (!rig.pid) {
+		if (rig.memory_cap)
+			join_capped_cgroup(rig.memory_cap);
 		setenv("SMBDIRECT_RUNTIME_DIR", rig.directory, 1);
 		snprintf(path, sizeof(path), "cd %s && exec smbdirectctl daemon -c conf 2>log",
 			 rig.directory);

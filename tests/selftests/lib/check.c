@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <execinfo.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -78,6 +80,18 @@ void sleep_msec(int msec)
 	usleep(msec * 1000);
 }
 
+static void ignore_signal(int number)
+{
+}
+
+void interrupt_every(int msec)
+{
+	struct timeval period = { msec / 1000, msec % 1000 * 1000L };
+
+	MUST(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore_signal }, NULL));
+	MUST(setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL));
+}
+
 int patience_msec(void)
 {
 	const char *seconds = getenv("SMBRDMA_PATIENCE");
@@ -95,6 +109,24 @@ void shell(const char *format, ...)
 	va_end(args);
 	if (system(command))
 		die("failed: %s", command);
+}
+
+unsigned long read_number(const char *path)
+{
+	int fd = MUST(open(path, O_RDONLY));
+	char text[32] = "";
+
+	MUST(read(fd, text, sizeof(text) - 1));
+	close(fd);
+	return strtoul(text, NULL, 0);
+}
+
+void write_number(const char *path, unsigned long number)
+{
+	int fd = MUST(open(path, O_WRONLY));
+
+	MUST(dprintf(fd, "%lu", number));
+	close(fd);
 }
 
 pid_t fork_child(void)

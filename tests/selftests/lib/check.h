@@ -40,10 +40,15 @@ void check_failure(const char *file, int line, const char *call, long result, in
 
 int64_t now_msec(void);
 void sleep_msec(int msec);
+/* Has a signal cut this process's waits short, that often; 0 stops it. */
+void interrupt_every(int msec);
 /* How long to wait for something that must happen: $SMBRDMA_PATIENCE seconds, or 30 */
 int patience_msec(void);
 
 void shell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For the files of sysfs, debugfs and the like */
+unsigned long read_number(const char *path);
+void write_number(const char *path, unsigned long number);
 /* Forks a child that dies with its parent; it should end with _exit(0). */
 pid_t fork_child(void);
 void join_child(pid_t pid);

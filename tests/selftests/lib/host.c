@@ -31,7 +31,7 @@ static struct nl_msg *new_request(int command, int flags)
 static void transact(struct nl_msg *request, nl_recvmsg_msg_cb_t parse, void *result)
 {
 	struct nl_sock *sock = nl_socket_alloc();
-	int family, error;
+	int family, error = -NLE_NOMEM;
 
 	CHECK(sock);
 	CHECK_EQ(genl_connect(sock), 0);
@@ -42,8 +42,12 @@ static void transact(struct nl_msg *request, nl_recvmsg_msg_cb_t parse, void *re
 		nl_socket_disable_auto_ack(sock);
 		nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, parse, result);
 	}
-	CHECK(nl_send_auto(sock, request) > 0);
-	error = nl_recvmsgs_default(sock);
+	/* A test may have arranged for one allocation to fail. */
+	for (int tries = 0; tries < 2 && error == -NLE_NOMEM; tries++) {
+		nlmsg_hdr(request)->nlmsg_seq = NL_AUTO_SEQ;
+		CHECK(nl_send_auto(sock, request) > 0);
+		error = nl_recvmsgs_default(sock);
+	}
 	if (error < 0)
 		die("netlink command %d: %s", genlmsg_hdr(nlmsg_hdr(request))->cmd,
 		    nl_geterror(error));
@@ -119,6 +123,9 @@ static int parse_stats(struct nl_msg *message, void *result)
 		case SMBRDMA_A_STATS_REFUSED:
 			stats->refused = nla_get_u64(attribute);
 			break;
+		case SMBRDMA_A_STATS_ESTABLISHED:
+			stats->established = nla_get_u64(attribute);
+			break;
 		case SMBRDMA_A_STATS_END:
 			parse_end(attribute, stats);
 			break;
@@ -172,6 +179,48 @@ int host_endpoints(union address address)
 		memcpy(search.address.addr, &address.in6.sin6_addr, sizeof(address.in6.sin6_addr));
 	transact(new_request(SMBRDMA_CMD_ENDPOINT_GET, NLM_F_DUMP), match_endpoint, &search);
 	return search.found;
+}
+
+static const int listings[] = {
+	SMBRDMA_CMD_DEVICE_GET, SMBRDMA_CMD_LISTENER_GET, SMBRDMA_CMD_ENDPOINT_GET,
+	SMBRDMA_CMD_CONN_GET,	SMBRDMA_CMD_HISTORY_GET,
+};
+
+static int show(struct nl_msg *message, void *inspect)
+{
+	((host_inspector *)inspect)(nlmsg_data(nlmsg_hdr(message)),
+				    nlmsg_datalen(nlmsg_hdr(message)));
+	return NL_OK;
+}
+
+void host_list_all(host_inspector *inspect)
+{
+	for (size_t i = 0; i < sizeof(listings) / sizeof(*listings); i++)
+		transact(new_request(listings[i], NLM_F_DUMP), show, inspect);
+}
+
+pid_t host_keep_listing(void)
+{
+	struct nl_sock *sock = nl_socket_alloc();
+	int family;
+	pid_t pid;
+
+	CHECK(sock && !genl_connect(sock));
+	family = genl_ctrl_resolve(sock, SMBRDMA_FAMILY_NAME);
+	CHECK(family > 0);
+	pid = fork_child();
+	if (pid)
+		return pid;
+
+	nl_socket_disable_auto_ack(sock);
+	nl_socket_disable_seq_check(sock);
+	for (size_t i = 0;; i = (i + 1) % (sizeof(listings) / sizeof(*listings))) {
+		MUST(genl_send_simple(sock, family, listings[i], SMBRDMA_FAMILY_VERSION,
+				      NLM_F_DUMP));
+		nl_recvmsgs_default(sock);
+		/* A dump holds on to the module, which must get its chance to go. */
+		sleep_msec(1);
+	}
 }
 
 void host_save(struct host_snapshot *snapshot)

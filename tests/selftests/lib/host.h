@@ -5,6 +5,7 @@
 
 #include <linux/smbrdma.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "network.h"
 
@@ -13,6 +14,7 @@ struct host_stats {
 	uint64_t handshakes;
 	uint64_t memory;
 	uint64_t refused;
+	uint64_t established;
 	uint64_t ended[SMBRDMA_NR_REASONS];
 };
 
@@ -27,6 +29,12 @@ struct host_stats host_stats(void);
 void host_kill(uint64_t id);
 /* How many endpoints are listening on exactly this address and port */
 int host_endpoints(union address address);
+
+typedef void host_inspector(const void *message, size_t length);
+/* Shows @inspect each message of each listing. */
+void host_list_all(host_inspector *inspect);
+/* Forks a child that asks for each listing again and again, module or no module. */
+pid_t host_keep_listing(void);
 
 void host_save(struct host_snapshot *snapshot);
 /* Undoes a case's changes, and fails if it left a connection or memory behind. */

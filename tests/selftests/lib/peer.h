@@ -14,6 +14,7 @@
 #define RESPONSE_REQUESTED 1
 #define PAYLOAD_OFFSET 24
 #define LEAST_FRAGMENTED 131072
+#define STATUS_INSUFFICIENT_RESOURCES 0xc000009a
 #define STATUS_NOT_SUPPORTED 0xc00000bb
 
 /* The messages are in host order, which the wire matches on these machines. */

@@ -314,15 +314,28 @@ void expect_exchange(struct pair pair)
 	expect_frame(pair.client, 200, 2);
 }
 
-unsigned int send_until_full(int fd, uint32_t length)
+static unsigned int fill_from(unsigned int count, int fd, uint32_t length)
 {
-	unsigned int count = 0;
-
 	while (poll_for(fd, POLLOUT, QUIET_MSEC) ||
 	       !(sock_info(fd).stalled & 1U << SMBRDMA_STALL_PEER_CREDITS)) {
 		CHECK((uint64_t)count * length < 64 * MIB);
 		if (poll_for(fd, POLLOUT, 0))
 			send_frame(fd, length, count++);
 	}
+	return count;
+}
+
+unsigned int send_until_full(int fd, uint32_t length)
+{
+	return fill_from(0, fd, length);
+}
+
+unsigned int flood_server(struct pair pair, uint32_t length)
+{
+	unsigned int count = 0;
+
+	/* A stall may also be the server's window, about to grow. */
+	WAIT_UNTIL((count = fill_from(count, pair.client, length),
+		    sock_info(pair.server).stalled & 1U << SMBRDMA_STALL_SLOW_READER));
 	return count;
 }

@@ -76,5 +76,7 @@ void expect_frame(int fd, uint32_t length, uint64_t seed);
 void expect_exchange(struct pair pair);
 /* Sends frames with seeds from 0 until there stays no room; returns how many. */
 unsigned int send_until_full(int fd, uint32_t length);
+/* The same, until the server is held up by its own reader */
+unsigned int flood_server(struct pair pair, uint32_t length);
 
 #endif

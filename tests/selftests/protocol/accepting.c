@@ -250,6 +250,37 @@ TEST_F(accepting, abandoned_handshakes_free_their_slots)
 	expect_accepted(server, request_of(BASIC_OFFER));
 }
 
+TEST_F(accepting, silent_handshakes_expire_and_free_their_slots)
+{
+	struct server server = server_new(OPTIONS(SET(ACCEPT_TIMEOUT, 300)));
+
+	host_set(SMBRDMA_SETTING_MAX_HANDSHAKES, self->before.stats.handshakes + 2);
+	for (uint64_t expired = 2; expired <= 6; expired += 2) {
+		/* These stay open, and the deadline may even beat their set-up. */
+		link_connect(server.address, NULL);
+		link_connect(server.address, NULL);
+		WAIT_UNTIL(ENDED(NEGOTIATE_TIMEOUT) == expired);
+		WAIT_UNTIL(host_stats().handshakes == self->before.stats.handshakes);
+	}
+	MUST(set_option(server.listener, SOL_SMBRDMA, SMBRDMA_SETTING_ACCEPT_TIMEOUT,
+			patience_msec()));
+	expect_accepted(server, request_of(BASIC_OFFER));
+}
+
+TEST_F(accepting, connection_that_died_unaccepted_is_skipped)
+{
+	struct server server = server_new(NULL);
+	struct request request = request_of(BASIC_OFFER);
+	struct link *link = send_request(server, request, sizeof(request));
+
+	expect_good_response(link, request);
+	await(server.listener, POLLIN);
+	link_send(link, "bad", 3);
+	link_await_disconnect(link);
+	expect_accepted(server, request);
+	EXPECT_EQ(1, ENDED(SHORT_MESSAGE));
+}
+
 TEST_F(accepting, silent_handshakes_are_limited_and_block_no_one_else)
 {
 	struct server server = server_new(NULL);

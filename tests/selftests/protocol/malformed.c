@@ -130,6 +130,7 @@ TEST_F(malformed, sending_without_credits)
 {
 	struct peer *peer = peer_open(variant->role, BASIC_OFFER, NULL);
 	struct header header = { .credits_requested = 10, .offset = 24, .length = 1000 };
+	unsigned int reason;
 	int sent = 0;
 
 	/* Nobody reads, so either the module objects or its receives run out. */
@@ -139,7 +140,11 @@ TEST_F(malformed, sending_without_credits)
 	}
 	EXPECT_LT(sock_info(peer->fd).memory, 4 * MIB);
 	link_close(peer->link);
-	await_end(peer->fd);
+	/* rxe only tells the sender of a missing receive, and siw breaks the stream. */
+	reason = await_end(peer->fd);
+	if (reason != SMBRDMA_REASON_CREDIT_OVERRUN && reason != SMBRDMA_REASON_PEER_CLOSE &&
+	    reason != SMBRDMA_REASON_QUEUE_ERROR)
+		die("it ended with %s", reason_name(reason));
 }
 
 TEST_F(malformed, operations_other_than_send)

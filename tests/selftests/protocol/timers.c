@@ -7,6 +7,8 @@
 #include "suite.h"
 
 #define SHORT_MSEC 300
+/* For a timer that must not expire while the case is at work */
+#define LONG_MSEC 2500
 /* The kernel's clock ticks up to every 10 ms. */
 #define EXPECT_AFTER(start, msec) EXPECT_GE(now_msec() - (start), (msec)-10)
 
@@ -42,7 +44,7 @@ static void await_probe(struct peer *peer)
 
 TEST_F(timers, negotiation_has_a_deadline_until_it_is_done)
 {
-	const int timeout = 2500;
+	const int timeout = 4000;
 	int late_fd, silent_fd;
 	struct link *late = silent_link(variant->role, timeout, &late_fd), *silent;
 	struct peer *peer;
@@ -110,15 +112,15 @@ TEST_F(timers, idle_connection_is_probed_again_and_again)
 TEST_F(timers, any_receive_restarts_the_idle_timer)
 {
 	struct peer *peer = peer_open(variant->role, SMALL_OFFER,
-				      OPTIONS(SET(KEEPALIVE_INTERVAL, 2 * SHORT_MSEC)));
+				      OPTIONS(SET(KEEPALIVE_INTERVAL, LONG_MSEC)));
 	int64_t start;
 
-	sleep_msec(SHORT_MSEC / 2);
+	sleep_msec(SHORT_MSEC);
 	start = now_msec();
 	peer_send_empty(peer, 1, 0);
 	peer_settle(peer);
 	await_probe(peer);
-	EXPECT_AFTER(start, 2 * SHORT_MSEC);
+	EXPECT_AFTER(start, LONG_MSEC);
 }
 
 TEST_F(timers, unanswered_probe_drops)
@@ -126,11 +128,11 @@ TEST_F(timers, unanswered_probe_drops)
 	int64_t start = now_msec();
 	struct peer *peer = peer_open(variant->role, SMALL_OFFER,
 				      OPTIONS(SET(KEEPALIVE_INTERVAL, SHORT_MSEC),
-					      SET(KEEPALIVE_TIMEOUT, 2 * SHORT_MSEC)));
+					      SET(KEEPALIVE_TIMEOUT, LONG_MSEC)));
 
 	await_probe(peer);
 	peer_expect_drop(peer, SMBRDMA_REASON_KEEPALIVE_TIMEOUT);
-	EXPECT_AFTER(start, 3 * SHORT_MSEC);
+	EXPECT_AFTER(start, SHORT_MSEC + LONG_MSEC);
 }
 
 /* Has the module spend every credit, with nothing left to send. */
@@ -144,7 +146,7 @@ TEST_F(timers, probe_that_lacks_a_credit_still_times_out)
 {
 	struct peer *peer =
 		peer_open(variant->role, CREDIT_OFFER(3),
-			  OPTIONS(SET(KEEPALIVE_INTERVAL, 1000), SET(KEEPALIVE_TIMEOUT, 500)));
+			  OPTIONS(SET(KEEPALIVE_INTERVAL, LONG_MSEC), SET(KEEPALIVE_TIMEOUT, 500)));
 
 	drain_credits(peer);
 	peer_expect_drop(peer, SMBRDMA_REASON_KEEPALIVE_TIMEOUT);

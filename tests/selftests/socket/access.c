@@ -132,3 +132,26 @@ TEST_F(privilege, network_namespaces_are_apart)
 	MUST_FAIL(sock_connect(sock_new(AF_INET, NULL), address), ENETUNREACH);
 	EXPECT_EQ(0, poll_for(listener, POLLIN, 0));
 }
+
+/* On x86-64 and arm64, these are the addresses in the kernel's half. */
+static void expect_no_kernel_address(const void *data, size_t length)
+{
+	for (size_t offset = 0; offset + sizeof(uint64_t) <= length; offset += 4) {
+		uint64_t word;
+
+		memcpy(&word, (const uint8_t *)data + offset, sizeof(word));
+		if (word >= 0xffff800000000000 && word < 0xffffffffff000000)
+			die("%#llx at byte %zu looks like an address", (unsigned long long)word,
+			    offset);
+	}
+}
+
+TEST_F(privilege, reports_hold_no_kernel_address)
+{
+	union address address = device_address(AF_INET, fresh_port());
+	struct pair pair = pair_through(listen_on(address, NULL), address);
+	struct smbrdma_info info = sock_info(pair.server);
+
+	expect_no_kernel_address(&info, sizeof(info));
+	host_list_all(expect_no_kernel_address);
+}

@@ -75,6 +75,46 @@ TEST_F(flow, unequal_credits)
 	expect_flood_then_silence(255, 1);
 }
 
+/* Every wait for room is cut short, between frames and within them. */
+static void send_interrupted(int fd, uint32_t length, unsigned int frames)
+{
+	unsigned int interruptions = 0;
+
+	interrupt_every(20);
+	for (unsigned int seed = 0; seed < frames; seed++) {
+		uint8_t *frame = new_frame(length, seed);
+
+		for (size_t done = 0, size = SMBRDMA_PREFIX_SIZE + length; done < size;) {
+			ssize_t sent = write(fd, frame + done, size - done);
+
+			CHECK(sent > 0 || errno == EINTR);
+			done += sent > 0 ? sent : 0;
+			interruptions += done < size;
+		}
+	}
+	CHECK(interruptions);
+}
+
+TEST_F(flow, interrupted_sender_loses_no_credit)
+{
+	for (uint32_t credits = 1; credits <= 3; credits += 2) {
+		struct pair pair = pair_with(OPTIONS(CREDITS(credits)), OPTIONS(CREDITS(credits)));
+		pid_t sender = fork_child();
+
+		if (!sender) {
+			send_interrupted(pair.client, 100 * KIB, 16);
+			_exit(0);
+		}
+		WAIT_UNTIL(!poll_for(pair.client, POLLOUT, 0));
+		sleep_msec(QUIET_MSEC);
+		for (unsigned int seed = 0; seed < 16; seed++)
+			expect_frame(pair.server, 100 * KIB, seed);
+		join_child(sender);
+		WAIT_UNTIL(stays_silent(pair));
+		expect_exchange(pair);
+	}
+}
+
 TEST_F(flow, message_larger_than_the_window)
 {
 	for (uint32_t credits = 1; credits <= 3; credits++) {
@@ -104,9 +144,8 @@ TEST_F(flow, window_starts_small_and_grows)
 TEST_F(flow, slow_reader_costs_bounded_memory_and_slows_no_one)
 {
 	struct pair pair = pair_new(), other = pair_new();
-	unsigned int count = send_until_full(pair.client, 64 * KIB);
+	unsigned int count = flood_server(pair, 64 * KIB);
 
-	WAIT_UNTIL(sock_info(pair.server).stalled & 1U << SMBRDMA_STALL_SLOW_READER);
 	EXPECT_LT(sock_info(pair.server).memory, 8 * MIB);
 	EXPECT_LT(sock_info(pair.client).memory, 8 * MIB);
 	expect_exchange(other);

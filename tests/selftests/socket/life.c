@@ -2,7 +2,6 @@
 /* Connecting, accepting, names and waiting, as a TCP programmer expects them. */
 #include <fcntl.h>
 #include <sys/epoll.h>
-#include <sys/time.h>
 
 #include "suite.h"
 
@@ -233,25 +232,18 @@ TEST_F(life, receive_and_accept_time_out)
 	expect_exchange(pair);
 }
 
-static void ignore_signal(int number)
-{
-}
-
 TEST_F(life, signals_interrupt_waits)
 {
 	int listener = listen_on(device_address(AF_INET, fresh_port()), NULL);
-	struct itimerval often = { { 0, 50000 }, { 0, 50000 } }, never = {};
-	struct sigaction action = { .sa_handler = ignore_signal };
 	struct pair pair = pair_with(NULL, OPTIONS(CREDITS(4)));
 	unsigned int count = send_until_full(pair.client, 64 * KIB);
 	char byte;
 
-	MUST(sigaction(SIGALRM, &action, NULL));
-	MUST(setitimer(ITIMER_REAL, &often, NULL));
+	interrupt_every(50);
 	MUST_FAIL(accept(listener, NULL, NULL), EINTR);
 	MUST_FAIL(read(pair.client, &byte, 1), EINTR);
 	MUST_FAIL(write(pair.client, new_frame(10, 0), 14), EINTR);
-	MUST(setitimer(ITIMER_REAL, &never, NULL));
+	interrupt_every(0);
 	for (unsigned int i = 0; i < count; i++)
 		expect_frame(pair.server, 64 * KIB, i);
 	expect_exchange(pair);

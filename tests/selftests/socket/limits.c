@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Past a host-wide limit comes a counted refusal, while others carry on. */
+#include <fcntl.h>
+
 #include "suite.h"
 
 SUITE(limits)
@@ -67,4 +69,55 @@ TEST_F(limits, memory_stops_windows_from_growing_but_not_traffic)
 		expect_frame(pair.server, 200 * KIB, i);
 	}
 	EXPECT_LT(sock_info(pair.server).memory, 3 * MIB / 2);
+}
+
+TEST_F(limits, stalled_readers_stay_near_the_memory_cap)
+{
+	struct pair bystander = pair_new(), pairs[6];
+	unsigned int counts[ARRAY_SIZE(pairs)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		pairs[i] = pair_new();
+	/* With no cap, each pair would come to hold 3 MiB. */
+	host_set(SMBRDMA_SETTING_MAX_MEMORY, 4ULL * MIB);
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		counts[i] = send_until_full(pairs[i].client, 16 * KIB);
+	EXPECT_LT(host_stats().memory, 6 * MIB);
+	expect_exchange(bystander);
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		for (unsigned int seed = 0; seed < counts[i]; seed++)
+			expect_frame(pairs[i].server, 16 * KIB, seed);
+}
+
+static unsigned int lines_logged(int log, const char *text)
+{
+	unsigned int count = 0;
+	char line[8192];
+	ssize_t length;
+
+	while ((length = read(log, line, sizeof(line))) > 0)
+		count += !!memmem(line, length, text, strlen(text));
+	return count;
+}
+
+TEST_F(limits, refusals_are_all_counted_and_not_all_logged)
+{
+	union address address = device_address(AF_INET, fresh_port());
+	int listener = listen_on(address, NULL), log = MUST(open("/dev/kmsg", O_NONBLOCK));
+	unsigned int refused = 0, logged = 0;
+
+	host_set(SMBRDMA_SETTING_MAX_CONNECTIONS_PER_PEER, 1);
+	pair_through(listener, address);
+	MUST(lseek(log, 0, SEEK_END));
+	/* Earlier cases may have used up the present allowance of lines. */
+	for (int64_t end = now_msec() + patience_msec(); !logged || logged > refused / 2;) {
+		int fd = sock_new(AF_INET, NULL);
+
+		CHECK(now_msec() < end);
+		MUST_FAIL(sock_connect(fd, address), ECONNREFUSED);
+		close(fd);
+		refused++;
+		WAIT_UNTIL(ENDED(PEER_LIMIT) == refused);
+		logged += lines_logged(log, "ended: peer-limit");
+	}
 }

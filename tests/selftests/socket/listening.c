@@ -269,8 +269,12 @@ TEST_F(listening, backlog)
 
 	MUST(sock_bind(listener, address));
 	MUST(listen(listener, 2));
-	while (queued < 4 && !sock_connect(sock_new(AF_INET, NULL), address))
+	while (queued < 4 && !sock_connect(sock_new(AF_INET, NULL), address)) {
 		queued++;
+		/* connect() may return before the other end has joined the backlog. */
+		WAIT_UNTIL(host_stats().established - self->before.stats.established ==
+			   2ULL * queued);
+	}
 	EXPECT_EQ(ECONNREFUSED, errno);
 	/* TCP admits one more than the backlog. */
 	EXPECT_TRUE(queued == 2 || queued == 3);

@@ -42,6 +42,14 @@ TEST_F(options, every_setting_keeps_to_its_range)
 	}
 }
 
+TEST_F(options, timers_start_as_the_protocol_has_them)
+{
+	EXPECT_EQ(5000, host_setting(SMBRDMA_SETTING_ACCEPT_TIMEOUT));
+	EXPECT_EQ(120000, host_setting(SMBRDMA_SETTING_CONNECT_TIMEOUT));
+	EXPECT_EQ(120000, host_setting(SMBRDMA_SETTING_KEEPALIVE_INTERVAL));
+	EXPECT_EQ(5000, host_setting(SMBRDMA_SETTING_KEEPALIVE_TIMEOUT));
+}
+
 TEST_F(options, malformed_calls)
 {
 	const int unknown[] = { 0, -1, SMBRDMA_NR_SETTINGS, 255, SMBRDMA_SO_RELAY + 1 };

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A device, an address or the module goes away under open sockets. */
-#include <fcntl.h>
-#include <sys/syscall.h>
-
+#include "module.h"
 #include "suite.h"
 
 SUITE(removal)
@@ -21,11 +19,6 @@ static void expect_removed(struct pair pair)
 
 	if (client != SMBRDMA_REASON_DEVICE_REMOVED && server != SMBRDMA_REASON_DEVICE_REMOVED)
 		die("they ended with %s and %s", reason_name(client), reason_name(server));
-}
-
-static int unload_module(void)
-{
-	return syscall(SYS_delete_module, "smbrdma", O_NONBLOCK);
 }
 
 TEST_F(removal, idle)
@@ -114,6 +107,7 @@ static pid_t keep_busy(struct pair pair)
 
 TEST_F(removal, busy_then_unload)
 {
+	pid_t lister = host_keep_listing();
 	union address address = spare_address();
 	int listener = listen_on(address, NULL);
 	struct pair pairs[2];
@@ -132,10 +126,11 @@ TEST_F(removal, busy_then_unload)
 	close(listener);
 	pair_close(pairs[0]);
 	close(pairs[1].client);
-	MUST_FAIL(unload_module(), EWOULDBLOCK);
+	MUST_FAIL(module_try_unload(), EWOULDBLOCK);
 	close(pairs[1].server);
-	WAIT_UNTIL(!unload_module());
+	module_unload();
 	MUST_FAIL(socket(AF_INET, SOCK_STREAM, IPPROTO_SMBRDMA), EPROTONOSUPPORT);
+	kill_child(lister);
 }
 
 TEST_F(removal, interface_deleted_while_busy)

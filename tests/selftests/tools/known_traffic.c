@@ -121,8 +121,7 @@ static void await_keepalive(void)
 /* The client sends until the server, which does not read, holds it up. */
 static void flood(void)
 {
-	flooded = send_until_full(pair.client, FLOOD_FRAME);
-	WAIT_UNTIL(sock_info(pair.server).stalled & 1U << SMBRDMA_STALL_SLOW_READER);
+	flooded = flood_server(pair, FLOOD_FRAME);
 }
 
 static void drain(void)
