@@ -38,7 +38,7 @@ tests_named = $(or $(filter $(foreach end,_test.c _test.sh .c .sh,%/$1$(end)) %/
 	$(filter tests/$1/%,$(ALL_TESTS)),$(error There is no test named "$1"))
 CHOSEN_TESTS := $(if $(TESTS),$(foreach name,$(TESTS),$(call tests_named,$(name))),$(ALL_TESTS))
 TEST_TARGETS := $(if $(filter test,$(MAKECMDGOALS)),$(sort $(shell KERNEL=$(KERNEL) \
-	DRIVER=$(DRIVER) HOOKS=$(HOOKS) tests/vm/test.sh --targets $(CHOSEN_TESTS))))
+	DRIVER=$(DRIVER) HOOKS=$(HOOKS) WHOLE=$(WHOLE) tests/vm/test.sh --targets $(CHOSEN_TESTS))))
 
 test: $(patsubst tests/%.c,$(BUILD)/%,$(filter %.c,$(CHOSEN_TESTS))) $(TEST_TARGETS) \
 	$(if $(filter tests/unit/%.sh,$(CHOSEN_TESTS)),$(CTL) selftest-links)
@@ -50,4 +50,4 @@ test-debug:
 soak: DURATION ?= 600
 soak: SEED ?= 1
 soak:
-	$(Q)$(MAKE) test TESTS=faults ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + 300))
+	$(Q)$(MAKE) test TESTS='faults gateway_faults' ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + 300))

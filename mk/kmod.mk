@@ -26,16 +26,14 @@ else
 module: $(DEBIAN_KERNELS:%=module-%)
 endif
 
-kbuild_strictly = mk/kbuild.sh --strict $1 $(KBUILD_FLAGS)
-
 $(KERNELS:%=module-%): module-%: $(CACHED)/kernel-%
-	$(Q)$(call kbuild_strictly,$</headers)
+	$(Q)mk/kbuild.sh --strict $</headers $(KBUILD_FLAGS)
 
 $(KERNELS:%=hooks-module-%): hooks-module-%: $(CACHED)/kernel-%
-	$(Q)$(call kbuild_strictly,$</headers CONFIG_SMBRDMA_TEST_HOOKS=y)
+	$(Q)mk/kbuild.sh --strict $</headers CONFIG_SMBRDMA_TEST_HOOKS=y $(KBUILD_FLAGS)
 
 sparse-module: $(CACHED)/kernel-6.12 $(DEBIAN_KERNELS:%=module-%)
-	$(Q)$(call kbuild_strictly,$</headers CONFIG_SMBRDMA_TEST_HOOKS=y C=2)
+	$(Q)mk/kbuild.sh --strict $</headers CONFIG_SMBRDMA_TEST_HOOKS=y C=2 $(KBUILD_FLAGS)
 
 KERNEL_RELEASE = $(shell mk/kbuild.sh --release $(KDIR))
 INSTALLED_MODULE = $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates/smbrdma.ko

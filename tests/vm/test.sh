@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: [KERNEL=] [DRIVER=] [TIMEOUT=] test.sh [--targets] SOURCE...
+# Usage: [KERNEL=] [DRIVER=] [TIMEOUT=] [WHOLE=] test.sh [--targets] SOURCE...
 # Runs the tests built from the sources, each selftest in a guest of its own
 # for each place that it runs on, and adds up their TAP results. With
 # --targets, it only names the make targets that they need.
@@ -18,10 +18,13 @@ header()
 # places SOURCE: the KERNEL/DRIVER pairs to run a selftest on.
 places()
 {
-	local default='6.12/rxe 6.12/siw' place
+	local listed place
 
 	[[ $1 != tests/unit/* ]] || return 0
-	for place in $(header "$1" runs-on "$default"); do
+	listed=$(header "$1" runs-on '6.12/rxe 6.12/siw')
+	# The debug kernel is a 6.12, so it can stand in wherever that is listed.
+	[[ -z ${WHOLE:-} ]] || listed=$(tr ' ' '\n' <<<"${listed//6.12/debug}" | sort -u)
+	for place in $listed; do
 		[[ $place != debug/* || ${KERNEL:-} == debug ]] || continue
 		# shellcheck disable=SC2053 # a pattern
 		[[ $place != ${KERNEL:-*}/${DRIVER:-*} ]] || echo "$place"
@@ -102,17 +105,18 @@ run_unit_test()
 run_selftest()
 {
 	local program=${1##*/} kernel=${2%/*} driver=${2#*/} status=0 started=$SECONDS name
-	local arguments=${ARGS:-} limit
+	local arguments=${ARGS:-} cases=${CASES:-} limit
 
 	limit=$(header "$1" timeout 300)
-	if [[ $kernel == debug ]]; then
-		limit=$((limit * 3))
-		arguments=${ARGS-$(header "$1" debug-args)}
+	[[ $kernel != debug ]] || limit=$((limit * 4))
+	if [[ -z ${WHOLE:-}$arguments$cases ]]; then
+		[[ $1 != *.c ]] || arguments=$(header "$1" "$2")
+		[[ $1 == *.c ]] || cases=$(header "$1" "$2")
 	fi
 	program=${program%.c}
 	name=${program%.sh}-$kernel-$driver
 	echo "== $name"
-	KERNEL=$kernel DRIVER=$driver GUESTS=$(header "$1" guests 1) CLOCK=wall \
+	KERNEL=$kernel DRIVER=$driver GUESTS=$(header "$1" guests 1) CLOCK=wall CASES=$cases \
 		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$limit} \
 		tests/vm/run.sh "$name" "cd build/selftests && ./$program $arguments" || status=$?
 	tally "$name" $status "build/log/$name/output.log"

@@ -10,6 +10,7 @@ export HOME=/root LANG=C.UTF-8 SMBRDMA_OUTPUT=/output CASES
 SMBRDMA_BUILD=$CHECKOUT/build/$(</proc/sys/kernel/osrelease)
 export SMBRDMA_BUILD
 export PATH=$CHECKOUT/build/bin:$CHECKOUT/build/selftests:/usr/sbin:/usr/bin
+[[ ! -e /sys/kernel/debug/kmemleak ]] || export SMBRDMA_PATIENCE=90
 JOB_CGROUP=/sys/fs/cgroup/job
 
 # Two guests have a link for RDMA and another for commands, so that a test can
@@ -65,14 +66,15 @@ check_unload()
 		echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
 }
 
-# An object is reported only once two scans have seen it unchanged.
+# An object is reported only once it is 5 s old, and two scans have seen it unchanged.
 check_leaks()
 {
 	local kmemleak=/sys/kernel/debug/kmemleak leaks
 
 	[[ -e $kmemleak ]] || return 0
+	sleep 5 &
 	echo scan >$kmemleak || echo 'BUG: kmemleak has stopped' >/dev/kmsg
-	sleep 5
+	wait $!
 	echo scan >$kmemleak
 	leaks=$(head -n 200 $kmemleak)
 	[[ -z $leaks ]] || printf 'BUG: kmemleak\n%s\n' "$leaks" >/dev/console
