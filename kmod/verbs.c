@@ -179,6 +179,15 @@ static int stop_qp(struct smbrdma_conn *conn)
 	return ib_modify_qp(conn->queue.qp, &attr, IB_QP_STATE);
 }
 
+/*
+ * rxe flushes no receives of a QP that ran out of memory while connecting. Other
+ * drivers need the drain even then: their entries in the CQ point to the QP.
+ */
+static bool will_flush(const struct smbrdma_conn *conn)
+{
+	return conn->connected || conn->queue.device->ops.driver_id != RDMA_DRIVER_RXE;
+}
+
 /* Afterwards, if the adapter works, every completion that matters has been seen. */
 void smbrdma_queue_drain(struct smbrdma_conn *conn)
 {
@@ -193,11 +202,8 @@ void smbrdma_queue_drain(struct smbrdma_conn *conn)
 		stop_qp(conn);
 	/* This fails harmlessly if it never connected. */
 	rdma_disconnect(conn->cm_id);
-	/*
-	 * cxgb4 refuses while it terminates the stream, and the drain would warn.
-	 * A QP that ran out of memory while connecting never flushes on rxe.
-	 */
-	if (!stop_qp(conn) && conn->connected)
+	/* cxgb4 refuses while it terminates the stream, and the drain would warn. */
+	if (!stop_qp(conn) && will_flush(conn))
 		ib_drain_qp(conn->queue.qp);
 }
 
