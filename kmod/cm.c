@@ -275,7 +275,8 @@ static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
 
 	if (smbrdma_address_is_any(&source)) {
 		source.family = ends->peer.family;
-		source.scope = ends->peer.scope;
+		/* Given a wildcard, rdma_cm would look for a link-local peer on any link. */
+		id->route.addr.dev_addr.bound_dev_if = ends->peer.scope;
 	}
 	smbrdma_address_to_sockaddr(&local, &source);
 	smbrdma_address_to_sockaddr(&peer, &ends->peer);

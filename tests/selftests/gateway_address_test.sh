@@ -65,8 +65,17 @@ add_link_local()
 	echo "$SMBRDMA_NETDEV"
 }
 
+# On the peer: a link with no RDMA device, which a lookup with no scope would pick.
+add_decoy_link()
+{
+	ip link add decoy up type dummy
+	defer ip link del decoy
+	ip route add fe80::/64 dev decoy metric 1
+}
+
 ipv6_link_local()
 {
+	start_on_peer add_decoy_link
 	add_link_local fe80::1 >/dev/null
 	server_sees fe80::2 "fe80::1%$(on_peer add_link_local fe80::2)"
 }
