@@ -47,3 +47,16 @@ mend_cifs_unmount()
 	sed -i "/^void smbd_destroy(/,/^}/s/^.*ib_drain_qp(/$wait\\n&/" "$1/smbdirect.c"
 	grep -q "$wait" "$1/smbdirect.c"
 }
+
+# mend_full_receive_queues SMB_DIRECTORY
+# cifs and ksmbd leave no room for the request that drains a receive queue, and
+# the kernel warns if the queue has yet to be flushed by then.
+mend_full_receive_queues()
+{
+	local file
+
+	for file in "$1"/{client/smbdirect.c,server/transport_rdma.c}; do
+		sed -i -E '/max_recv_wr =|IB_POLL_/s/recv_credit_max/& + 1/' "$file"
+		(($(grep -c 'recv_credit_max + 1[,;]' "$file") >= 2))
+	done
+}

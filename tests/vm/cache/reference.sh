@@ -30,6 +30,7 @@ fill()
 	cp -r "$linux/drivers/infiniband/sw/siw" .
 	mend_siw_accept siw
 	mend_cifs_unmount fs/smb/client
+	mend_full_receive_queues fs/smb
 	compile_asn1
 	echo 'obj-m := siw/ fs/smb/client/ fs/smb/server/' >Kbuild
 	MAKEFLAGS='' make -s -j"$(nproc)" -C "$kernel/headers" M="$PWD" modules \
