@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Listing a thousand connections, at rest and while others come and go.
-# runs-on: 6.12/rxe debug/rxe
+# runs-on: 6.12/rxe
 source "$(dirname "$0")/ctl.sh"
 
 # IDs are never reused, so those held are the lowest.

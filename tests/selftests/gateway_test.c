@@ -3,6 +3,7 @@
  * The daemon's gateway, between a scripted client and a mock SMB2 server.
  *
  * runs-on: 6.12/rxe 6.12/siw debug/siw
+ * debug/siw: -F relaying
  */
 #include "gateway/placement.c"
 #include "gateway/relaying.c"

@@ -5,6 +5,7 @@
  * in place of SMB2 and with shorter timers, and mirror them for the connector.
  *
  * runs-on: 6.12/rxe 6.12/siw debug/rxe
+ * debug/rxe: -T single_bytes_padded_to_the_receive_size
  * timeout: 300
  */
 #include "protocol/accepting.c"

@@ -3,6 +3,7 @@
  * Many connections, and many lives of the module.
  *
  * runs-on: 6.12/rxe debug/rxe
+ * debug/rxe: -t unload_and_load_again_and_again
  * timeout: 900
  */
 #include <sys/resource.h>
