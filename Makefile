@@ -44,7 +44,7 @@ help:
 	@echo 'make deb            build Debian packages in $(BUILD)/deb/; test-package tries them'
 	@echo 'make demo           mount a Samba share over SMB Direct, in a guest'
 	@echo 'make test           run the tests (TESTS, KERNEL, DRIVER)'
-	@echo 'make test-debug     run the selftests under KASAN, UBSAN, lockdep and kmemleak'
+	@echo 'make test-debug     run selftests under KASAN, UBSAN, lockdep and kmemleak'
 	@echo 'make soak           mix faults under verified I/O (DURATION, SEED, DRIVER)'
 	@echo 'make vm             a shell in a guest (CMD, KERNEL, DRIVER, GUESTS, TIMEOUT)'
 	@echo 'make bench          measure speed and memory (ROWS)'

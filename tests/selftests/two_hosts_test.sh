@@ -86,7 +86,7 @@ keep_copying()
 		until [[ $last ]]; do
 			[[ ! -e stop ]] || last=yes
 			copy=(dd if=original "of=mount/copy$((round++))" bs=1M conv=fsync status=none)
-			# cifs fails some calls that meet a reconnection, whatever the transport.
+			# cifs fails some calls that meet a reconnection.
 			"${copy[@]}" 2>/dev/null || "${copy[@]}" || break
 		done
 		echo "$? $round" >finished
