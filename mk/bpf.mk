@@ -13,15 +13,16 @@ BPF_CFLAGS = -iquote . -isystem $(BPF_OBJ) $(call pkg_cflags,$(BPF_LIBRARIES))
 # The BPF target has no <asm/types.h> of its own.
 BPF_TARGET_CFLAGS = -target bpf -std=gnu11 -O2 -g -Wall $(WERROR) -Iuapi \
 	-fdebug-prefix-map=$(CURDIR)=. $(call pkg_cflags,libbpf) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	$(addprefix -idirafter $(SYSROOT)/usr/include/,$(shell $(CC) -print-multiarch))
 
-HOST_PACKAGES += bpftool clang libbpf-dev
+HOST_PACKAGES += bpftool clang
+LIBRARY_PACKAGES += libbpf-dev
 BUILD_TARGETS += bpf-tools
 GUEST_TARGETS += bpf-tools
 INSTALL_TARGETS += install-bpf
 UNINSTALL_TARGETS += uninstall-bpf
 
-$(BPF_OBJ)/%.bpf.o: bpf/%.bpf.c | prepared
+$(BPF_OBJ)/%.bpf.o: bpf/%.bpf.c | libraries
 	$(call say,BPF,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_TARGET_CFLAGS) -MMD -MP -c -o $@ $<

@@ -8,7 +8,7 @@ CTL_CFLAGS = -Ictl $(call pkg_cflags,$(CTL_LIBRARIES))
 CTL_LIBS = $(call pkg_libs,$(CTL_LIBRARIES))
 CTL := $(BUILD)/bin/smbdirectctl
 
-HOST_PACKAGES += libcap-dev libinih-dev libjson-c-dev libmicrohttpd-dev \
+LIBRARY_PACKAGES += libcap-dev libinih-dev libjson-c-dev libmicrohttpd-dev \
 	libnl-genl-3-dev libnl-route-3-dev libsmartcols-dev libsystemd-dev
 # For the test of the netlink specification.
 HOST_PACKAGES += python3-yaml

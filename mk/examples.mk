@@ -15,7 +15,7 @@ $(KERNELS:%=example-module-%): example-module-%: module-%
 	$(Q)out=$(CURDIR)/$(BUILD)/$$(<$(CACHED)/kernel-$*/release); \
 	mkdir -p $$out/example; \
 	ln -sf -t $$out/example $(abspath $(wildcard examples/kernel/*)); \
-	MAKEFLAGS= make -s -C $(CACHED)/kernel-$*/headers M=$$out/example W=1 KCFLAGS=-Werror \
+	mk/kmake.sh $(CACHED)/kernel-$*/headers -s M=$$out/example W=1 KCFLAGS=-Werror \
 		SMBRDMA_INCLUDE='$(abspath kmod/include uapi)' CONFIG_DEBUG_INFO_BTF_MODULES= \
 		KBUILD_EXTRA_SYMBOLS=$$out/kmod/Module.symvers modules; \
 	cp -pu $$out/example/smbrdma_hello.ko $$out/

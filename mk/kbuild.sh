@@ -26,7 +26,8 @@ if [[ $mode == --release ]]; then
 fi
 
 # Kbuild before 6.13 writes beside the sources, so it gets a tree of links.
-out=$PWD/build/$release
+build=$PWD/${BUILD:-build}
+out=$build/$release
 [[ $* != *CONFIG_SMBRDMA_TEST_HOOKS=y* ]] || out+=/hooks
 mkdir -p "$out/kmod"
 exec 9>"$out/.lock"
@@ -36,9 +37,8 @@ cp -rsf "$PWD/kmod" "$out/"
 ln -sfn "$PWD/uapi" "$out/uapi"
 
 [[ $mode != --strict ]] || set -- W=1 KCFLAGS=-Werror "$@"
-MAKEFLAGS='' make --no-print-directory -j"$(nproc)" -C "$kdir" M="$out/kmod" \
-	CONFIG_SMBRDMA=m "$@" modules 2>&1 | tee "$out/kbuild.log" |
-	sed -u -e "s|\] *$PWD/build/|] |; s|$out/||g" -e '/^Skipping BTF generation/d'
+mk/kmake.sh "$kdir" M="$out/kmod" CONFIG_SMBRDMA=m "$@" modules 2>&1 | tee "$out/kbuild.log" |
+	sed -u -e "s|\] *$build/|] |; s|$out/||g" -e '/^Skipping BTF generation/d'
 
 # objtool, modpost and sparse warn without failing. What sparse thinks of the
 # kernel's own headers is not ours to mend.

@@ -1,20 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # smbrdma.ko. "module" builds for the Debian kernel named by KERNEL; else for
-# KDIR, by default the running kernel's; else for all that guests boot.
+# KDIR, by default the running kernel's; else for the 6.12 that guests boot.
 
-KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
+KDIR ?= $(if $(FOREIGN),,$(wildcard /lib/modules/$(shell uname -r)/build))
 
 # A vendor's RDMA stack, for kmod/Kbuild, which runs in another directory.
 override export RDMA_INCLUDE := $(abspath $(RDMA_INCLUDE))
 override export RDMA_SYMVERS := $(abspath $(RDMA_SYMVERS))
 
-HOST_PACKAGES += libelf1 libssl3 pahole
+# What Debian's builds of Kbuild link with, and the compiler of its Linux 6.1.
+HOST_PACKAGES += libelf-dev libssl-dev pahole gcc-12
 BUILD_TARGETS += module
 INSTALL_TARGETS += install-module
 UNINSTALL_TARGETS += uninstall-module
 
-.PHONY: module $(KERNELS:%=module-%) $(KERNELS:%=hooks-module-%) sparse-module
+.PHONY: module modules $(KERNELS:%=module-%) $(KERNELS:%=hooks-module-%) sparse-module
 .PHONY: install-module uninstall-module need-kdir
 
 ifneq ($(KERNEL),)
@@ -23,8 +24,9 @@ else ifneq ($(KDIR),)
 module: | prepared
 	$(Q)mk/kbuild.sh $(KDIR) $(KBUILD_FLAGS)
 else
-module: $(DEBIAN_KERNELS:%=module-%)
+module: module-6.12
 endif
+modules: $(DEBIAN_KERNELS:%=module-%)
 
 $(KERNELS:%=module-%): module-%: $(CACHED)/kernel-%
 	$(Q)mk/kbuild.sh --strict $</headers $(KBUILD_FLAGS)
@@ -32,7 +34,7 @@ $(KERNELS:%=module-%): module-%: $(CACHED)/kernel-%
 $(KERNELS:%=hooks-module-%): hooks-module-%: $(CACHED)/kernel-%
 	$(Q)mk/kbuild.sh --strict $</headers CONFIG_SMBRDMA_TEST_HOOKS=y $(KBUILD_FLAGS)
 
-sparse-module: $(CACHED)/kernel-6.12 $(DEBIAN_KERNELS:%=module-%)
+sparse-module: $(CACHED)/kernel-6.12
 	$(Q)mk/kbuild.sh --strict $</headers CONFIG_SMBRDMA_TEST_HOOKS=y C=2 $(KBUILD_FLAGS)
 
 KERNEL_RELEASE = $(shell mk/kbuild.sh --release $(KDIR))

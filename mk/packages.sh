@@ -6,7 +6,7 @@
 set -euo pipefail
 
 if ! command -v dpkg-query >/dev/null; then
-	echo "This target needs Debian 12, with these packages: $*" >&2
+	echo "This target needs Debian 12 or 13, with these packages: $*" >&2
 	exit 1
 fi
 

@@ -20,11 +20,12 @@ header = $(shell tests/vm/header.sh $1 $2)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 # $(call pkg_cflags,LIBRARIES), $(call pkg_libs,LIBRARIES). Use them only in
 # recipes and "=" variables: the libraries may be installed later in this run.
-pkg_cflags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
-pkg_libs = $(shell pkg-config --libs $1)
+pkg_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1))
+pkg_libs = $(shell $(PKG_CONFIG) --libs $1)
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
+PKG_CONFIG ?= pkg-config
 BASE_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -pthread -Iuapi
 
 # A part of the tree sets PART_CFLAGS and PART_LIBS for its own targets.
@@ -46,20 +47,26 @@ $(call say,AR)
 $(Q)rm -f $@ && $(AR) rcs $@ $^
 endef
 
-$(BUILD)/obj/%.o: %.c | prepared
+$(BUILD)/obj/%.o: %.c | libraries
 	$(compile)
 
 # The goals that promise to work on a fresh machine install what is missing
 # before anything else runs. A plain build never asks for root.
-.PHONY: prepared packages
-prepared: $(if $(filter demo test test-package vm bench lint format,$(MAKECMDGOALS)),packages)
+.PHONY: prepared packages libraries
+prepared: $(if $(filter demo test test-all test-build test-package vm bench lint format,$(MAKECMDGOALS)),packages)
 packages:
-	$(Q)mk/packages.sh $(sort $(HOST_PACKAGES))
+	$(Q)mk/packages.sh $(sort $(HOST_PACKAGES) $(LIBRARY_PACKAGES))
+# What user-space code needs before it is compiled.
+libraries: prepared
 
-HOST_PACKAGES += gcc libc6-dev pkg-config
+HOST_PACKAGES += gcc pkgconf
+LIBRARY_PACKAGES += libc6-dev
 
 # Links into the cache; see tests/vm/cache/lib.sh.
 CACHED := $(BUILD)/cache
 LINUX_SOURCE := $(CACHED)/source
-DEBIAN_KERNELS := 6.12 6.1
+DEBIAN_KERNELS := 6.12 6.1 latest
 KERNELS := $(DEBIAN_KERNELS) debug
+ifneq ($(filter-out $(KERNELS),$(KERNEL)),)
+$(error KERNEL is one of $(KERNELS), not "$(KERNEL)")
+endif

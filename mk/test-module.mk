@@ -10,7 +10,7 @@ define build_test_module
 $(Q)out=$(CURDIR)/$(BUILD)/$$(mk/kbuild.sh --release $1); \
 	mkdir -p $$out/test_smbrdma; \
 	ln -sf -t $$out/test_smbrdma $(abspath $(wildcard tests/selftests/kmod/*)); \
-	MAKEFLAGS= make -s -C $1 M=$$out/test_smbrdma SMBRDMA_SOURCE=$(CURDIR) \
+	mk/kmake.sh $1 -s M=$$out/test_smbrdma SMBRDMA_SOURCE=$(CURDIR) \
 		KBUILD_EXTRA_SYMBOLS=$$out/kmod/Module.symvers CONFIG_DEBUG_INFO_BTF_MODULES= $2 modules; \
 	cp -pu $$out/test_smbrdma/test_smbrdma.ko $$out/
 endef

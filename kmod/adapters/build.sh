@@ -11,7 +11,7 @@ linux=$(realpath -m "$2")
 shift 2
 release=$(mk/kbuild.sh --release "$kdir")
 adapters=$PWD/kmod/adapters
-out=$PWD/build/$release
+out=$PWD/${BUILD:-build}/$release
 tree=$out/adapters
 
 die()
@@ -101,7 +101,7 @@ flock 9
 refresh_tree
 
 [[ -e $out/cifs.ko ]] || echo "  MAKE    cifs and ksmbd for $release (a minute or two)"
-MAKEFLAGS='' make -s -j"$(nproc)" -C "$kdir" M="$tree" CONFIG_CIFS_SMB_DIRECT=y \
+mk/kmake.sh "$kdir" -s M="$tree" CONFIG_CIFS_SMB_DIRECT=y \
 	CONFIG_SMB_SERVER_SMBDIRECT=y KBUILD_EXTRA_SYMBOLS="$out/kmod/Module.symvers" "$@" modules ||
 	die "cifs and ksmbd from $linux do not build with the adapters for $release"
 cp -pu "$tree/fs/smb/client/cifs.ko" "$tree/fs/smb/server/ksmbd.ko" "$out/"

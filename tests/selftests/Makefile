@@ -18,7 +18,7 @@ SELFTEST_FILES := $(filter-out %.c %.h %/Makefile %/lib %/tools, \
 	$(wildcard tests/selftests/* tests/selftests/tools/*))
 SELFTEST_LINKS := $(call selftest_paths,$(SELFTEST_FILES))
 
-HOST_PACKAGES += libibverbs-dev librdmacm-dev
+LIBRARY_PACKAGES += libibverbs-dev librdmacm-dev
 GUEST_TARGETS += $(SELFTEST_TOOLS) selftest-links
 
 .PHONY: selftests selftest-links
@@ -32,7 +32,7 @@ selftest-links: | $(LINUX_SOURCE)
 
 $(BUILD)/obj/tests/selftests/%.o $(BUILD)/tidy/tests/selftests/%: PART_CFLAGS = $(SELFTEST_CFLAGS)
 $(filter $(BUILD)/tidy/tests/selftests/%,$(LINT_TIDY)): | $(LINUX_SOURCE)
-$(BUILD)/obj/tests/selftests/%.o: tests/selftests/%.c | $(LINUX_SOURCE)
+$(BUILD)/obj/tests/selftests/%.o: tests/selftests/%.c | libraries $(LINUX_SOURCE)
 	$(compile)
 
 $(SELFTEST_ARCHIVE): $(call objects,$(wildcard tests/selftests/lib/*.c))

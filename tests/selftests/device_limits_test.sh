@@ -67,17 +67,6 @@ with()
 	done | failures_only
 }
 
-# unload MODULE: and first all that use it.
-unload()
-{
-	local user
-
-	for user in "/sys/module/$1/holders"/*; do
-		[[ ! -e $user ]] || unload "${user##*/}"
-	done
-	wait_until 30 rmmod "$1" 2>/dev/null
-}
-
 # reload MODULE [PARAMETER]
 reload()
 {

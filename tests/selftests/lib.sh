@@ -204,6 +204,17 @@ holds_nothing()
 		$(rdma resource show pd) != *'[smbrdma]'* ]]
 }
 
+# unload MODULE: and first all that use it.
+unload()
+{
+	local user
+
+	for user in "/sys/module/$1/holders"/*; do
+		[[ ! -e $user ]] || unload "${user##*/}" || return
+	done
+	wait_until 60 rmmod "$1" 2>/dev/null
+}
+
 # has_gid DEVICE IPV4_ADDRESS
 has_gid()
 {

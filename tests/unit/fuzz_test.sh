@@ -2,18 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Runs each fuzzer for FUZZ_RUNS inputs, from FUZZ_SEED and a corpus that it
-# generates. An input that fails is kept beside the log in build/log/fuzz/.
+# generates. An input that fails is kept with the logs.
 #
 # needs: fuzzers
 
 sources=(tests/fuzz/*.c)
-logs=build/log/fuzz
+logs=${SMBRDMA_OUTPUT:?is set by make test}
 number=0 status=0
 
 echo "1..${#sources[@]}"
 for source in "${sources[@]}"; do
 	name=$(basename "$source" .c)
-	rm -rf "${logs:?}/$name"
 	mkdir -p "$logs/$name"
 	if "build/fuzz/$name" -seed="${FUZZ_SEED:-1}" -runs="${FUZZ_RUNS:-200000}" -timeout=60 \
 		-use_value_profile=1 -artifact_prefix="$logs/$name-" "$logs/$name" \

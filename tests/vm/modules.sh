@@ -1,20 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: modules.sh SERIES [HOOKS]
+# Usage: modules.sh KERNEL [HOOKS]
 # Arranges a directory where a guest's modprobe finds the kernel's modules, the
 # reference builds and ours, and prints the path that stands for "/" in it.
 set -euo pipefail
 shopt -s nullglob
 
-series=$1
-kernel=$(realpath "build/cache/kernel-$series")
+name=$1
+kernel=$(realpath "$BUILD/cache/kernel-$name")
 release=$(<"$kernel/release")
-base=$PWD/build/guest/$series${2:+-hooks}
+base=$PWD/$BUILD/guest/$name${2:+-hooks}
 tree=$base/lib/modules/$release
 
-updates=("$PWD/build/$release${2:+/hooks}"/smbrdma*.ko)
-[[ $series != 6.12 ]] || updates+=("$(realpath build/cache/reference)"/*.ko)
+updates=("$PWD/$BUILD/$release${2:+/hooks}"/smbrdma*.ko)
+updates+=("$(realpath "$BUILD/cache/reference-$name")"/*.ko)
 
 echo "$base"
 mkdir -p "$tree/updates"

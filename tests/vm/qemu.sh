@@ -5,28 +5,53 @@
 # from, so every guest has the same devices, used or not.
 
 export JOB_DISK_SIZE=256K
+QEMU=qemu-system-x86_64 CONSOLE=ttyS0
+export TERMINAL=ttyS1
+[[ $DEBIAN_ARCH != arm64 ]] || QEMU=qemu-system-aarch64 CONSOLE=ttyAMA0 TERMINAL=ttyS0
+
+# describe_processors kvm|tcg|icount: sets "qemu" to a machine with no devices but
+# two serial ports, of which the second is on the character device "terminal".
+describe_processors()
+{
+	local emulated
+
+	qemu=("$QEMU" -nodefaults -display none -no-reboot -m 2G)
+	if [[ $DEBIAN_ARCH == arm64 ]]; then
+		qemu+=(-machine "virt,gic-version=3" -device "pci-serial,chardev=terminal")
+		# It has 16 KiB pages, and none of the later features that are slow to emulate.
+		emulated=neoverse-n1
+	else
+		qemu+=(-machine "q35,sata=off,smbus=off,i8042=off"
+			-device "isa-serial,index=1,chardev=terminal")
+		# Emulated "rep movsb" goes byte by byte, so the kernel must not favour it.
+		# The other features make page walks and context switches dearer.
+		emulated=max,-erms,-fsrm,-la57,-pku,-pks,-mpx
+	fi
+	# With a thread for each CPU, QEMU 7.2 can keep running a breakpoint that the kernel
+	# set while patching a static key, and the kernel oopses. One thread also lets
+	# two guests share a machine of two cores.
+	case $1 in
+	kvm) qemu+=(-accel kvm -cpu host -smp 2) ;;
+	tcg) qemu+=(-accel "tcg,thread=${THREADS:-single}" -cpu "$emulated" -smp 2) ;;
+	icount) qemu+=(-accel tcg -cpu "$emulated" -smp 1 -icount "shift=0,sleep=off") ;;
+	esac
+}
 
 # describe_machine KERNEL INITRAMFS ROOT ACCELERATOR DIRECTORY
-# Sets "qemu" to a command line that lacks only the second serial port and the
-# far ends of the network cards. DIRECTORY holds the guest's job disk and logs.
+# Sets "qemu" to a command line that lacks only the far ends of the terminal and
+# the network cards. DIRECTORY holds the guest's job disk and logs.
 describe_machine()
 {
-	local image=$1/vmlinux initramfs=$2 root=$3 accelerator=$4 directory=$5
+	local image=$1/image initramfs=$2 root=$3 directory=$5
 	local share=local,security_model=none,multidevs=remap
-	local options=(console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off no_timer_check
-		cryptomgr.notests tsc=reliable rcupdate.rcu_expedited=1 log_buf_len=4M
+	local options=("console=$CONSOLE" loglevel=5 panic=-1 oops=panic mitigations=off
+		no_timer_check cryptomgr.notests tsc=reliable rcupdate.rcu_expedited=1 log_buf_len=4M
 		sysctl.kernel.hung_task_timeout_secs=60 sysrq_always_enabled slab_nomerge)
-	# Emulated "rep movsb" goes byte by byte, so the kernel must not favour it.
-	local emulated_cpu=max,-erms,-fsrm,-la57
 
-	[[ ! -e $1/bzImage ]] || image=$1/bzImage
-	qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -m 2G
-		-machine "q35,sata=off,smbus=off,i8042=off")
-	case $accelerator in
-	kvm) qemu+=(-accel kvm -cpu host -smp 2) ;;
-	tcg) qemu+=(-accel tcg -cpu "$emulated_cpu" -smp 2) ;;
-	icount) qemu+=(-accel tcg -cpu "$emulated_cpu" -smp 1 -icount "shift=0,sleep=off") ;;
-	esac
+	# QEMU translates a library anew for each address that it is mapped at.
+	options+=(norandmaps)
+
+	describe_processors "$4"
 	qemu+=(-kernel "$image" -initrd "$initramfs" -append "${options[*]} ${APPEND:-}"
 		-serial "file:$directory/console.log"
 		-drive "file=$root/root.img,if=virtio,format=raw,readonly=on"

@@ -1,23 +1,29 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: [KERNEL=] [DRIVER=] [GUESTS=] [HOOKS=] [CLOCK=] [TIMEOUT=] run.sh NAME COMMAND
+# Usage: [KERNEL=] [DRIVER=] [GUESTS=] [HOOKS=] [CLOCK=] [THREADS=] [TIMEOUT=] [ALONE=] \
+#	run.sh NAME COMMAND
 # Runs COMMAND, or a shell if it is empty, in a fresh guest, and keeps the logs
-# in build/log/NAME/. The exit status is the command's, or 124 if it ran out of
+# in $LOGS/NAME/. The exit status is the command's, or 124 if it ran out of
 # time, or 125 if a kernel complained or a guest died.
 set -euo pipefail
 source "$(dirname "$0")/qemu.sh"
+source "$(dirname "$0")/logs.sh"
 
-log=$PWD/build/log/$1
+log=$PWD/$LOGS/$1
 COMMAND=$2
 : "${KERNEL:=6.12}" "${DRIVER:=rxe}" "${GUESTS:=1}" "${CLOCK:=wall}" "${CASES:=}"
 [[ $COMMAND ]] || : "${TIMEOUT:=3600}"
 : "${TIMEOUT:=120}"
 
-LOCK=/tmp/smbrdma-guest.lock
+LOCKS=/tmp/smbrdma-guest
 # For booting, and for cleaning up after the command.
 GRACE_SECONDS=60
-[[ $KERNEL != debug ]] || GRACE_SECONDS=240
+if [[ $KERNEL == debug ]]; then
+	GRACE_SECONDS=240
+	# Races need CPUs that truly run at once, and this kernel patches no static key.
+	: "${THREADS:=multi}"
+fi
 COMPLAINTS='WARNING:|BUG:|BUG [^ ]+ \(|kernel BUG|Oops|Kernel panic|general protection fault|UBSAN:'
 COMPLAINTS+='|blocked for more than|detected stall|refcount_t:|list_(add|del) corruption'
 
@@ -30,22 +36,56 @@ usage_error()
 check_options()
 {
 	[[ $DRIVER =~ ^(rxe|siw|none)$ ]] || usage_error "DRIVER is rxe, siw or none, not '$DRIVER'"
-	[[ $KERNEL/$DRIVER != 6.1/siw ]] || usage_error 'siw is built for KERNEL=6.12 only'
+	[[ $KERNEL/$DRIVER != 6.1/siw ]] || usage_error 'siw is not built for KERNEL=6.1'
 	[[ $GUESTS =~ ^[12]$ ]] || usage_error "GUESTS is 1 or 2, not '$GUESTS'"
 	[[ $CLOCK =~ ^(wall|instructions)$ ]] ||
 		usage_error "CLOCK is wall or instructions, not '$CLOCK'"
+	[[ ${THREADS:-single} =~ ^(single|multi)$ ]] ||
+		usage_error "THREADS is single or multi, not '$THREADS'"
 	[[ $TIMEOUT =~ ^[1-9][0-9]*$ ]] || usage_error "TIMEOUT is in seconds, not '$TIMEOUT'"
 	[[ $COMMAND || -t 0 ]] || usage_error 'A shell needs a terminal; give a command with CMD='
 }
 
-# Guests that share the processors slow each other into time-outs.
-take_lock()
+# lock NAME [FLOCK_OPTION]: holds it until the descriptor "held" is closed.
+lock()
 {
-	[[ -e $LOCK ]] || : >>$LOCK
-	exec 9<$LOCK
-	flock -n 9 && return
-	echo '# waiting for another guest on this machine to finish' >&2
-	flock 9
+	[[ -e $LOCKS.$1 ]] || : >>"$LOCKS.$1"
+	exec {held}<"$LOCKS.$1"
+	flock "${@:2}" "$held" && return
+	exec {held}<&-
+	return 1
+}
+
+lock_any_processor()
+{
+	local processor
+
+	for ((processor = 0; processor < processors; processor++)); do
+		! lock "$processor" -n || return 0
+	done
+	return 1
+}
+
+# Guests that share a processor slow each other into time-outs, so the runs on a
+# machine queue for one each. With ALONE, a measurement takes them all.
+take_processors()
+{
+	local processors processor held queue
+
+	processors=$(nproc)
+	lock queue
+	queue=$held
+	if [[ ${ALONE:-} ]]; then
+		for ((processor = 0; processor < processors; processor++)); do
+			lock "$processor"
+		done
+	elif ! lock_any_processor; then
+		echo '# waiting for another guest on this machine to finish' >&2
+		until lock_any_processor; do
+			sleep 0.2
+		done
+	fi
+	exec {queue}<&-
 }
 
 # write_job DIRECTORY NAME
@@ -58,8 +98,8 @@ write_job()
 	# The instruction clock leaps when idle, so only the host can keep time.
 	[[ $CLOCK == wall && $NAME == guest ]] || TIMEOUT=1000000
 	mkdir -p "$1"
-	for variable in NAME CHECKOUT CACHE NOW ROWS COLUMNS MODULES DRIVER GUESTS TIMEOUT \
-		CASES COMMAND; do
+	for variable in NAME CHECKOUT BUILD CACHE NOW TERMINAL ROWS COLUMNS MODULES DRIVER GUESTS \
+		TIMEOUT CASES COMMAND; do
 		printf "%s='%s'\n" $variable "${!variable//\'/\'\\\'\'}"
 	done >"$1/job"
 	truncate -s $JOB_DISK_SIZE "$1/job"
@@ -68,17 +108,17 @@ write_job()
 # start_guest DIRECTORY NAME on|off SERIAL
 start_guest()
 {
-	local boot=build/cache/boot-$KERNEL accelerator
+	local boot=$BUILD/cache/boot-$KERNEL accelerator
 
 	accelerator=$(<"$boot/accelerator")
 	[[ $CLOCK == wall ]] || accelerator=icount
 	write_job "$1" "$2"
-	describe_machine "build/cache/kernel-$KERNEL" "$boot/initramfs.cpio" build/cache/root \
-		"$accelerator" "$1"
+	describe_machine "$BUILD/cache/kernel-$KERNEL" "$boot/initramfs.cpio" \
+		"$BUILD/cache/root-$KERNEL" "$accelerator" "$1"
 	plug_cables "$cables" "$3"
 	[[ $accelerator != tcg ]] || qemu+=(-incoming "exec:cat $boot/state")
 	timeout --foreground -k 5 $((TIMEOUT + GRACE_SECONDS)) "${qemu[@]}" \
-		-chardev "id=terminal,backend=$4" -serial chardev:terminal <&0 2>"$1/qemu.log" &
+		-chardev "id=terminal,backend=$4" <&0 2>"$1/qemu.log" &
 	guests+=($!)
 }
 
@@ -95,7 +135,7 @@ run_guests()
 	fi
 	if [[ $COMMAND ]]; then
 		start_guest "$log" guest $listen null
-		tail -n +1 -f -s 0.1 --pid "${guests[-1]}" "$log/output.log" 9<&-
+		tail -n +1 -f -s 0.1 --pid "${guests[-1]}" "$log/output.log"
 	else
 		start_guest "$log" guest $listen stdio,signal=off
 	fi
@@ -135,12 +175,10 @@ export MODULES
 guests=()
 cables=$(mktemp -d)
 trap clean_up EXIT
-take_lock
-rm -rf "$log"
-mkdir -p "$log"
+take_processors
+new_log "$1"
 : >"$log/output.log"
 run_guests
-exec 9<&-
 
 find "$log" -maxdepth 1 -name 'case.*' -exec sed 's/^/# /' {} +
 check_guest "$log" || exit 125

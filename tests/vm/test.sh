@@ -1,11 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: [KERNEL=] [DRIVER=] [TIMEOUT=] [WHOLE=] test.sh [--targets] SOURCE...
-# Runs the tests built from the sources, each selftest in a guest of its own
-# for each place that it runs on, and adds up their TAP results. With
-# --targets, it only names the make targets that they need.
+# Usage: plan.sh SOURCE... | [JOBS=] [TIMEOUT=] [ARGS=] [CASES=] test.sh
+# Runs the plan, JOBS programs at a time and each selftest in a guest of its
+# own, and adds up their TAP results.
 set -euo pipefail
+source "$(dirname "$0")/logs.sh"
+
+: "${JOBS:=$(nproc)}"
+# Lines of "SECONDS NAME" from earlier runs, so that the longest can start first.
+HISTORY=$BUILD/log/times
 
 passed=0 failed=0 skipped=0
 failures=()
@@ -15,39 +19,12 @@ header()
 	tests/vm/header.sh "$@"
 }
 
-# places SOURCE: the KERNEL/DRIVER pairs to run a selftest on.
-places()
+# name_of SOURCE PLACE
+name_of()
 {
-	local listed place
+	local file=${1##*/} place=-${2/\//-}
 
-	[[ $1 != tests/unit/* ]] || return 0
-	listed=$(header "$1" runs-on '6.12/rxe 6.12/siw')
-	# The debug kernel is a 6.12, so it can stand in wherever that is listed.
-	[[ -z ${WHOLE:-} ]] || listed=$(tr ' ' '\n' <<<"${listed//6.12/debug}" | sort -u)
-	for place in $listed; do
-		[[ $place != debug/* || ${KERNEL:-} == debug ]] || continue
-		# shellcheck disable=SC2053 # a pattern
-		[[ $place != ${KERNEL:-*}/${DRIVER:-*} ]] || echo "$place"
-	done
-}
-
-# hooks SOURCE: prints something if the test runs on the module with test hooks.
-hooks()
-{
-	[[ -z ${HOOKS:-} && $(header "$1" module) != hooks ]] || echo 1
-}
-
-# make_targets SOURCE: what must be made before the test can run.
-make_targets()
-{
-	local needs place
-
-	needs=$(header "$1" needs)
-	[[ $1 != tests/unit/* ]] || echo "$needs"
-	for place in $(places "$1"); do
-		echo "guest-${place%/*} ${needs//KERNEL/${place%/*}}"
-		[[ -z $(hooks "$1") ]] || echo "hooks-module-${place%/*}"
-	done
+	echo "${file%.*}${place#-host}"
 }
 
 # tally NAME STATUS TAP_FILE
@@ -86,59 +63,132 @@ tally()
 	passed=$((passed + pass)) failed=$((failed + fail)) skipped=$((skipped + skip))
 }
 
+# run_unit_test NAME SOURCE
 run_unit_test()
 {
-	local name=${1##*/} program=$1 status=0 tap
+	local program=$2
 
-	name=${name%.*}
-	tap=build/log/unit/$name.log
-	[[ $1 != *.c ]] || program=build/unit/$name
-	echo "== $name"
-	mkdir -p build/log/unit
-	PATH=$PWD/build/bin:$PWD/build/selftests:$PATH CMOCKA_MESSAGE_OUTPUT=TAP \
-		timeout -k 5 "${TIMEOUT:-$(header "$1" timeout 300)}" "$program" </dev/null 2>&1 |
-		tee "$tap" || status=$?
-	tally "$name" $status "$tap"
+	[[ $2 != *.c ]] || program=$BUILD/unit/$1
+	new_log "$1"
+	# A test that runs make itself must not add to this run's logs.
+	SMBRDMA_OUTPUT=$PWD/$LOGS/$1 PATH=$PWD/$BUILD/bin:$PWD/$BUILD/selftests:$PATH \
+		CMOCKA_MESSAGE_OUTPUT=TAP env -u LOGS timeout --foreground -k 5 \
+		"${TIMEOUT:-$(header "$2" timeout 300)}" "$program" 2>&1 | tee "$LOGS/$1/output.log"
 }
 
-# run_selftest SOURCE PLACE
+# run_selftest NAME SOURCE PLACE SELECTION
 run_selftest()
 {
-	local program=${1##*/} kernel=${2%/*} driver=${2#*/} status=0 started=$SECONDS name
-	local arguments=${ARGS:-} cases=${CASES:-} limit
+	local program=${2##*/} arguments=${ARGS:-} cases=${CASES:-} limit
 
-	limit=$(header "$1" timeout 300)
-	[[ $kernel != debug ]] || limit=$((limit * 4))
-	if [[ -z ${WHOLE:-}$arguments$cases ]]; then
-		[[ $1 != *.c ]] || arguments=$(header "$1" "$2")
-		[[ $1 == *.c ]] || cases=$(header "$1" "$2")
+	limit=$(header "$2" timeout 300)
+	[[ $3 != debug/* && $DEBIAN_ARCH == "$(dpkg --print-architecture)" ]] || limit=$((limit * 4))
+	if [[ -z $arguments$cases ]]; then
+		[[ $2 != *.c ]] || arguments=$4
+		[[ $2 == *.c ]] || cases=$4
 	fi
-	program=${program%.c}
-	name=${program%.sh}-$kernel-$driver
-	echo "== $name"
-	KERNEL=$kernel DRIVER=$driver GUESTS=$(header "$1" guests 1) CLOCK=wall CASES=$cases \
-		HOOKS=$(hooks "$1") TIMEOUT=${TIMEOUT:-$limit} \
-		tests/vm/run.sh "$name" "cd build/selftests && ./$program $arguments" || status=$?
-	tally "$name" $status "build/log/$name/output.log"
-	echo "# $name took $((SECONDS - started)) s"
+	[[ $(header "$2" module) != hooks ]] || local -x HOOKS=1
+	KERNEL=${3%/*} DRIVER=${3#*/} GUESTS=$(header "$2" guests 1) CLOCK=wall CASES=$cases \
+		TIMEOUT=${TIMEOUT:-$limit} \
+		tests/vm/run.sh "$1" "cd $BUILD/selftests && ./${program%.c} $arguments"
 }
 
-if [[ ${1:-} == --targets ]]; then
-	for source in "${@:2}"; do
-		make_targets "$source"
+# Copies its input, and notes in NAME.timeline the second at which each line came.
+stamp()
+{
+	local line
+
+	while IFS= read -r line || [[ $line ]]; do
+		printf '%s\n' "$line"
+		printf '%4d %s\n' $SECONDS "$line" >&3
+	done 3>"$LOGS/$1.timeline"
+}
+
+# run SOURCE PLACE SELECTION: leaves "STATUS SECONDS" in NAME.result.
+run()
+{
+	local name status=0 runner=run_selftest
+
+	name=$(name_of "$1" "$2")
+	[[ $2 != host ]] || runner=run_unit_test
+	SECONDS=0
+	echo "== $name"
+	$runner "$name" "$@" </dev/null 2>&1 | stamp "$name" || status=$?
+	echo "$status $SECONDS" >"$LOGS/$name.result"
+	echo "# $name took $SECONDS s"
+}
+
+# Programs that run side by side each print their output whole, when they end.
+run_beside_others()
+{
+	local output
+
+	output=$(run "$@")
+	flock "$LOGS" cat <<<"$output"
+}
+
+# Sorts the plan on standard input. What has not run before counts as long.
+longest_first()
+{
+	local source place selection seconds
+
+	while read -r source place selection; do
+		seconds=$(awk -v name="$(name_of "$source" "$place")" '$2 == name { seconds = $1 }
+			END { print seconds }' "$HISTORY")
+		[[ $place == host ]] || : "${seconds:=$(header "$source" timeout 300)}"
+		echo "${seconds:-0} $source $place $selection"
+	done | sort -snr -k 1,1 | cut -d ' ' -f 2-
+}
+
+run_plan()
+{
+	local line source place selection running=0
+
+	for line in "${plan[@]}"; do
+		read -r source place selection <<<"$line"
+		if ((JOBS == 1 || ${#plan[@]} == 1)); then
+			(run "$source" "$place" "$selection")
+			continue
+		fi
+		((running++ < JOBS)) || wait -n || :
+		run_beside_others "$source" "$place" "$selection" &
 	done
-	exit
+	wait
+}
+
+report()
+{
+	local line source place name status seconds
+
+	for line in "${plan[@]}"; do
+		read -r source place _ <<<"$line"
+		name=$(name_of "$source" "$place")
+		read -r status seconds <"$LOGS/$name.result"
+		mkdir -p "$LOGS/$name"
+		touch "$LOGS/$name/output.log"
+		tally "$name" "$status" "$LOGS/$name/output.log"
+		echo "$seconds $name" >>"$LOGS/times"
+	done
+	cat "$LOGS/times" >>"$HISTORY"
+
+	echo
+	echo "# The run took $SECONDS s, and its logs are in $LOGS/. The slowest programs:"
+	sort -nr "$LOGS/times" | awk 'NR <= 10 { printf "# %5d s  %s\n", $1, $2 }'
+	((${#failures[@]} == 0)) || printf 'FAILED %s\n' "${failures[@]}"
+	echo "$passed passed, $failed failed, $skipped skipped"
+}
+
+if [[ ! $JOBS =~ ^[1-9][0-9]*$ ]]; then
+	echo "JOBS is a number of programs, not '$JOBS'" >&2
+	exit 2
 fi
-
-for source; do
-	[[ $source != tests/unit/* ]] || run_unit_test "$source"
-	for place in $(places "$source"); do
-		run_selftest "$source" "$place"
-	done
-done
-
-echo
-((${#failures[@]} == 0)) || printf 'FAILED %s\n' "${failures[@]}"
-echo "$passed passed, $failed failed, $skipped skipped"
+touch "$HISTORY"
+mapfile -t plan < <(awk '!seen[$1, $2]++' | longest_first)
+if ((${#plan[@]} == 0)); then
+	echo 'None of those tests runs on that kernel and driver' >&2
+	exit 2
+fi
+run_plan
+report
 # The guests have all that any test needs, so a skip is a fault in one of them.
 ((failed == 0 && skipped == 0 && passed > 0))

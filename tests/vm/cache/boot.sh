@@ -1,31 +1,35 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: boot.sh LINK SERIES
+# Usage: boot.sh LINK KERNEL
 # What starts a guest: its initramfs, the accelerator that works here and, for
 # emulation, where booting is slow, the saved state of a guest that has booted.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 source "$(dirname "$0")/../qemu.sh"
 
-kernel=$(realpath "build/cache/kernel-$2")
-root=$(realpath build/cache/root)
+kernel=$(realpath "$BUILD/cache/kernel-$2")
+root=$(realpath "$BUILD/cache/root-$2")
 module_base=$(tests/vm/modules.sh "$2")
 init=$PWD/tests/vm/guest/init
 
-# Those that reach the root file system, then those that most tests would load.
-modules=(virtio_pci virtio_blk ext4 overlay 9pnet_virtio 9p virtio_net dummy crc32_generic
-	rdma_ucm rdma_rxe aesni_intel cmac ccm gcm nls_utf8 netfs)
+modules=(virtio_pci virtio_blk ext4 overlay 9pnet_virtio 9p virtio_net dummy rdma_ucm rdma_rxe
+	nls_utf8 netfs)
+# Most tests would load these too, where the kernel has them.
+ciphers=(crc32_generic aesni_intel cmac ccm gcm)
 
 make_initramfs()
 {
-	local module
+	local module modprobe=(modprobe -C /dev/null -d "$module_base" -S "$(<"$kernel/release")")
 
+	for module in "${ciphers[@]}"; do
+		! "${modprobe[@]}" -q --show-depends "$module" >/dev/null || modules+=("$module")
+	done
 	mkdir -p initramfs/{bin,dev,lower,modules,root,upper}
 	cp "$root/busybox" initramfs/bin/
 	cp "$init" initramfs/
-	modprobe -C /dev/null -d "$module_base" -S "$(<"$kernel/release")" --show-depends \
-		-a "${modules[@]}" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+	"${modprobe[@]}" --show-depends -a "${modules[@]}" |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
 		while read -r module; do
 			cp "$module" initramfs/modules/
 			echo "${module##*/}"
@@ -52,7 +56,7 @@ boot()
 			sleep 0.1
 		done
 		printf '%s\n' "$@" quit
-	} | timeout -k 5 $((limit + 60)) "${qemu[@]}" -serial null -monitor stdio \
+	} | timeout -k 5 $((limit + 60)) "${qemu[@]}" -chardev null,id=terminal -monitor stdio \
 		>qemu.log 2>&1 || status=$?
 	rm -r "$cables"
 	((status == 0)) && grep -q 'waiting for a job' console.log
@@ -76,6 +80,6 @@ fill()
 }
 
 kvm=absent
-[[ ! -w /dev/kvm ]] || kvm=offered
+[[ ! -w /dev/kvm || $DEBIAN_ARCH != "$(dpkg --print-architecture)" ]] || kvm=offered
 cache_entry "$1" "a booted Linux $2" "$kernel" "$root" $kvm "${APPEND:-}" \
-	"$(cat "$init" "$(dirname "$0")/../qemu.sh")" "$(stat -c %Y "$(type -p qemu-system-x86_64)")"
+	"$(cat "$init" "$(dirname "$0")/../qemu.sh")" "$(stat -c %Y "$(type -p "$QEMU")")"

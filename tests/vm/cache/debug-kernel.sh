@@ -5,9 +5,8 @@
 # Linux built with debug.config, laid out as kernel.sh lays out Debian's.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
-source "$(dirname "$0")/mend.sh"
 
-package=linux-source-6.12
+patches=(tests/vm/patches/siw-*.patch)
 config=$PWD/tests/vm/debug.config
 
 # KASAN's checks are left out of code that never touches our memory and where an
@@ -18,7 +17,7 @@ unchecked_files=(lockdep maple_tree rbtree binfmt_elf dcache namei fair)
 
 kmake()
 {
-	MAKEFLAGS='' make -s -j"$(nproc)" -C $package "$@"
+	MAKEFLAGS='' make -s -j"$(nproc)" -C linux "$@"
 }
 
 fill()
@@ -33,26 +32,25 @@ fill()
 	done
 	savings+=(KASAN_SANITIZE_gup.o=y KASAN_SANITIZE_mempool.o=y)
 
-	unpack deb $package
-	xz -dc -T0 deb/usr/src/$package.tar.xz |
-		tar -x --exclude='*/drivers/gpu/drm/amd/include' --exclude='*/arch/*/boot/dts'
-	mend_siw_accept $package/drivers/infiniband/sw/siw
-	mend_siw_locking $package/drivers/infiniband/sw/siw
-	mend_siw_unwinding $package/drivers/infiniband/sw/siw
+	unpack_linux linux --exclude='*/drivers/gpu/drm/amd/include' --exclude='*/arch/*/boot/dts'
+	apply_patches linux "${patches[@]}"
 	kmake allnoconfig KCONFIG_ALLCONFIG="$config"
-	if grep ^CONFIG "$config" | grep -vxFf $package/.config; then
-		echo "$package did not take those options" >&2
+	if grep ^CONFIG "$config" | grep -vxFf linux/.config; then
+		echo "Linux $version did not take those options" >&2
 		return 1
 	fi
 	kmake "${savings[@]}" bzImage modules
 	kmake "${savings[@]}" modules_install INSTALL_MOD_PATH="$PWD/installed" DEPMOD=true
 	kmake run-command KBUILD_RUN_COMMAND="scripts/package/install-extmod-build $PWD/headers"
 
-	cp $package/include/config/kernel.release release
+	cp linux/include/config/kernel.release release
 	# With KASAN, the ELF image dies at the entry point that QEMU would use.
-	mv $package/vmlinux $package/arch/x86/boot/bzImage .
+	mv linux/arch/x86/boot/bzImage image
+	mv linux/vmlinux .
 	mv installed/lib/modules/* modules
-	rm -rf deb installed modules/build $package
+	rm -rf installed modules/build linux
 }
 
-cache_entry "$1" 'a debug kernel (compiling, a quarter of an hour)' "$(<"$config")" "$MENDS"
+look_up_kernel 6.12
+cache_entry "$1" 'a debug kernel (compiling, a quarter of an hour)' "$version" \
+	"$(cat "$config" "${patches[@]}")"

@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: kernel.sh LINK SERIES
-# Debian's newest kernel of a series, as: release, vmlinux, modules/, headers/.
+# Usage: kernel.sh LINK KERNEL [TOOLCHAIN]
+# Debian's newest such kernel, as: release, image, modules/, headers/.
+# TOOLCHAIN is the cache entry that its modules are built in.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-series=$2
+toolchain=${3:+$(realpath "$3")}
 
 # Hardware drivers are most of the package, and a guest has no use for them.
 keep_guest_modules()
@@ -38,29 +39,37 @@ extract_vmlinux()
 		xz -dc payload
 	else
 		zstd -dc payload
-	fi >vmlinux
+	fi >image
 	rm payload
 }
 
 fill()
 {
-	local meta=linux-image-$series-amd64 image release parts
+	local parts binary
 
-	[[ $series != 6.1 ]] || meta=linux-image-amd64
-	image=$(dependency "$meta" '^linux-image-')
-	release=${image#linux-image-}
-	parts=$(dependency "linux-headers-$release" '^linux-(headers|kbuild)-')
+	# From Linux 7 on, the image package only depends on those that have the files.
+	parts=$(dependency "linux-image-$release" '^linux-(base|binary|modules)-[0-9]' || :)
+	# shellcheck disable=SC2086 # a list of packages
+	unpack files "linux-image-$release" $parts
+	binary=$(find files -name 'vmlinuz*' -type f)
+	if [[ $DEBIAN_ARCH == amd64 ]]; then
+		extract_vmlinux "$binary"
+	else
+		mv "$binary" image
+	fi
+	keep_guest_modules "files/lib/modules/$release"
+	rm -r files
 
-	unpack image "$image"
-	keep_guest_modules "image/lib/modules/$release"
-	extract_vmlinux "image/boot/vmlinuz-$release"
-	rm -r image
-
+	parts=$(dependency "linux-headers-$release" '^linux-(headers|base)-')
 	# shellcheck disable=SC2086 # a list of packages
 	unpack deb "linux-headers-$release" $parts
+	parts=$(dependency "linux-headers-$release" '^linux-kbuild-')
+	DEBIAN_ARCH=$(dpkg --print-architecture) unpack deb "$parts"
 	ln -s "deb/usr/src/linux-headers-$release" headers
-	sed -i "s| /usr/src/| $PWD/deb/usr/src/|" headers/Makefile
+	sed -i "s|/usr/src/|$PWD/deb&|" headers/Makefile
+	[[ -z $toolchain ]] || ln -s "$toolchain" headers/toolchain
 	echo "$release" >release
 }
 
-cache_entry "$1" "Debian's Linux $series" "$series"
+look_up_kernel "$2"
+cache_entry "$1" "Debian's Linux $release" "$release" "$version" "$toolchain"

@@ -1,14 +1,29 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: root.sh LINK 'PACKAGE...' 'BARE_PACKAGE...'
-# The guests' root file system, as root.img, and a static busybox to boot it.
+# Usage: root.sh LINK KERNEL 'PACKAGE...' 'BARE_PACKAGE...'
+# The root file system of that kernel's guests, as root.img, and a static busybox to boot it.
 # Bare packages come without their dependencies.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-read -ra packages <<<"$2"
-read -ra bare_packages <<<"$3"
+suite=$(guest_suite "$2")
+read -ra packages <<<"$3"
+read -ra bare_packages <<<"$4"
+# Debian 12 has promtool only as a part of the whole server.
+[[ $suite != bookworm ]] || bare_packages=("${bare_packages[@]/#promtool/prometheus}")
+
+# Without byte code, Python takes seconds to start. The guest's own interpreter
+# must make it, on the guest's libraries.
+compile_python()
+{
+	local loader=(root/usr/lib/*-linux-gnu/ld-linux*)
+
+	[[ $DEBIAN_ARCH == "$(dpkg --print-architecture)" ]] || return 0
+	PYTHONHOME=root/usr "${loader[0]}" \
+		--library-path "${loader[0]%/*}" root/usr/bin/python3 -m compileall -qq \
+		-s root -p / root/usr/lib/python3.* root/usr/lib/python3/dist-packages/yaml
+}
 
 # The little that is needed of what the packages' scripts would have done.
 configure()
@@ -23,26 +38,19 @@ configure()
 	ln -s ../proc/self/mounts root/etc/mtab
 	ln -sfn ../run root/var/run
 	chmod 755 root/root
-	root/usr/bin/python3 -m compileall -qq -j 0 -s root -p / \
-		root/usr/lib/python3.* root/usr/lib/python3/dist-packages/yaml
 }
 
 fill()
 {
-	local all directory
-
-	for directory in bin sbin lib lib64; do
-		mkdir -p root/usr/$directory
-		ln -s usr/$directory root/$directory
-	done
-	all=$(with_dependencies "${packages[@]}")
-	# shellcheck disable=SC2086 # a list of packages
-	unpack root $all "${bare_packages[@]}" busybox-static
+	unpack_with_dependencies root "${packages[@]}"
+	unpack root "${bare_packages[@]}" busybox-static
 	configure
+	compile_python
 	cp root/bin/busybox .
 	truncate -s $(($(du -sm root | cut -f 1) * 5 / 4 + 64))M root.img
 	mke2fs -q -t ext4 -O ^has_journal,^metadata_csum -d root root.img
 	rm -rf root
 }
 
-cache_entry "$1" "the guests' root file system" "$2" "$3"
+# Kernels whose guests run the same suite share the entry.
+cache_entry "$1" "a root file system of Debian $suite" "$suite" "$DEBIAN_ARCH" "$3" "$4"

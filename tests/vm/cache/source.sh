@@ -1,20 +1,17 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: source.sh LINK PATH...
-# The named parts of Debian's Linux source.
+# Usage: source.sh LINK KERNEL PATH...
+# The named parts of the source of that kernel of Debian's.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-package=linux-source-6.12
-paths=("${@:2}")
+paths=("${@:3}")
 
 fill()
 {
-	unpack deb $package
-	xz -dc -T0 deb/usr/src/$package.tar.xz |
-		tar -x --strip-components=1 --wildcards "${paths[@]/#/$package/}"
-	rm -r deb
+	unpack_linux . --wildcards --no-wildcards-match-slash "${paths[@]/#/*/}"
 }
 
-cache_entry "$1" "parts of $package" "${paths[@]}"
+look_up_kernel "$2"
+cache_entry "$1" "parts of the source of Linux $version" "$version" "${paths[@]}"

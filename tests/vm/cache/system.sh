@@ -33,14 +33,8 @@ keep_small()
 
 fill()
 {
-	local sources
-
-	# shellcheck disable=SC2016 # apt's own placeholders
-	sources=$(private_apt apt-get indextargets --format '$(REPO_URI) $(RELEASE)' \
-		'Origin: Debian' 'Component: main' 'Identifier: Packages' | sort -u)
-	debootstrap --variant=minbase bookworm root \
-		"$(awk '$2 == "bookworm" { print $1; exit }' <<<"$sources")" >log
-	awk '{ print "deb", $0, "main" }' <<<"$sources" >root/etc/apt/sources.list
+	debootstrap --variant=minbase "$suite" root "$(archive_address Debian)" >log
+	sources_of "$suite" >root/etc/apt/sources.list
 	apt-config dump Acquire::Check-Date Acquire::Check-Valid-Until Acquire::http \
 		>root/etc/apt/apt.conf.d/host
 	cp /etc/hosts root/etc/

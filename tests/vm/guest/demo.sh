@@ -4,7 +4,7 @@
 # "make demo": Linux's SMB client mounts an unmodified Samba over SMB Direct.
 set -e -o pipefail
 # shellcheck source=tests/selftests/smb.sh
-source build/selftests/smb.sh
+source "$(type -p smb.sh)"
 
 MEBIBYTES=32
 

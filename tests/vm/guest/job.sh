@@ -7,9 +7,9 @@
 # shellcheck source=/dev/null
 source /run/job
 export HOME=/root LANG=C.UTF-8 SMBRDMA_OUTPUT=/output CASES
-SMBRDMA_BUILD=$CHECKOUT/build/$(</proc/sys/kernel/osrelease)
+SMBRDMA_BUILD=$CHECKOUT/$BUILD/$(</proc/sys/kernel/osrelease)
 export SMBRDMA_BUILD
-export PATH=$CHECKOUT/build/bin:$CHECKOUT/build/selftests:/usr/sbin:/usr/bin
+export PATH=$CHECKOUT/$BUILD/bin:$CHECKOUT/$BUILD/selftests:/usr/sbin:/usr/bin
 [[ ! -e /sys/kernel/debug/kmemleak ]] || export SMBRDMA_PATIENCE=90
 JOB_CGROUP=/sys/fs/cgroup/job
 
@@ -44,7 +44,7 @@ make_ready()
 	ip link set lo up
 	((GUESTS == 1)) || join_guests
 	[[ ! -e /lib/modules/$(</proc/sys/kernel/osrelease)/updates/smbrdma.ko ]] || modprobe smbrdma
-	source build/selftests/lib.sh
+	source "$BUILD/selftests/lib.sh"
 	[[ $DRIVER == none ]] || soft_device_setup "$DRIVER"
 	mkdir $JOB_CGROUP
 }
@@ -58,12 +58,16 @@ in_job_cgroup()
 # Nothing but a leak can keep the module loaded once its users are gone.
 check_unload()
 {
-	local users=(/sys/module/smbrdma/holders/*)
+	local ksmbd=/sys/class/ksmbd-control/kill_server
 
 	[[ -d /sys/module/smbrdma ]] || return 0
-	[[ ! -e ${users[0]} ]] || return 0
-	wait_until 30 rmmod smbrdma 2>/dev/null ||
-		echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
+	if [[ -e /sys/module/smbrdma/holders/cifs ]]; then
+		umount -acfl -t cifs,smb3
+	fi
+	if [[ -e /sys/module/smbrdma/holders/ksmbd ]]; then
+		echo hard >$ksmbd
+	fi
+	unload smbrdma || echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
 }
 
 # An object is reported only once it is 5 s old, and two scans have seen it unchanged.
@@ -100,8 +104,8 @@ run_command()
 
 run_shell()
 {
-	stty -F /dev/ttyS1 rows "$ROWS" cols "$COLUMNS"
-	(TERM=xterm in_job_cgroup setsid -cw bash -i) <>/dev/ttyS1 >&0 2>&0
+	stty -F "/dev/$TERMINAL" rows "$ROWS" cols "$COLUMNS"
+	(TERM=xterm in_job_cgroup setsid -cw bash -i) <>"/dev/$TERMINAL" >&0 2>&0
 	echo 1 >$JOB_CGROUP/cgroup.kill
 }
 

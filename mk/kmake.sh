@@ -1,0 +1,17 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Usage: kmake.sh KDIR MAKE_ARGUMENT...
+# Runs a kernel's make. Cached headers that need a newer compiler than this
+# machine's have a link to it, which then covers the machine's own programs.
+set -euo pipefail
+
+enter=()
+if [[ -d $1/toolchain ]]; then
+	enter=(bwrap --die-with-parent --dev-bind / / --setenv PATH /usr/bin:/usr/sbin
+		--setenv LC_ALL C)
+	for directory in bin sbin lib lib64 libexec; do
+		enter+=(--ro-bind "$(realpath "$1/toolchain/usr/$directory")" "/usr/$directory")
+	done
+fi
+MAKEFLAGS='' exec "${enter[@]}" make --no-print-directory -j"$(nproc)" -C "$@"
