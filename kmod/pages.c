@@ -27,8 +27,6 @@ static __always_inline bool add(struct gathering *list, struct page *page, u32 o
 	unsigned long pfn = page_to_pfn(page);
 	struct scatterlist *last = list->last;
 
-	if (!size)
-		return true;
 	if (last && offset)
 		return false;
 
@@ -46,15 +44,24 @@ static __always_inline bool add(struct gathering *list, struct page *page, u32 o
 
 static void add_bvecs(struct gathering *list, const struct iov_iter *from)
 {
-	struct bvec_iter position, start = {
-		.bi_size = min_t(size_t, iov_iter_count(from), UINT_MAX),
-		.bi_bvec_done = from->iov_offset,
-	};
-	struct bio_vec piece;
+	size_t done = from->iov_offset, left = iov_iter_count(from);
+	const struct bio_vec *vector;
 
-	for_each_bvec(piece, from->bvec, position, start)
-		if (!add(list, piece.bv_page, piece.bv_offset, piece.bv_len))
-			return;
+	for (vector = from->bvec; left; vector++, done = 0) {
+		size_t start = vector->bv_offset + done, offset = offset_in_page(start);
+		size_t rest = min(left, vector->bv_len - done);
+		struct page *page = vector->bv_page + PFN_DOWN(start);
+
+		left -= rest;
+		while (rest) {
+			size_t size = min_t(size_t, rest, PAGE_SIZE - offset);
+
+			if (!add(list, page++, offset, size))
+				return;
+			rest -= size;
+			offset = 0;
+		}
+	}
 }
 
 static void add_kvecs(struct gathering *list, const struct iov_iter *from)
