@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "compat/compat.h"
 #include "device.h"
 #include "listener.h"
 #include "netlink.h"
@@ -32,7 +33,7 @@ static int __init create_workqueues(void)
 	smbrdma_connect_wq = alloc_workqueue("smbrdma_connect", WQ_UNBOUND, WQ_MAX_ACTIVE);
 	smbrdma_life_wq = alloc_workqueue("smbrdma_life", WQ_UNBOUND, 0);
 	smbrdma_teardown_wq = alloc_workqueue("smbrdma_teardown", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	smbrdma_io_wq = alloc_workqueue("smbrdma_io", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	smbrdma_io_wq = alloc_workqueue("smbrdma_io", WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (smbrdma_connect_wq && smbrdma_life_wq && smbrdma_teardown_wq && smbrdma_io_wq)
 		return 0;
 

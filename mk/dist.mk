@@ -53,7 +53,8 @@ uninstall-headers:
 	rm -rf $(INSTALLED_INCLUDE)/smbrdma
 
 install-dkms:
-	find kmod uapi -path kmod/adapters -prune -o \( -name '*.[ch]' -o -name Kbuild \) \
+	find kmod uapi -path kmod/adapters -prune -o ! -name probed.h ! -name '*.mod.c' \
+		\( -name '*.[ch]' -o -name Kbuild -o -name 'probe.*' \) \
 		-exec install -D -m 644 {} $(INSTALLED_SOURCE)/{} \;
 	install -t $(INSTALLED_SOURCE) dist/keep-symvers.sh
 	$(call install_template,dist/dkms.conf.in,$(INSTALLED_SOURCE)/dkms.conf)

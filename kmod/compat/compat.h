@@ -1,27 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every check of the kernel's version. The code is written for 6.12. */
+/*
+ * Every difference between kernels. Distributions backport, so a version number
+ * settles nothing: a macro is tested for here, and all else by one of probes/.
+ */
 #ifndef _SMBRDMA_COMPAT_H
 #define _SMBRDMA_COMPAT_H
 
 #include <linux/bvec.h>
 #include <linux/mm.h>
+#include <linux/netlink.h>
 #include <linux/timer.h>
 #include <linux/uio.h>
-#include <linux/version.h>
+#include <linux/workqueue.h>
 
-#define SMBRDMA_BEFORE(a, b, c) (LINUX_VERSION_CODE < KERNEL_VERSION(a, b, c))
-#define SMBRDMA_STABLE_SINCE(a, b, c) (!SMBRDMA_BEFORE(a, b, c) && SMBRDMA_BEFORE(a, (b) + 1, 0))
-
-#if SMBRDMA_BEFORE(6, 1, 0)
-#error "smbrdma needs Linux 6.1 or later"
-#endif
+#include "compat/probed.h"
 
 #ifndef ITER_SOURCE
 #define ITER_SOURCE WRITE
 #define ITER_DEST READ
 #endif
 
-#if SMBRDMA_BEFORE(6, 2, 0)
+#if !SMBRDMA_HAS_TIMER_DELETE_SYNC
 #define timer_delete_sync del_timer_sync
 #endif
 
@@ -29,13 +28,31 @@
 #define timer_container_of from_timer
 #endif
 
-#if SMBRDMA_BEFORE(6, 6, 0)
+#if !SMBRDMA_HAS_WQ_PERCPU
+enum {
+	WQ_PERCPU = 0
+};
+#endif
+
+#if !SMBRDMA_HAS_IPV6_PINFO_OFFSET
 #define smbrdma_set_ipv6_pinfo_offset(proto, offset) ((void)(offset))
 #else
 #define smbrdma_set_ipv6_pinfo_offset(proto, offset) ((proto)->ipv6_pinfo_offset = (offset))
 #endif
 
-#if SMBRDMA_BEFORE(6, 10, 0)
+#if !SMBRDMA_HAS_UNSIZED_BIND
+#define SMBRDMA_BIND_ADDRESS struct sockaddr
+#else
+#define SMBRDMA_BIND_ADDRESS struct sockaddr_unsized
+#endif
+
+#if !SMBRDMA_HAS_UNSIZED_CONNECT
+#define SMBRDMA_CONNECT_ADDRESS struct sockaddr
+#else
+#define SMBRDMA_CONNECT_ADDRESS struct sockaddr_unsized
+#endif
+
+#if !SMBRDMA_HAS_PROTO_ACCEPT_ARG
 #define SMBRDMA_ACCEPT_PARAMS int flags, bool kern
 #define SMBRDMA_ACCEPT_FLAGS flags
 #define SMBRDMA_ACCEPT_KERN kern
@@ -45,7 +62,7 @@
 #define SMBRDMA_ACCEPT_KERN (arg->kern)
 #endif
 
-#if SMBRDMA_BEFORE(6, 11, 6) && !SMBRDMA_STABLE_SINCE(6, 1, 115) && !SMBRDMA_STABLE_SINCE(6, 6, 59)
+#if !SMBRDMA_HAS_ALLNS_WITHOUT_GFP
 #define smbrdma_multicast_allns(family, skb, group)                         \
 	do {                                                                \
 		rcu_read_lock();                                            \
@@ -56,7 +73,7 @@
 #define smbrdma_multicast_allns(family, skb, group) genlmsg_multicast_allns(family, skb, 0, group)
 #endif
 
-#if SMBRDMA_BEFORE(6, 2, 0)
+#ifndef NL_SET_ERR_MSG_FMT
 /*
  * An extended ack only points to its text, which is read just after the
  * handler returns. Slots are reused in turn, and always stay terminated.
@@ -85,7 +102,7 @@ static inline struct page *smbrdma_page_of(const void *address)
 static inline ssize_t smbrdma_iter_take_page(struct iov_iter *iter, size_t limit,
 					     struct page **page, size_t *offset)
 {
-#if SMBRDMA_BEFORE(6, 3, 0)
+#if !SMBRDMA_HAS_IOV_ITER_EXTRACT_PAGES
 	size_t length;
 	ssize_t taken;
 	void *address;

@@ -87,6 +87,16 @@ static void unhash_sock(struct sock *sk)
 {
 }
 
+static int bind_op(struct socket *sock, SMBRDMA_BIND_ADDRESS *sa, int length)
+{
+	return smbrdma_sock_bind(sock, (struct sockaddr *)sa, length);
+}
+
+static int connect_op(struct socket *sock, SMBRDMA_CONNECT_ADDRESS *sa, int length, int flags)
+{
+	return smbrdma_sock_connect(sock, (struct sockaddr *)sa, length, flags);
+}
+
 static int accept_op(struct socket *sock, struct socket *child, SMBRDMA_ACCEPT_PARAMS)
 {
 	return smbrdma_sock_accept(sock, child, SMBRDMA_ACCEPT_FLAGS, SMBRDMA_ACCEPT_KERN);
@@ -108,8 +118,8 @@ static int compat_ioctl(struct socket *sock, unsigned int command, unsigned long
 	.family = domain,				\
 	.owner = THIS_MODULE,				\
 	.release = smbrdma_sock_release,		\
-	.bind = smbrdma_sock_bind,			\
-	.connect = smbrdma_sock_connect,		\
+	.bind = bind_op,				\
+	.connect = connect_op,				\
 	.socketpair = sock_no_socketpair,		\
 	.accept = accept_op,				\
 	.getname = smbrdma_sock_getname,		\
