@@ -156,12 +156,18 @@ void test_concurrent_senders(struct pair *pair)
 {
 	unsigned int arrived[SENDERS] = {}, i;
 	struct sender senders[SENDERS];
+	struct workqueue_struct *wq;
+
+	/* The system's unbound queue has no name that every kernel accepts. */
+	wq = alloc_workqueue("test_smbrdma", WQ_UNBOUND, SENDERS);
+	if (!EXPECT(wq))
+		return;
 
 	for (i = 0; i < SENDERS; i++) {
 		senders[i].pair = pair;
 		senders[i].index = i;
 		INIT_WORK_ONSTACK(&senders[i].work, send_messages);
-		queue_work(system_unbound_wq, &senders[i].work);
+		queue_work(wq, &senders[i].work);
 	}
 	for (i = 0; i < SENDERS * SENDER_MESSAGES; i++) {
 		size_t length = receive_message(pair->server, pair->sink, MEMORY_SIZE, NULL);
@@ -176,6 +182,7 @@ void test_concurrent_senders(struct pair *pair)
 		flush_work(&senders[i].work);
 		destroy_work_on_stack(&senders[i].work);
 	}
+	destroy_workqueue(wq);
 }
 
 /* Unlike a socket's stream, the API is none the worse for a refused message. */
