@@ -9,14 +9,17 @@ ADAPTER_SOURCE := $(or $(LINUX),$(LINUX_SOURCE))
 ADAPTER_CACHED_SOURCE := $(if $(LINUX),,$(LINUX_SOURCE))
 INSTALLED_ADAPTERS = $(addprefix $(dir $(INSTALLED_MODULE)),cifs.ko ksmbd.ko)
 
-.PHONY: adapters adapters-6.12 adapters-debug install-adapters uninstall-adapters
+.PHONY: adapters $(KERNELS:%=adapters-%) install-adapters uninstall-adapters
 
 ifneq ($(if $(KERNEL),,$(KDIR)),)
 adapters: module $(ADAPTER_CACHED_SOURCE)
 	$(Q)kmod/adapters/build.sh $(KDIR) $(ADAPTER_SOURCE) $(KBUILD_FLAGS)
 else
-adapters: adapters-$(or $(KERNEL),6.12)
+adapters: adapters-$(GUEST_KERNEL)
 endif
+
+adapters-6.1 adapters-latest:
+	$(error The adapters fit only Linux 6.12)
 
 # With the flags of the reference build, which benchmarks compare it to.
 adapters-6.12 adapters-debug: adapters-%: module-% $(ADAPTER_CACHED_SOURCE)

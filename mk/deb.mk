@@ -21,8 +21,8 @@ deb: | deb-packages
 	$(Q)cd $(DEB_DIR)/source && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
 	$(Q)rm -rf $(DEB_DIR)/source
 
-$(CACHED)/system: $(CACHED_KERNELS) | deb-packages
-	$(Q)tests/vm/cache/system.sh $@ $^
+$(CACHED)/system: | deb-packages
+	$(Q)tests/vm/cache/system.sh $@ $(GUEST_KERNEL)
 
 test-package: deb selftests guest-6.12 $(CACHED)/system
 	$(Q)tests/package/run.sh

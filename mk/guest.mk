@@ -15,8 +15,6 @@ GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute
 # ksmbd-tools conflicts with Samba, and promtool needs nothing else.
 GUEST_BARE_PACKAGES += ksmbd-tools promtool
 
-GUEST_KERNEL := $(or $(KERNEL),6.12)
-
 .PHONY: $(KERNELS:%=guest-%) vm demo
 
 $(KERNELS:%=guest-%): guest-%: guest-targets module-% $(CACHED)/root-%

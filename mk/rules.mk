@@ -70,3 +70,4 @@ KERNELS := $(DEBIAN_KERNELS) debug
 ifneq ($(filter-out $(KERNELS),$(KERNEL)),)
 $(error KERNEL is one of $(KERNELS), not "$(KERNEL)")
 endif
+GUEST_KERNEL := $(or $(KERNEL),6.12)

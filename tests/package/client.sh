@@ -1,10 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
+# Usage: client.sh FIRST_RELEASE SECOND_RELEASE
 # Runs in an ordinary guest, whose cifs is on Linux's own transport. It follows
 # docs/samba.md on the server that run.sh boots, and mounts the share.
 source build/selftests/lib.sh
 source tests/package/manual.sh
+
+FIRST=$1 SECOND=$2
 
 # on_server SCRIPT [SECONDS]: a call that a reboot cuts off ends only by this limit.
 on_server()
@@ -12,11 +15,11 @@ on_server()
 	timeout "${2:-300}" tests/vm/guest/remote.sh call 203.0.113.1 "set -eo pipefail; $1"
 }
 
-# await_server SERIES
+# await_server RELEASE
 await_server()
 {
 	wait_until 300 on_server true 2>/dev/null
-	expect_match "$(on_server 'uname -r')" "^$1\\."
+	expect_eq "$(on_server 'uname -r')" "$1"
 	on_server 'systemctl is-system-running --wait || { journalctl -b -p warning; false; }'
 	expect_eq "$(on_server 'systemctl is-active smbdirect')" active
 }
@@ -46,7 +49,7 @@ share_is_served_by_rdma()
 
 service_starts_and_opens_nothing()
 {
-	await_server 6.1
+	await_server "$FIRST"
 	on_server 'test -d /sys/module/smbrdma'
 	expect_eq "$(on_server 'rdma resource show cm_id; ss -Hltunp | sed -n /smbdirect/p')" ''
 }
@@ -69,8 +72,8 @@ service_survives_a_crash()
 server_reboots_into_the_other_kernel()
 {
 	on_server 'systemctl --no-block reboot' 20 || true
-	wait_until 300 on_server 'uname -r | grep -q ^6.12' 20 2>/dev/null
-	await_server 6.12
+	wait_until 300 on_server "uname -r | grep -qxF $SECOND" 20 2>/dev/null
+	await_server "$SECOND"
 	wait_until 60 on_server 'rdma resource show cm_id | grep LISTEN'
 }
 

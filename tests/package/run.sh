@@ -1,16 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Takes a Debian 12 system through the life of the packages in build/deb/.
+# Takes a Debian system through the life of the packages in build/deb/.
 # Compiling under emulation is too slow, so apt and DKMS run in a chroot; the
 # result then boots as the server of client.sh. Each case builds on the last.
 source build/selftests/lib.sh
 source tests/vm/chroot.sh
+source tests/vm/logs.sh
 source tests/package/manual.sh
 
 WORK=$PWD/build/package
 ROOT=$WORK/root
-SERVER_LOG=$PWD/build/log/package-server
+SERVER_LOG=$PWD/$LOGS/package-server
+read -r OLDER NEWER <build/cache/system/releases
 # What the selftests need besides our packages.
 SELFTEST_PACKAGES='ibverbs-providers librdmacm1'
 
@@ -18,11 +20,6 @@ SELFTEST_PACKAGES='ibverbs-providers librdmacm1'
 quietly()
 {
 	"$@" >"$WORK/output" 2>&1 || fail "$(tail -n 40 "$WORK/output")"
-}
-
-release_of()
-{
-	cat "build/cache/kernel-$1/release"
 }
 
 # All but what a reboot clears, and the records that apt and dpkg keep of any package.
@@ -53,28 +50,25 @@ lintian_finds_no_errors()
 
 packages_install_for_both_kernels()
 {
-	local series
+	local release
 
 	quietly in_root "$ROOT" "apt-get update; cd /root; yes | { $(manual_block 'Setting up' 1); } ||
 		[[ \${PIPESTATUS[1]} == 0 ]]"
-	for series in 6.1 6.12; do
-		expect_match "$(in_root "$ROOT" "modinfo -k $(release_of $series) -n smbrdma")" \
-			/updates/dkms/smbrdma.ko
+	for release in "$OLDER" "$NEWER"; do
+		expect_match "$(in_root "$ROOT" "modinfo -k $release -n smbrdma")" /updates/dkms/smbrdma.ko
+		expect_fail grep -i warning "$ROOT"/var/lib/dkms/smbrdma/*/"$release"/*/log/make.log
 	done
 }
 
 examples_build_on_the_installed_headers()
 {
-	local release
-
-	release=$(release_of 6.1)
 	quietly in_root "$ROOT" "apt-get -y install libc6-dev /root/build/deb/smbrdma-dev_*.deb
 		apt-mark auto libc6-dev
 		cp -r /usr/share/doc/smbrdma-dev/examples /tmp
 		cd /tmp/examples
-		gcc-12 -o echo_client echo_client.c
-		make -C /lib/modules/$release/build M=\$PWD/kernel modules \
-			KBUILD_EXTRA_SYMBOLS=/var/lib/dkms/smbrdma/kernel-$release-x86_64/module/Module.symvers"
+		\$(ls /usr/bin/gcc-[0-9]*) -o echo_client echo_client.c
+		make -C /lib/modules/$OLDER/build M=\$PWD/kernel modules \
+			KBUILD_EXTRA_SYMBOLS=/var/lib/dkms/smbrdma/kernel-$OLDER-x86_64/module/Module.symvers"
 	expect_eq "$(modinfo -F depends "$ROOT/tmp/examples/kernel/smbrdma_hello.ko")" smbrdma
 }
 
@@ -84,21 +78,21 @@ dkms_takes_a_vendors_stack()
 	defer rm -f "$ROOT/etc/dkms/smbrdma.conf"
 	manual_block 'A vendor' 2 docs/install.md >"$ROOT/etc/dkms/smbrdma.conf"
 	expect_fail in_root "$ROOT" "dkms build -m smbrdma -v \$(ls /var/lib/dkms/smbrdma | head -1) \
-		-k 6.1.0-other --kernelsourcedir /lib/modules/$(release_of 6.1)/build" &>"$WORK/output"
+		-k 6.1.0-other --kernelsourcedir /lib/modules/$OLDER/build" &>"$WORK/output"
 	expect_match "$(cat "$ROOT"/var/lib/dkms/smbrdma/*/build/make.log)" \
 		"RDMA_INCLUDE must name .*/x86_64/6.1.0-other/include'"
 }
 
-# boot_server SERIES CABLES: returns when it reboots or powers off.
+# boot_server RELEASE CABLES: returns when it reboots or powers off.
 boot_server()
 {
 	local options=(root=/dev/vda rw console=ttyS0 panic=-1 oops=panic net.ifnames=0 loglevel=5
-		mitigations=off no_timer_check cryptomgr.notests tsc=reliable fsck.mode=skip)
-	local qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -m 2G -smp 2
-		-machine "q35,sata=off,smbus=off,i8042=off" -cpu "max,-erms,-fsrm,-la57"
-		-accel "$(<build/cache/boot-6.12/accelerator)"
-		-kernel "build/cache/kernel-$1/vmlinux" -append "${options[*]}"
-		-initrd "$ROOT/boot/initrd.img-$(release_of "$1")"
+		mitigations=off no_timer_check cryptomgr.notests tsc=reliable fsck.mode=skip norandmaps)
+	local qemu
+
+	describe_processors "$(<build/cache/boot-6.12/accelerator)"
+	qemu+=(-kernel "$ROOT/boot/vmlinuz-$1" -append "${options[*]}" -chardev "null,id=terminal"
+		-initrd "$ROOT/boot/initrd.img-$1"
 		-serial "file:$SERVER_LOG/console-$1.log"
 		-drive "file=$WORK/disk,if=virtio,format=raw,cache=unsafe"
 		-device "virtio-net-pci,netdev=data,romfile=,mac=02:00:00:00:00:01"
@@ -118,7 +112,7 @@ run_server()
 	until cables=$(compgen -G "$1/*/control"); do
 		sleep 0.2
 	done
-	boot_server 6.1 "${cables%/*}" && boot_server 6.12 "${cables%/*}"
+	boot_server "$OLDER" "${cables%/*}" && boot_server "$NEWER" "${cables%/*}"
 }
 
 a_second_guest_is_served()
@@ -127,12 +121,11 @@ a_second_guest_is_served()
 	defer rm -f "$WORK/disk"
 	truncate -s 4G "$WORK/disk"
 	mke2fs -q -t ext4 -O ^has_journal -d "$ROOT" "$WORK/disk"
-	rm -rf "$SERVER_LOG"
-	mkdir -p "$SERVER_LOG"
+	new_log package-server
 	make_scratch
 	spawn "$SERVER_LOG/qemu.log" run_server "$SCRATCH"
 	TMPDIR=$SCRATCH KERNEL=6.12 DRIVER=none GUESTS=1 TIMEOUT=${TIMEOUT:-900} CASES='' \
-		tests/vm/run.sh package tests/package/client.sh
+		tests/vm/run.sh package "tests/package/client.sh $OLDER $NEWER"
 }
 
 purging_leaves_nothing()

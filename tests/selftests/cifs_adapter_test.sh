@@ -35,9 +35,12 @@ copy_through_cache()
 # With this dialect the server invalidates no key.
 cached_io_over_smb_3_0_and_ipv6()
 {
+	local before
+
 	smb_mount rdma,vers=3.0 "$SMBRDMA_ADDR6"
+	before=$(total local-invalidations)
 	expect_traffic placed $((2 * SAMPLE_SIZE)) copy_through_cache
-	expect_growth local-invalidations 0 2
+	expect_growth local-invalidations "$before" 2
 }
 
 copy_scattered()

@@ -72,18 +72,14 @@ reload_spares_unaffected_connections()
 
 bad_file_changes_nothing()
 {
-	local output
-
 	start_loop
-	output=$(expect_fail daemon_reload '[defaults]' 'send-credits = 9' '[listener files]' \
-		'allow = 192.0.2.0/33' 2>&1)
-	expect_match "$output" "$DAEMON_CONF:4: .*33"
+	expect_refusal "$DAEMON_CONF:4: .*33" daemon_reload '[defaults]' 'send-credits = 9' \
+		'[listener files]' 'allow = 192.0.2.0/33'
 	logged 'old configuration stays'
 	expect_eq "$(setting send-credits)" 255
 	answers "$SMBRDMA_ADDR4"
 	echoes 5
-	expect_fail setpriv --reuid 1000 smbdirectctl reload 2>"$SCRATCH/refusal"
-	expect_match "$(<"$SCRATCH/refusal")" 'not permitted'
+	expect_refusal 'not permitted' setpriv --reuid 1000 smbdirectctl reload
 }
 
 reload_withdraws_access()
@@ -136,7 +132,7 @@ remote_server_needs_consent()
 	daemon_start "${lines[@]}"
 	wait_until 60 logged 'cannot start: .*not on this host.*preserve-address = no'
 	refuses "$SMBRDMA_ADDR4"
-	expect_fail daemon_reload "${lines[@]}" 2>/dev/null
+	expect_refusal 'not on this host' daemon_reload "${lines[@]}"
 	daemon_reload "${lines[@]}" 'preserve-address = no'
 	rdma_listens
 }
@@ -212,7 +208,7 @@ next_start_cleans_up()
 second_daemon_is_refused()
 {
 	start_loop
-	expect_match "$(expect_fail smbdirectctl daemon -c "$DAEMON_CONF" 2>&1)" 'already running'
+	expect_refusal 'already running' smbdirectctl daemon -c "$DAEMON_CONF"
 	expect_match "$(diversions)" 'sport 445'
 	echoes 5
 }

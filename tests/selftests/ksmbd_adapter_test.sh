@@ -99,15 +99,30 @@ cifs_is_unused()
 	[[ $(</sys/module/cifs/refcnt) == 0 ]]
 }
 
+log_has()
+{
+	[[ $(dmesg) == *"$1"* ]]
+}
+
+established()
+{
+	smbdirectctl status --json | jq -e .established
+}
+
 obeys_bind_interfaces_only()
 {
+	local before
+
 	ksmbd_start "interfaces = $SMBRDMA_NETDEV" 'bind interfaces only = yes'
 	plug_iwarp
 	serves "$SMBRDMA_ADDR6"
+	before=$(established)
 	# The server hangs up at once, which races with the start of the client's thread.
 	for _ in {1..10}; do
 		expect_fail smb_mount rdma $IWARP_ADDR4 2>/dev/null
 	done
+	log_has 'turned an SMB Direct client away: -EADDRNOTAVAIL'
+	expect_eq $(($(established) - before)) 20 'the number of ends that negotiated'
 	wait_until 30 cifs_is_unused
 }
 
@@ -119,12 +134,7 @@ obeys_hosts_allow()
 	ksmbd.adduser -i "$SCRATCH/ksmbd/users" -a "$SMBRDMA_ADDR4" -p unused >/dev/null
 	ksmbd_start '[private]' "path = $SHARE" "hosts allow = $SMBRDMA_ADDR4"
 	smb_mount rdma "$SMBRDMA_ADDR4" private
-	expect_fail smb_mount rdma "$SMBRDMA_ADDR6" private 2>/dev/null
-}
-
-log_has()
-{
-	[[ $(dmesg) == *"$1"* ]]
+	expect_refusal 'Permission denied' smb_mount rdma "$SMBRDMA_ADDR6" private
 }
 
 # Encrypting, Linux's cifs asks for more than it can reassemble.

@@ -51,6 +51,15 @@ expect_fail()
 	! "$@" || fail "should have failed: $*"
 }
 
+# expect_refusal REGEX COMMAND...: it fails, and what it prints says why.
+expect_refusal()
+{
+	local output
+
+	output=$(expect_fail "${@:2}" 2>&1) || fail "$output"
+	expect_match "$output" "$1" "the refusal of '${*:2}'"
+}
+
 # defer COMMAND...: runs it when the current case, or else the script, ends.
 defer()
 {

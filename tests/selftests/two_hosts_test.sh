@@ -63,11 +63,8 @@ samba_sees_the_client()
 
 hosts_allow_judges_the_client()
 {
-	local refusal
-
 	client_mounts rdma "$SMBRDMA_ADDR4" for-client
-	refusal=$(expect_fail client_mounts rdma "$SMBRDMA_ADDR4" for-server 2>&1)
-	expect_match "$refusal" 'Permission denied'
+	expect_refusal 'Permission denied' client_mounts rdma "$SMBRDMA_ADDR4" for-server
 }
 
 has_fetched()
@@ -78,18 +75,19 @@ has_fetched()
 # On the client: copies until told to stop, so the device surely goes mid-copy.
 keep_copying()
 {
-	local round=0 copy last=
+	local round=0 last=
 
 	cd "$1" || return
 	random_file original $((8 << 20))
 	(
 		until [[ $last ]]; do
 			[[ ! -e stop ]] || last=yes
-			copy=(dd if=original "of=mount/copy$((round++))" bs=1M conv=fsync status=none)
-			# cifs fails some calls that meet a reconnection.
-			"${copy[@]}" 2>/dev/null || "${copy[@]}" || break
+			if dd if=original "of=mount/copy$round" bs=1M conv=fsync status=none; then
+				echo "copy$round" >>copied
+			fi
+			round=$((round + 1))
 		done
-		echo "$? $round" >finished
+		echo "copy$((round - 1))" >finished
 	) &>copy.log &
 }
 
@@ -111,12 +109,15 @@ copy_survives_device_removal()
 	on_peer touch "$PEER_SCRATCH/stop"
 	wait_until 100 on_peer test -e "$PEER_SCRATCH/finished"
 
-	expect_eq "$(on_peer cat "$PEER_SCRATCH/copy.log")" '' "the client's complaints"
+	# cifs fails a call that meets the reconnection with EAGAIN, over TCP too.
+	expect_match "$(on_peer cat "$PEER_SCRATCH/copy.log")" \
+		'^(dd: [^[:cntrl:]]*: Resource temporarily unavailable)?$' "the client's complaints"
 	expected=$(on_peer checksum "$PEER_SCRATCH/original")
-	for copy in "$SHARE"/copy*; do
-		expect_eq "$(checksum "$copy")" "$expected" "the checksum of $copy"
+	for copy in $(on_peer cat "$PEER_SCRATCH/copied"); do
+		expect_eq "$(checksum "$SHARE/$copy")" "$expected" "the checksum of $copy"
 	done
-	expect_eq "$(on_peer checksum "$PEER_SCRATCH/mount/copy0")" "$expected" 'the checksum read'
+	expect_eq "$copy" "$(on_peer cat "$PEER_SCRATCH/finished")" 'the last copy that succeeded'
+	expect_eq "$(on_peer checksum "$PEER_SCRATCH/mount/$copy")" "$expected" 'the checksum read'
 }
 
 require_peer

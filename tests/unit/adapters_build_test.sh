@@ -7,15 +7,6 @@ source build/selftests/lib.sh
 LINUX=$PWD/build/cache/source
 HEADERS=$PWD/build/cache/kernel-6.12/headers
 
-# refused REGEX COMMAND...
-refused()
-{
-	local output
-
-	output=$(expect_fail "${@:2}" 2>&1)
-	expect_match "$output" "$1" 'the message'
-}
-
 copy_source()
 {
 	make_scratch
@@ -38,7 +29,7 @@ misfit()
 {
 	copy_source
 	sed -i "$1" "$SCRATCH/fs/smb/client/smb2pdu.c"
-	refused 'does not fit the adapters: fs/smb/client/smb2pdu.c .* deregister a READ' \
+	expect_refusal 'does not fit the adapters: fs/smb/client/smb2pdu.c .* deregister a READ' \
 		kmod/adapters/edits.sh "$SCRATCH/fs/smb"
 }
 
@@ -54,14 +45,14 @@ refuses_an_ambiguous_place()
 
 refuses_what_is_not_linux()
 {
-	refused 'is not a Linux source tree' kmod/adapters/build.sh "$HEADERS" docs
+	expect_refusal 'is not a Linux source tree' kmod/adapters/build.sh "$HEADERS" docs
 }
 
 refuses_another_series()
 {
 	copy_source
 	printf '%s\n' 'VERSION = 6' 'PATCHLEVEL = 1' >"$SCRATCH/Makefile"
-	refused 'source is Linux 6\.1 and the kernel is 6\.12\.' \
+	expect_refusal 'source is Linux 6\.1 and the kernel is 6\.12\.' \
 		kmod/adapters/build.sh "$HEADERS" "$SCRATCH"
 }
 
@@ -71,7 +62,7 @@ refuses_a_built_in_cifs()
 	mkdir -p "$SCRATCH"/include/{generated,config}
 	cp "$HEADERS/include/generated/utsrelease.h" "$SCRATCH/include/generated/"
 	echo CONFIG_CIFS=y >"$SCRATCH/include/config/auto.conf"
-	refused 'need a kernel with CONFIG_CIFS=m' kmod/adapters/build.sh "$SCRATCH" "$LINUX"
+	expect_refusal 'need a kernel with CONFIG_CIFS=m' kmod/adapters/build.sh "$SCRATCH" "$LINUX"
 }
 
 run_cases edits_are_few refuses_a_missing_place refuses_an_ambiguous_place \

@@ -86,7 +86,7 @@ guest_suite()
 	fi
 }
 
-# look_up_kernel KERNEL
+# look_up_kernel KERNEL [SUITE_OF_6.12]
 # Sets "suite", and the "release" and package "version" of its newest such kernel.
 # shellcheck disable=SC2034 # for the caller
 look_up_kernel()
@@ -96,7 +96,7 @@ look_up_kernel()
 	case $1 in
 	6.1) suite=bookworm ;;
 	latest) suite=trixie-backports ;;
-	*) suite=$(host_suite) ;;
+	*) suite=${2:-$(host_suite)} ;;
 	esac
 	meta=linux-headers-$flavour
 	[[ $1/$suite != 6.12/bookworm ]] || meta=linux-headers-6.12-$flavour
