@@ -9,8 +9,8 @@ set -euo pipefail
 enter=()
 if [[ -d $1/toolchain ]]; then
 	enter=(bwrap --die-with-parent --dev-bind / / --setenv PATH /usr/bin:/usr/sbin
-		--setenv LC_ALL C)
-	for directory in bin sbin lib lib64 libexec; do
+		--setenv LANG C --unsetenv LC_ALL)
+	for directory in bin sbin lib lib64 libexec share; do
 		enter+=(--ro-bind "$(realpath "$1/toolchain/usr/$directory")" "/usr/$directory")
 	done
 fi

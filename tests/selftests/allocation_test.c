@@ -4,6 +4,7 @@
  * through the module's hooks. Nothing may hang, leak or carry a wrong byte.
  *
  * runs-on: 6.12/siw
+ * quick: whole
  * module: hooks
  */
 #include "attempt.h"

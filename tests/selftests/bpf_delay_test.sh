@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# runs-on: 6.12/rxe 6.1/rxe
+# runs-on: 6.12/rxe 6.1/rxe latest/rxe
 # guests: 2
 #
 # smbrdma-latency against a known delay between two machines.

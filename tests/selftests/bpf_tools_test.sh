@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# runs-on: 6.12/rxe 6.1/rxe
+# runs-on: 6.12/rxe 6.1/rxe latest/rxe
+# quick: whole
 #
 # The tracing tools against known traffic. Durations are held to bounds that
 # known_traffic measures around them, so a slow machine cannot fail them.

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # cifs on our adapter: registration, reconnecting and unmounting.
-# runs-on: 6.12/rxe 6.12/siw debug/siw
+# runs-on: 6.12/siw 6.12/rxe debug/siw
+# quick: whole
 # needs: adapters-KERNEL
 source "$(dirname "$0")/reconnect.sh"
 

@@ -3,7 +3,8 @@
 #
 # TCP clients reach Samba through a connector, SMB Direct and a listener.
 #
-# runs-on: 6.12/siw
+# runs-on: 6.12/siw latest/rxe
+# quick: whole
 source "$(dirname "$0")/gateway.sh"
 
 SIZES=(0 1 32767 32768 132097 9437185)

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # smbdirectctl perf moves what it says that it moves.
-# runs-on: 6.12/rxe 6.12/siw
+# runs-on: 6.12/siw 6.12/rxe
+# quick: whole
 source "$(dirname "$0")/ctl.sh"
 
 # messages_are_verified MODE SIZE

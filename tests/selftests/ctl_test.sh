@@ -3,6 +3,7 @@
 #
 # smbdirectctl's commands, but for doctor and perf, against the module.
 # runs-on: 6.12/rxe 6.12/siw
+# quick: whole
 # shellcheck disable=SC2016 # jq's variables
 source "$(dirname "$0")/ctl.sh"
 

@@ -4,6 +4,7 @@
 # Listeners follow devices, addresses and interfaces, beside a TCP server on 445.
 #
 # runs-on: 6.12/none debug/none
+# quick: ^(both_kinds_at_once rxe|device_returns rxe|addresses)
 source "$(dirname "$0")/gateway.sh"
 
 FILES=('[listener files]' 'allow = any')

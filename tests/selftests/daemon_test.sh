@@ -4,6 +4,7 @@
 # The daemon's life: starting, reloading, its processes, and what it leaves behind.
 #
 # runs-on: 6.12/rxe
+# quick: whole
 source "$(dirname "$0")/gateway.sh"
 
 FILES=('[listener files]' 'allow = any')

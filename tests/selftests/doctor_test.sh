@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Each case breaks one precondition; doctor must name it and exit with 1.
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe latest/rxe
+# quick: ^(a_healthy|no_|the_gateway|samba_settings)
 # timeout: 400
 source "$(dirname "$0")/ctl.sh"
 

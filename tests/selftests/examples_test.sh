@@ -3,7 +3,8 @@
 #
 # The programs and the module in examples/.
 #
-# runs-on: 6.12/rxe debug/rxe
+# runs-on: 6.12/rxe latest/rxe debug/rxe
+# quick: whole
 # needs: examples example-module-KERNEL
 source "$(dirname "$0")/smb.sh"
 

@@ -5,7 +5,8 @@
 # Faults between two machines under verified I/O: no hang, leak or wrong byte,
 # and the next connection works. With SECONDS, a seeded mix runs for that long.
 #
-# runs-on: 6.12/rxe 6.12/siw debug/rxe
+# runs-on: 6.12/siw 6.12/rxe latest/rxe debug/rxe
+# quick: whole
 # guests: 2
 source "$(dirname "$0")/lib.sh"
 source "$SELFTESTS/faults.sh"
@@ -57,7 +58,7 @@ start_client()
 client_ends()
 {
 	wait "$CLIENT" || fail "$(<"$SCRATCH/client")"
-	expect_match "$(<"$SCRATCH/client")" "ended ($1)"
+	expect_match "$(<"$SCRATCH/client")" "ended ($1)\$"
 	server_is_sound
 }
 
@@ -127,15 +128,17 @@ restore_link()
 	fi
 }
 
-# cut_off COMMAND...
+# cut_off COMMAND...: rxe then fails its next send, where siw's TCP keeps trying.
 cut_off()
 {
+	local -A reason=([rxe]=queue-error [siw]=keepalive-timeout)
+
 	defer timers 120s 5s
 	timers 500ms 2s
 	start_client
 	defer restore_link
 	"$@"
-	client_ends '.*'
+	client_ends "${reason[$SMBRDMA_DRIVER]}"
 	restore_link
 	timers 120s 5s
 	clean_run 5
@@ -161,7 +164,8 @@ servers_device_removed()
 	start_client
 	on_peer soft_device_del
 	on_peer soft_device_add
-	client_ends '.*'
+	client_ends peer-close
+	expect_match "$(on_peer tail -n 1 $SERVER_LOG)" '^ended device-removed$' "the server's end"
 	wait_until 60 server_listens
 	clean_run 5
 }

@@ -2,7 +2,8 @@
 /*
  * The daemon's gateway, between a scripted client and a mock SMB2 server.
  *
- * runs-on: 6.12/rxe 6.12/siw debug/siw
+ * runs-on: 6.12/rxe 6.12/siw latest/rxe debug/siw
+ * quick: whole
  * debug/siw: -F relaying
  */
 #include "gateway/placement.c"

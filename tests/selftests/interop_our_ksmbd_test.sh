@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # Every client with ksmbd on our adapter.
+# quick: whole
 # needs: adapters-KERNEL
 source "$(dirname "$0")/interop.sh"
 

@@ -3,7 +3,8 @@
 #
 # The kernel API, through the module in kmod/.
 #
-# runs-on: 6.12/rxe 6.12/siw 6.1/rxe debug/rxe
+# runs-on: 6.12/rxe 6.12/siw 6.1/rxe latest/rxe debug/rxe
+# quick: whole
 # needs: test-module-KERNEL
 source "$(dirname "$0")/lib.sh"
 

@@ -131,7 +131,7 @@ obeys_hosts_allow()
 {
 	ksmbd_start
 	ksmbd_stop
-	ksmbd.adduser -i "$SCRATCH/ksmbd/users" -a "$SMBRDMA_ADDR4" -p unused >/dev/null
+	ksmbd_add_user "$SMBRDMA_ADDR4"
 	ksmbd_start '[private]' "path = $SHARE" "hosts allow = $SMBRDMA_ADDR4"
 	smb_mount rdma "$SMBRDMA_ADDR4" private
 	expect_refusal 'Permission denied' smb_mount rdma "$SMBRDMA_ADDR6" private

@@ -4,7 +4,8 @@
 # Our connecting side against ksmbd on Linux's own transport. The socket frames
 # messages as SMB over TCP does, so socat is enough to put smbclient on it.
 #
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe latest/rxe
+# quick: whole
 source "$(dirname "$0")/smb.sh"
 
 LOCAL_PORT=4455

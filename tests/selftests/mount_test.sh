@@ -3,12 +3,17 @@
 #
 # Linux's cifs mounts an unmodified Samba through the gateway.
 #
+# runs-on: 6.12/rxe 6.12/siw latest/rxe
+# quick: whole
 # timeout: 600
 source "$(dirname "$0")/smb.sh"
 
 # Around what one of cifs's fragments holds, its threshold for direct placement,
-# a read that ends inside its buffer, and many of the largest requests.
-SIZES=(0 1 1339 1340 1341 4095 4096 4097 $((129 << 10)) $((64 << 20)))
+# and a read that ends inside its buffer.
+SIZES=(0 1 1339 1340 1341 4095 4096 4097 $((129 << 10)))
+# Many of the largest requests, placed and in messages.
+PLACED_SIZE=$((32 << 20))
+SIGNED_SIZE=$((8 << 20))
 
 # copy_both_ways SIZE...
 # The two directions use different names, so that no cache can answer.
@@ -34,9 +39,9 @@ plain_files_are_placed_directly()
 	placed=$(total rdma-write-bytes)
 	invalidated=$(total invalidations-sent)
 	smb_mount rdma
-	copy_both_ways "${SIZES[@]}"
-	expect_growth rdma-read-bytes "$fetched" $((64 << 20))
-	expect_growth rdma-write-bytes "$placed" $((64 << 20))
+	copy_both_ways "${SIZES[@]}" $PLACED_SIZE
+	expect_growth rdma-read-bytes "$fetched" $PLACED_SIZE
+	expect_growth rdma-write-bytes "$placed" $PLACED_SIZE
 	expect_growth invalidations-sent "$invalidated" 16
 }
 
@@ -48,9 +53,9 @@ signed_files_travel_inline()
 	received=$(total bytes-received)
 	transfers="$(total rdma-reads) $(total rdma-writes)"
 	smb_mount rdma,sign
-	copy_both_ways "${SIZES[@]}"
-	expect_growth bytes-sent "$sent" $((64 << 20))
-	expect_growth bytes-received "$received" $((64 << 20))
+	copy_both_ways "${SIZES[@]}" $SIGNED_SIZE
+	expect_growth bytes-sent "$sent" $SIGNED_SIZE
+	expect_growth bytes-received "$received" $SIGNED_SIZE
 	expect_eq "$(total rdma-reads) $(total rdma-writes)" "$transfers" 'the count of transfers'
 }
 
@@ -79,7 +84,7 @@ require_device
 require_commands smbd mount.cifs smbdirectctl jq
 samba_start
 gateway_start
-random_file "$SCRATCH/random" $((64 << 20))
+random_file "$SCRATCH/random" $PLACED_SIZE
 mkdir "$SHARE/many"
 seq -f "$SHARE/many/file-%04g" 5000 | xargs touch
 

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The netlink family, spoken by Linux's own ynl client from smbrdma.yaml alone.
-# runs-on: 6.12/rxe debug/rxe
+# runs-on: 6.12/rxe latest/rxe debug/rxe
+# quick: whole
 source "$(dirname "$0")/lib.sh"
 
 require_device

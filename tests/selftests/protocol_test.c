@@ -4,7 +4,8 @@
  * data transfer and credit cases of Microsoft's server test suite, with an echo
  * in place of SMB2 and with shorter timers, and mirror them for the connector.
  *
- * runs-on: 6.12/rxe 6.12/siw debug/rxe
+ * runs-on: 6.12/rxe 6.12/siw latest/rxe debug/rxe
+ * quick: whole
  * debug/rxe: -T single_bytes_padded_to_the_receive_size
  * timeout: 300
  */

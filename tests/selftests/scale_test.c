@@ -13,6 +13,10 @@
 
 #define PAIRS 1000
 #define RELOADS 100
+/* A new connection has buffers for its first 8 credits and for a few sends, not for 255. */
+#define MOST_BUFFER_KIB 128
+/* With its socket and a soft device's queues, it takes about 320 KiB. */
+#define MOST_KIB 512
 
 SUITE(scale)
 
@@ -46,6 +50,9 @@ TEST_F_TIMEOUT(scale, two_thousand_connections_take_linear_memory, 600)
 	       halves[1] / PAIRS);
 	EXPECT_EQ(2 * PAIRS, host_stats().connections - self->before.stats.connections);
 	EXPECT_LT(halves[1], halves[0] * 3 / 2);
+	EXPECT_LT((halves[0] + halves[1]) / (2L * PAIRS), MOST_KIB);
+	EXPECT_LT((host_stats().memory - self->before.stats.memory) / (2UL * PAIRS * KIB),
+		  MOST_BUFFER_KIB);
 	for (int i = 0; i < PAIRS; i++) {
 		if (i % 50 == 0)
 			expect_exchange(pairs[i]);

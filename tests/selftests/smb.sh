@@ -83,11 +83,17 @@ samba_stop()
 	stop "$SAMBA_PID"
 }
 
+# ksmbd_add_user NAME: with SMB_PASSWORD, from the next ksmbd_start on.
+ksmbd_add_user()
+{
+	echo "$1:$(basenc --decode --base16 <<<$SMB_NT_HASH | base64)" >>"$SCRATCH/ksmbd/users"
+}
+
 # ksmbd_start [LINE...]: as samba_start, with whichever ksmbd is loaded, or
 # else Linux's own. It listens for SMB Direct itself.
 ksmbd_start()
 {
-	local state
+	local state users=--pwddb
 
 	make_share
 	state=$SCRATCH/ksmbd
@@ -95,9 +101,10 @@ ksmbd_start()
 	[[ -d /sys/module/ksmbd ]] || modprobe ksmbd
 	printf '%s\n' '[global]' 'server multi channel support = yes' "$@" \
 		'[share]' "path = $SHARE" 'read only = no' >"$state/conf"
-	[[ -e $state/users ]] ||
-		ksmbd.adduser -i "$state/users" -a $SMB_USER -p $SMB_PASSWORD >/dev/null 2>&1
-	spawn "$state/log" setsid ksmbd.mountd --nodetach -c "$state/conf" -u "$state/users"
+	[[ -e $state/users ]] || ksmbd_add_user $SMB_USER
+	# ksmbd-tools 3.5 renamed the option.
+	[[ $(ksmbd.mountd --help 2>&1) == *$users* ]] || users=--users
+	spawn "$state/log" setsid ksmbd.mountd --nodetach --config "$state/conf" $users "$state/users"
 	KSMBD_PID=$!
 	defer ksmbd_stop
 	wait_until 60 tcp_listens 445 || fail "ksmbd did not start: $(<"$state/log")"

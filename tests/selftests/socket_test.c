@@ -2,7 +2,8 @@
 /*
  * The socket interface, with this module at both ends.
  *
- * runs-on: 6.12/rxe 6.12/siw 6.1/rxe debug/siw
+ * runs-on: 6.12/rxe 6.12/siw 6.1/rxe latest/rxe debug/siw
+ * quick: whole
  * timeout: 300
  */
 #include "socket/life.c"

@@ -1,66 +1,91 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# Samba's own tests give the same results through a connector and a listener as
-# over plain TCP to the same smbd. With the argument "all", that includes
+# Samba's own tests pass through a connector and a listener, but for those that
+# smbd fails or skips over plain TCP too. With the argument "all", that includes
 # smb2.notify.mask, which sleeps for minutes.
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe latest/rxe
 # timeout: 600
 source "$(dirname "$0")/interop.sh"
 
 SCOPE=${1:-}
 
-# tests_of SUITE
-tests_of()
+# What each series of Samba gives over TCP, where that is not success.
+declare -A EXCEPTIONS=(
+	[4.17]='skip smb2.read.bug14607
+		failure smb2.rw.invalid
+		failure smb2.compound.related4
+		failure smb2.compound.related7
+		failure smb2.compound.interim2
+		failure smb2.notify.valid-req
+		failure smb2.notify.rec
+		skip smb2.lock.rw-none
+		skip smb2.lock.replay_broken_windows
+		skip smb2.lock.ctdb-delrec-deadlock'
+	[4.22]='skip smb2.read.bug14607
+		failure smb2.rw.invalid
+		failure smb2.compound.related4
+		failure smb2.compound.related7
+		failure smb2.notify.valid-req
+		failure smb2.notify.rec
+		skip smb2.lock.rw-none
+		skip smb2.lock.replay_broken_windows
+		skip smb2.lock.ctdb-delrec-deadlock
+		skip smb2.lock.open-brlock-deadlock'
+)
+
+# expected_of SUITE: lines of "VERDICT TEST".
+expected_of()
 {
-	if [[ $1 == smb2.notify && $SCOPE != all ]]; then
-		smbtorture -s /dev/null --list |
-			sed -nE '/\.mask$/d; s/^(smb2\.notify\.[^.]*)\..*/\1/p'
-	else
-		echo "$1"
-	fi
+	awk -v prefix="$1." -v scope="$SCOPE" 'NR == FNR { verdict[$2] = $1; next }
+		index($0, prefix) == 1 {
+			sub(/\.[^.]*$/, "")
+			if ($0 != "smb2.notify.mask" || scope == "all")
+				print ($0 in verdict ? verdict[$0] : "success"), $0
+		}' - "$SCRATCH/tests" <<<"${EXCEPTIONS[$SERIES]}"
 }
 
-# torture PORT SHARE TEST...: prints each one's verdict, and keeps the whole log.
-torture()
+# expect_verdicts PORT SHARE LOG_NAME VERDICTS
+expect_verdicts()
 {
-	local log=${SMBRDMA_OUTPUT:-$SCRATCH}/$3-$2.log
+	local log=${SMBRDMA_OUTPUT:-$SCRATCH}/$3.log tests
 
-	# A test that smbd fails over TCP too makes no difference.
+	mapfile -t tests < <(awk '{ print $2 }' <<<"$4")
 	smbtorture -s /dev/null -p "$1" -U "$SMB_USER%$SMB_PASSWORD" --use-kerberos=off \
-		--basedir="$SCRATCH" "//127.0.0.1/$2" "${@:3}" >"$log" 2>&1 || :
-	grep -aoE '^(success|failure|error|skip|xfail): [^ ]+' "$log"
+		--basedir="$SCRATCH" "//127.0.0.1/$2" "${tests[@]}" >"$log" 2>&1 || :
+	# The log names a test without its suite.
+	diff <(awk '{ sub(/.*\./, "", $2); print $1 ": " $2 }' <<<"$4") \
+		<(grep -aoE '^(success|failure|error|skip|xfail): [^ ]+' "$log")
 }
 
 # same_results SUITE
 same_results()
 {
-	local before tcp tests
+	local before expected passes
 
-	mapfile -t tests < <(tests_of "$1")
+	expected=$(expected_of "$1")
+	passes=$(grep -c ^success <<<"$expected")
 	before=$(total messages-sent)
-	torture 445 tcp "${tests[@]}" >"$SCRATCH/tcp.results" &
-	tcp=$!
-	torture $CONNECTOR_PORT direct "${tests[@]}" >"$SCRATCH/direct.results"
-	wait $tcp
-	# Some of the tests have deadlines, which either side can miss on a busy machine.
-	if ! diff "$SCRATCH"/{tcp,direct}.results; then
-		torture 445 tcp "${tests[@]}" >"$SCRATCH/tcp.results"
-		torture $CONNECTOR_PORT direct "${tests[@]}" >"$SCRATCH/direct.results"
-		diff "$SCRATCH"/{tcp,direct}.results
-	fi
-	grep -q ^success "$SCRATCH/direct.results"
-	expect_growth messages-sent "$before" $((10 * $(grep -c ^success "$SCRATCH/direct.results")))
-	cut -d : -f 1 "$SCRATCH/direct.results" | sort | uniq -c | xargs
+	expect_verdicts $CONNECTOR_PORT direct "$1" "$expected"
+	expect_growth messages-sent "$before" $((10 * passes))
+	echo "$passes passed"
+}
+
+exceptions_are_the_same_over_tcp()
+{
+	expect_verdicts 445 tcp tcp "${EXCEPTIONS[$SERIES]}"
 }
 
 require_device
 require_commands smbd smbtorture jq
+SERIES=$(smbd --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
+[[ ${EXCEPTIONS[$SERIES]:-} ]] || skip_all "needs the verdicts of Samba $SERIES"
 make_share
 mkdir "$SCRATCH"/{tcp,direct}
+smbtorture -s /dev/null --list >"$SCRATCH/tests"
 # With inotify, the number of changes that smbd reports depends on timing.
 samba_start 'kernel change notify = no' 'vfs objects = streams_xattr' \
 	'[tcp]' "path = $SCRATCH/tcp" 'read only = no' \
 	'[direct]' "path = $SCRATCH/direct" 'read only = no'
 connector_start '[listener files]' 'address = any' 'allow = any'
 wait_until 60 rdma_listens
-run_cases 'same_results smb2.'{read,rw,compound,notify,lock}
+run_cases 'same_results smb2.'{read,rw,compound,notify,lock} exceptions_are_the_same_over_tcp

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# runs-on: 6.12/siw 6.1/rxe debug/siw
+# runs-on: 6.12/siw 6.1/rxe latest/rxe debug/siw
+# quick: whole
 #
 # Every tracepoint fires, and prints what happened, through plain ftrace.
 # shellcheck source=tests/selftests/tracing.sh

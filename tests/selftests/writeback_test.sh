@@ -30,6 +30,8 @@ take_memory()
 {
 	local pages
 
+	# MemAvailable leaves out the free pages on per-CPU lists, so keep those short.
+	vm_setting percpu_pagelist_high_fraction 10000
 	echo 3 >/proc/sys/vm/drop_caches
 	pages=$(awk -v left=$LEFT_MIB '$1 == "MemAvailable:" { print int(($2 / 1024 - left) / 2) }' \
 		/proc/meminfo)
@@ -61,7 +63,7 @@ through_a_connector()
 # writeback_makes_progress MOUNT_FUNCTION
 writeback_makes_progress()
 {
-	local before registered i
+	local before registered reclaimed i
 
 	$1
 	registered=$(total registered-bytes)
@@ -71,7 +73,9 @@ writeback_makes_progress()
 		echo "$SAMPLE"
 	done >"$SCRATCH/list"
 	xargs cat <"$SCRATCH/list" | dd of="$MOUNT/large" bs=1M iflag=fullblock conv=fsync status=none
-	(($(pages_reclaimed) - before > FILE_MIB * 256 / 4)) || fail 'memory was not short'
+	reclaimed=$((($(pages_reclaimed) - before) * $(getconf PAGESIZE) >> 20))
+	echo "$reclaimed MiB were reclaimed"
+	((reclaimed > FILE_MIB / 4)) || fail 'memory was not short'
 	expect_growth registered-bytes "$registered" $((FILE_MIB << 19))
 	expect_eq "$(connection_ends)" 'smbrdma to' 'the connection'
 	expect_eq "$(on_peer bash -c "cksum <$PEER_SCRATCH/share/large")" \

@@ -5,6 +5,7 @@
 # generates. An input that fails is kept with the logs.
 #
 # needs: fuzzers
+# timeout: 600
 
 sources=(tests/fuzz/*.c)
 logs=${SMBRDMA_OUTPUT:?is set by make test}

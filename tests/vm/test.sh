@@ -127,7 +127,7 @@ run_beside_others()
 	flock "$LOGS" cat <<<"$output"
 }
 
-# Sorts the plan on standard input. What has not run before counts as long.
+# Sorts the plan on standard input. What has not run before counts with its time limit.
 longest_first()
 {
 	local source place selection seconds
@@ -135,8 +135,8 @@ longest_first()
 	while read -r source place selection; do
 		seconds=$(awk -v name="$(name_of "$source" "$place")" '$2 == name { seconds = $1 }
 			END { print seconds }' "$HISTORY")
-		[[ $place == host ]] || : "${seconds:=$(header "$source" timeout 300)}"
-		echo "${seconds:-0} $source $place $selection"
+		: "${seconds:=$(header "$source" timeout 300)}"
+		echo "$seconds $source $place $selection"
 	done | sort -snr -k 1,1 | cut -d ' ' -f 2-
 }
 

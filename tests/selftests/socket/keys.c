@@ -206,10 +206,8 @@ TEST_F(keys, write_then_invalidate_in_one_call)
 TEST_F(keys, keys_that_the_peer_left_valid_are_invalidated_locally)
 {
 	struct pair pair = pair_new();
-	struct offer offer = { pair,
-			       buffer_new(pair.client,
-					  sock_info(pair.client).max_region_size + 8192),
-			       {} };
+	size_t two_regions = sock_info(pair.client).max_region_size + 2UL * getpagesize();
+	struct offer offer = { pair, buffer_new(pair.client, two_regions), {} };
 
 	offer.region = region_new(offer.memory, 0, offer.memory.length, REMOTE_ACCESS);
 	ASSERT_EQ(2, offer.region.count);

@@ -8,7 +8,8 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 suite=$(guest_suite "$2")
-packages=(bash coreutils dash diffutils findutils grep kmod libelf1 libssl3 make mawk pahole sed gcc)
+packages=(bash coreutils dash diffutils findutils grep kmod libelf1 libssl3 make mawk pahole
+	perl sed gcc)
 [[ -z ${CROSS_COMPILE:-} ]] || packages+=("gcc-${CROSS_COMPILE%-}")
 DEBIAN_ARCH=$(dpkg --print-architecture)
 
