@@ -3,12 +3,12 @@
 # smbdirectctl.
 
 CTL_SOURCES := $(call find,ctl,*.c)
-CTL_LIBRARIES := libnl-genl-3.0 libnl-route-3.0 inih json-c smartcols libsystemd libmicrohttpd libcap
+CTL_LIBRARIES := libnl-genl-3.0 libnl-route-3.0 json-c smartcols libsystemd libmicrohttpd libcap
 CTL_CFLAGS = -Ictl $(call pkg_cflags,$(CTL_LIBRARIES))
 CTL_LIBS = $(call pkg_libs,$(CTL_LIBRARIES))
 CTL := $(BUILD)/bin/smbdirectctl
 
-LIBRARY_PACKAGES += libcap-dev libinih-dev libjson-c-dev libmicrohttpd-dev \
+LIBRARY_PACKAGES += libcap-dev libjson-c-dev libmicrohttpd-dev \
 	libnl-genl-3-dev libnl-route-3-dev libsmartcols-dev libsystemd-dev
 # For the test of the netlink specification.
 HOST_PACKAGES += python3-yaml

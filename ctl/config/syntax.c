@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * inih splits entries. It gets each line from here, since by itself it would take an indented line
- * for a continuation, pass over an empty section, and see comments inside quotes.
- */
 #include <errno.h>
-#include <ini.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/address.h"
-#include "common/util.h"
 #include "syntax.h"
 
 #define BLANKS " \t\f\v"
@@ -18,13 +13,7 @@
 #define UTF8_BOM "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0" /* comes with text pasted from a web page */
 
-struct reader {
-	struct syntax *syntax;
-	const char *at, *end;
-	int result;
-};
-
-char *syntax_unquote(char *text)
+static char *trim(char *text)
 {
 	size_t length;
 
@@ -32,11 +21,20 @@ char *syntax_unquote(char *text)
 	length = strlen(text);
 	while (length && strchr(BLANKS, text[length - 1]))
 		length--;
-	if (length >= 2 && strchr(QUOTES, *text) && strchr(text + 1, *text) == text + length - 1) {
-		text++;
-		length -= 2;
-	}
 	text[length] = '\0';
+	return text;
+}
+
+char *syntax_unquote(char *text)
+{
+	size_t length;
+
+	text = trim(text);
+	length = strlen(text);
+	if (length >= 2 && strchr(QUOTES, *text) && strchr(text + 1, *text) == text + length - 1) {
+		text[length - 1] = '\0';
+		text++;
+	}
 	return text;
 }
 
@@ -91,76 +89,73 @@ static int read_header(struct syntax *syntax, char *line)
 	return syntax->section(syntax, syntax_unquote(line + 1));
 }
 
-static int take_line(struct reader *reader, char *line, size_t room)
+static int read_entry(struct syntax *syntax, char *line)
 {
-	const char *start = reader->at + strspn(reader->at, BLANKS);
-	const char *stop = start + strcspn(start, "\r\n");
-	struct syntax *syntax = reader->syntax;
+	char *value = line;
+	char *key = strsep(&value, "=:");
 
-	syntax->line++;
-	if (stop < reader->end && !*stop)
-		return error_set(syntax->error, EINVAL,
-				 "there is a NUL byte; save the file as UTF-8");
-	if ((size_t)(stop - start) >= room)
-		return error_set(syntax->error, EINVAL, "the line is too long");
-	snprintf(line, room, "%.*s", (int)(stop - start), start);
-	reader->at = stop + (stop[0] == '\r' && stop[1] == '\n' ? 2 : stop < reader->end);
-	return cut_comment(line, syntax->error);
+	if (!value)
+		return error_set(syntax->error, EINVAL, "expected 'key = value' or '[section]'");
+	return syntax->entry(syntax, trim(key), syntax_unquote(value));
 }
 
-static char *next_line(char *line, int room, void *context)
+static char *skip_bom(char *text)
 {
-	struct reader *reader = context;
+	return strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? text : text + strlen(UTF8_BOM);
+}
 
-	if (reader->result || reader->at == reader->end)
-		return NULL;
-	reader->result = take_line(reader, line, room);
-	if (!reader->result && *line == '[') {
-		reader->result = read_header(reader->syntax, line);
-		*line = '\0';
+static int read_line(struct syntax *syntax, char *line)
+{
+	int err;
+
+	line += strspn(line, BLANKS);
+	err = cut_comment(line, syntax->error);
+	if (err)
+		return err;
+	if (*line == '[')
+		return read_header(syntax, line);
+	/*
+	 * The first line may have a stray byte order mark: a second or an indented one. In format 1
+	 * a title behind it opens no section, so reading it would change what such files mean.
+	 */
+	if (syntax->line == 1) {
+		line = trim(skip_bom(line));
+		if (*line == '[' && strchr(line, ']'))
+			return 0;
 	}
-	return reader->result ? NULL : line;
+	return *line ? read_entry(syntax, line) : 0;
 }
 
-static int on_entry(void *context, const char *section __always_unused, const char *key,
-		    const char *value)
+/* @end points to the NUL that terminates @text; any earlier one was in the file. */
+static int read_lines(struct syntax *syntax, char *text, const char *end)
 {
-	struct reader *reader = context;
-	char *copy = strdup(value);
+	int err = 0;
 
-	if (copy)
-		reader->result = reader->syntax->entry(reader->syntax, key, syntax_unquote(copy));
-	else
-		reader->result = error_set(reader->syntax->error, ENOMEM, "out of memory");
-	free(copy);
-	return !reader->result;
+	while (!err && text < end) {
+		char *line = text, *stop = line + strcspn(line, "\r\n");
+
+		syntax->line++;
+		if (stop < end && !*stop)
+			return error_set(syntax->error, EINVAL,
+					 "there is a NUL byte; save the file as UTF-8");
+		text = stop + (strncmp(stop, "\r\n", 2) ? 1 : 2);
+		*stop = '\0';
+		err = read_line(syntax, line);
+	}
+	return err;
 }
 
 int syntax_read(struct syntax *syntax, const char *text, size_t size)
 {
-	struct reader reader = { .syntax = syntax };
-	char *terminated = calloc(1, size + 1);
-	int status;
+	char *copy = calloc(1, size + 1);
+	int err;
 
-	if (!terminated)
+	if (!copy)
 		return error_set(syntax->error, ENOMEM, "out of memory");
-	reader.at = terminated;
-	reader.end = mempcpy(terminated, text, size);
-	if (!strncmp(terminated, UTF8_BOM, strlen(UTF8_BOM)))
-		reader.at += strlen(UTF8_BOM);
-	for (char *at = terminated; (at = strstr(at, NO_BREAK_SPACE));)
+	memcpy(copy, text, size);
+	for (char *at = copy; (at = strstr(at, NO_BREAK_SPACE));)
 		at[0] = at[1] = ' ';
-
-	ini_allow_inline_comments = false;
-	ini_allow_multiline = false;
-	ini_stop_on_first_error = true;
-	ini_use_stack = false;
-	ini_initial_alloc = ini_max_line = size + sizeof("\r\n");
-	status = ini_parse_stream(next_line, &reader, on_entry, &reader);
-	free(terminated);
-	if (reader.result || !status)
-		return reader.result;
-	if (status < 0)
-		return error_set(syntax->error, ENOMEM, "out of memory");
-	return error_set(syntax->error, EINVAL, "expected 'key = value' or '[section]'");
+	err = read_lines(syntax, skip_bom(copy), copy + size);
+	free(copy);
+	return err;
 }

@@ -13,6 +13,7 @@
 #include "config/config.h"
 
 #define LISTENER "[listener a]\nallow = any\n"
+#define BOM "\xef\xbb\xbf"
 
 static struct config *parse(const char *text)
 {
@@ -139,6 +140,47 @@ static void quotes_protect_comment_marks(void **state __always_unused)
 	config_free(config);
 }
 
+static void an_entry_splits_at_its_first_separator(void **state __always_unused)
+{
+	static const char *const cases[][2] = {
+		{ LISTENER "device=a:b=c", "a:b=c" },
+		{ LISTENER "device:a=b:c", "a=b:c" },
+		{ LISTENER "device :=a", "=a" },
+		{ LISTENER "\f\vdevice\t\f\v=\v\f\ta\t\v\f", "a" },
+		/* Bytes that some character sets take for spaces, and a backslash, are plain. */
+		{ LISTENER "device = \x85z\xa0", "\x85z\xa0" },
+		{ LISTENER "device = a\\\n", "a\\" },
+		{ LISTENER "device = [a]\r", "[a]" },
+		{ LISTENER "device = 'a'b'c'", "'a'b'c'" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct config *config = parse(cases[i][0]);
+
+		assert_string_equal(config->listeners->device, cases[i][1]);
+		config_free(config);
+	}
+}
+
+static void a_stray_mark_hides_the_first_title(void **state __always_unused)
+{
+	static const char *const texts[] = {
+		BOM BOM "\n" LISTENER,
+		BOM BOM " ; a comment\n" LISTENER,
+		" " BOM "\n" LISTENER,
+		BOM BOM "[listener b]\n" LISTENER,
+		BOM "\t" BOM " [unknown] x = y\n" LISTENER,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		struct config *config = parse(texts[i]);
+
+		assert_int_equal(config->listener_count, 1);
+		assert_int_equal(config->listeners->line, 2);
+		config_free(config);
+	}
+}
+
 static void long_lines_are_read_whole(void **state __always_unused)
 {
 	static char text[200000];
@@ -185,6 +227,13 @@ static void errors_name_line_and_cause(void **state __always_unused)
 		{ "[defaults", "f:1: a section's title must end with ']'" },
 		{ "[defaults] tos = 1", "f:1: put what follows ']'" },
 		{ "[defaults]\ntos 1\nport = 1", "f:2: expected 'key = value'" },
+		{ "[defaults]\ntos", "f:2: expected 'key = value'" },
+		{ "[defaults]\n\r\r\n= 1", "f:4: unknown setting ''" },
+		{ "[defaults]\n\"tos\" = 1", "f:2: unknown setting '\"tos\"'" },
+		{ BOM BOM "[defaults]\ntos = 1", "f:2: 'tos' belongs under [defaults]" },
+		{ BOM BOM "[defaults", "f:1: expected 'key = value'" },
+		{ BOM BOM BOM, "f:1: expected 'key = value'" },
+		{ "\n" BOM "[defaults]", "f:2: expected 'key = value'" },
 		{ "[defaults]\ntos = ; 1", "f:2: 'tos' has no value" },
 		{ "[defaults]\ntos = \"1", "f:2: a quote is not closed" },
 		{ "[defaults]\ntos = 256", "f:2: tos: 256 is outside the range 0 to 255" },
@@ -221,6 +270,7 @@ static void errors_name_line_and_cause(void **state __always_unused)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		expect_error(cases[i][0], strlen(cases[i][0]), cases[i][1]);
 	expect_error("\xff\xfe[\0d\0", 6, "f:1: there is a NUL byte; save the file as UTF-8");
+	expect_error("[defaults]\n\0", 12, "f:2: there is a NUL byte");
 }
 
 static void unreadable_files_are_named(void **state __always_unused)
@@ -245,6 +295,8 @@ int main(void)
 		cmocka_unit_test(spelling_does_not_matter),
 		cmocka_unit_test(omitted_keys_have_defaults),
 		cmocka_unit_test(quotes_protect_comment_marks),
+		cmocka_unit_test(an_entry_splits_at_its_first_separator),
+		cmocka_unit_test(a_stray_mark_hides_the_first_title),
 		cmocka_unit_test(long_lines_are_read_whole),
 		cmocka_unit_test(errors_name_line_and_cause),
 		cmocka_unit_test(unreadable_files_are_named),
