@@ -110,6 +110,13 @@ start_tracers()
 	trace_start timeline.json timeline 300
 }
 
+# widens_window ID: whether a burst makes that receiver go beyond its first 8 credits.
+widens_window()
+{
+	traffic send 1 200000
+	prints '"receive-window":[0-9]{2}' conn show "$1"
+}
+
 # Some keys appear only when a window grows, an operation fails, or a stall ends or is in
 # progress. STALLED is left so.
 make_traffic()
@@ -118,7 +125,7 @@ make_traffic()
 	traffic keepalive
 	traffic close
 	traffic pair 4
-	traffic send 1 500000
+	wait_until 60 widens_window "${ANSWER[1]}"
 	traffic read 1 4096
 	traffic read-stale
 	traffic scripted
