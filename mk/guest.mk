@@ -7,7 +7,7 @@ HOST_PACKAGES += cpio kmod qemu-system-$(if $(filter arm64,$(DEBIAN_ARCH)),arm,x
 # The base system, the libraries of our own programs, and what tests run.
 GUEST_PACKAGES += base-files base-passwd bash coreutils dash debianutils diffutils findutils \
 	grep gzip hostname kmod libc-bin mawk mount ncurses-base netbase procps sed tar util-linux
-GUEST_PACKAGES += ibverbs-providers libbpf1 libcap2 libinih1 libjson-c5 libmicrohttpd12 \
+GUEST_PACKAGES += ibverbs-providers libbpf1 libcap2 libjson-c5 libmicrohttpd12 \
 	libnl-genl-3-200 libnl-route-3-200 librdmacm1 libsmartcols1 libsystemd0
 GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute2 iputils-ping \
 	jq libcap2-bin linux-perf nftables perftest python3 python3-jsonschema python3-yaml \

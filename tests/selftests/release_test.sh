@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe latest/rxe
+# quick: whole
 #
 # The released interfaces that only a running module shows; see docs/compatibility.md.
 # shellcheck source=tests/selftests/tracing.sh

@@ -8,7 +8,7 @@ source "${BUILD:-build}/selftests/lib.sh"
 # shellcheck source=tests/release/compare.sh
 source tests/release/compare.sh
 
-FOUND=${BUILD:-build}/release
+FOUND=${SMBRDMA_OUTPUT:?is set by make test}
 
 declarations_are_kept()
 {
@@ -82,7 +82,6 @@ only_additions_pass()
 	done
 }
 
-mkdir -p "$FOUND"
 run_cases 'declarations_are_kept '{uapi,netlink,kernel-api,tracepoint-arguments} \
 	commands_and_options_are_kept command_lines_are_accepted make_targets_are_kept \
 	only_additions_pass
