@@ -52,5 +52,5 @@ fill()
 }
 
 look_up_kernel 6.12
-cache_entry "$1" 'a debug kernel (compiling, a quarter of an hour)' "$version" \
+cache_entry "$1" 'a debug kernel (a long compile)' "$version" \
 	"$(cat "$config" "${patches[@]}")"
