@@ -4,15 +4,11 @@
 # are built against SYSROOT, by default Debian's libraries from the cache.
 
 MACHINE := $(subst aarch64,arm64,$(shell uname -m))
-# The architecture to build for, if it is not this machine's. Kbuild calls x86_64 x86 too.
-FOREIGN := $(filter-out $(MACHINE) $(MACHINE:x86_64=x86),$(ARCH))
+# Any other ARCH only passes through to Kbuild.
+FOREIGN := $(filter-out $(MACHINE),$(filter arm64,$(ARCH)))
 export DEBIAN_ARCH := $(subst x86_64,amd64,$(or $(FOREIGN),$(MACHINE)))
 
 ifneq ($(FOREIGN),)
-ifneq ($(FOREIGN),arm64)
-$(error ARCH is $(MACHINE) or arm64, not "$(ARCH)")
-endif
-
 BUILD := $(BUILD)/$(ARCH)
 CROSS_COMPILE ?= aarch64-linux-gnu-
 export ARCH CROSS_COMPILE

@@ -31,5 +31,9 @@ ifneq ($(and $(filter demo bench,$(MAKECMDGOALS)),$(filter-out 6.12 latest,$(KER
 $(error Only KERNEL=6.12 and KERNEL=latest have a cifs with SMB Direct)
 endif
 
+ifneq ($(and $(filter vm demo bench test test-%,$(MAKECMDGOALS)),$(filter-out x86 x86_64 arm64,$(ARCH))),)
+$(error Guests have ARCH=x86_64 or ARCH=arm64, not "$(ARCH)")
+endif
+
 demo: guest-$(GUEST_KERNEL)
 	$(Q)TIMEOUT=$(or $(TIMEOUT),600) tests/vm/run.sh demo tests/vm/guest/demo.sh

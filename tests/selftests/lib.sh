@@ -45,10 +45,14 @@ expect_match()
 	[[ $1 =~ $2 ]] || fail "${3:-text} does not match '$2': $1"
 }
 
-# expect_fail COMMAND...
+# expect_fail COMMAND...: a command that is missing, or a grep that cannot search, proves nothing.
 expect_fail()
 {
-	! "$@" || fail "should have failed: $*"
+	local status=0
+
+	"$@" || status=$?
+	((status != 0)) || fail "should have failed: $*"
+	[[ $status != 127 && $1/$status != grep/2 ]] || fail "could not run: $*"
 }
 
 # expect_refusal REGEX COMMAND...: it fails, and what it prints says why.

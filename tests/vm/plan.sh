@@ -31,21 +31,34 @@ places()
 	done
 }
 
+# selection SOURCE PLACE: the arguments or cases that narrow it there, if any.
+selection()
+{
+	local quick=whole
+
+	[[ -z ${WHOLE:-} ]] || return 0
+	[[ $TIER != quick ]] || quick=$(header "$1" quick)
+	if [[ $quick == whole ]]; then
+		header "$1" "$2"
+	else
+		echo "$quick"
+	fi
+}
+
 # plan SOURCE
 plan()
 {
-	local quick place
+	local place
 
 	if [[ $1 == tests/unit/* ]]; then
 		# They are the same whatever the guest's kernel.
 		[[ $TIER == quick && ${KERNEL:-6.12} != 6.12 ]] || echo "$1 host"
 	elif [[ $TIER == quick ]]; then
-		quick=$(header "$1" quick)
 		place=$(KERNEL=${KERNEL:-6.12} places "$1" | sed -n 1p)
-		[[ -z $quick || -z $place ]] || echo "$1 $place ${quick#whole}"
+		[[ -z $(header "$1" quick) || -z $place ]] || echo "$1 $place $(selection "$1" "$place")"
 	else
 		for place in $(places "$1"); do
-			echo "$1 $place $([[ ${WHOLE:-} ]] || header "$1" "$place")"
+			echo "$1 $place $(selection "$1" "$place")"
 		done
 	fi
 }

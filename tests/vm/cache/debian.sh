@@ -35,6 +35,8 @@ private_apt()
 			fi
 			touch "$state/updated"
 		fi
+		# A download only reads the lists, and may take long.
+		[[ " $* " != *' download '* ]] || flock -u 8
 		"$tool" "${options[@]}" "$@"
 	) 8>"$state/lock"
 }
@@ -101,8 +103,10 @@ look_up_kernel()
 	meta=linux-headers-$flavour
 	[[ $1/$suite != 6.12/bookworm ]] || meta=linux-headers-6.12-$flavour
 	# The package of one release can appear before its image; the meta-package waits for both.
-	if ! headers=$(dependency "$meta" '^linux-headers-' 2>/dev/null); then
+	if ! headers=$(dependency "$meta" '^linux-headers-'); then
 		sources_of "$suite" >&2
+		# apt-get update succeeds even if a list could not be fetched.
+		rm -f "$CACHE"/apt/*/updated
 		echo "Those sources have no $meta. Do this machine's include Debian's security updates?" >&2
 		return 1
 	fi
