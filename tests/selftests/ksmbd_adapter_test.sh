@@ -126,15 +126,34 @@ obeys_bind_interfaces_only()
 	wait_until 30 cifs_is_unused
 }
 
-# ksmbd-tools 3.4.7 drops each entry of the list that is not also a user's name.
+# in_full IPV6_ADDRESS: as the kernel writes it.
+in_full()
+{
+	python3 -IS -c 'import ipaddress, sys; print(ipaddress.ip_address(sys.argv[1]).exploded)' "$1"
+}
+
+# ksmbd.mountd judges by the address in the kernel's request. Its version 3.4.7 drops
+# each entry of the list that is not also a user's name, and 3.5.3 ignores the list.
 obeys_hosts_allow()
 {
+	local address requests=$SCRATCH/requests
+
 	ksmbd_start
 	ksmbd_stop
 	ksmbd_add_user "$SMBRDMA_ADDR4"
 	ksmbd_start '[private]' "path = $SHARE" "hosts allow = $SMBRDMA_ADDR4"
+	spawn "$requests" strace -xx -s 4096 -e trace=recvmsg -p "$(pgrep -n ksmbd.mountd)"
+	wait_until 60 grep -q attached "$requests"
 	smb_mount rdma "$SMBRDMA_ADDR4" private
-	expect_refusal 'Permission denied' smb_mount rdma "$SMBRDMA_ADDR6" private
+	if [[ $(ksmbd.mountd --version) == *3.5.3* ]]; then
+		smb_mount rdma "$SMBRDMA_ADDR6" private
+	else
+		expect_refusal 'Permission denied' smb_mount rdma "$SMBRDMA_ADDR6" private
+	fi
+	for address in "$SMBRDMA_ADDR4" "$(in_full "$SMBRDMA_ADDR6")"; do
+		grep -qF "$(printf '%s\0' "$address" | od -An -v -w64 -tx1 | sed 's/ /\\x/g')" "$requests" ||
+			fail "ksmbd.mountd was not told of $address"
+	done
 }
 
 # Encrypting, Linux's cifs asks for more than it can reassemble.
@@ -166,6 +185,7 @@ stops_and_unloads_under_load()
 }
 
 require_adapters
+require_commands python3 strace
 make_sample
 add_interfaces
 use_module cifs ours
