@@ -84,9 +84,10 @@ fio_sample()
 }
 
 # Fails unless cifs is on SMB Direct and our module has no part in it.
+# Linux 6.12 gives the state as a number, and Linux 7 by name.
 expect_linux_transport()
 {
-	grep -q '^SMBDirect.*transport status: 2' /proc/fs/cifs/DebugData ||
+	grep -qE '^SMBDirect.*transport status: (2|CONNECTED)\b' /proc/fs/cifs/DebugData ||
 		fail "cifs is not on Linux's SMB Direct"
 	expect_eq "$(smbdirectctl conn list --json | jq length)" 0 'the number of our connections'
 }
