@@ -70,9 +70,9 @@ run_unit_test()
 
 	[[ $2 != *.c ]] || program=$BUILD/unit/$1
 	new_log "$1"
-	# A test that runs make itself must not add to this run's logs.
+	# A test that runs make itself starts afresh, and must not add to this run's logs.
 	SMBRDMA_OUTPUT=$PWD/$LOGS/$1 PATH=$PWD/$BUILD/bin:$PWD/$BUILD/selftests:$PATH \
-		CMOCKA_MESSAGE_OUTPUT=TAP env -u SMBRDMA_LOGS timeout -k 5 \
+		CMOCKA_MESSAGE_OUTPUT=TAP env -u SMBRDMA_LOGS -u MAKELEVEL timeout -k 5 \
 		"${TIMEOUT:-$(header "$2" timeout 300)}" "$program" 2>&1 | tee "$LOGS/$1/output.log"
 }
 
