@@ -39,13 +39,31 @@ static void add_stats(struct smbrdma_stats *sum, const struct smbrdma_stats *sta
 	}
 }
 
+/*
+ * Linux 7 can preempt a BPF program on a tracepoint, and skips it on that CPU
+ * until it resumes. The tools' other events are traced under a spinlock.
+ */
+static void trace_start(const struct smbrdma_info *info)
+{
+	preempt_disable();
+	trace_smbrdma_conn_start(info);
+	preempt_enable();
+}
+
+static void trace_end(const struct smbrdma_report *report)
+{
+	preempt_disable();
+	trace_smbrdma_conn_end(&report->info, report->stats.counters);
+	preempt_enable();
+}
+
 /* Gives @origin its ID. */
 void smbrdma_registry_begin(struct net *net, struct smbrdma_report *origin)
 {
 	struct registry *registry = registry_of(net);
 
 	origin->info.id = atomic64_inc_return(&last_id);
-	trace_smbrdma_conn_start(&origin->info);
+	trace_start(&origin->info);
 
 	mutex_lock(&registry->lock);
 	registry->totals.requests += origin->info.role == SMBRDMA_ROLE_ACCEPTOR;
@@ -76,7 +94,7 @@ static void record_end(struct net *net, const struct smbrdma_report *report, boo
 	struct registry *registry = registry_of(net);
 	struct smbrdma_totals *totals = &registry->totals;
 
-	trace_smbrdma_conn_end(&report->info, report->stats.counters);
+	trace_end(report);
 	log_end(&report->info);
 
 	mutex_lock(&registry->lock);

@@ -5,6 +5,7 @@
 #include <err.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tool.h"
 
@@ -165,6 +166,9 @@ void maps_read_losses(struct bpf_object *object, __u64 *lost)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
+		/* Missing one of Linux's own events costs a task's name at most. */
+		if (!strstr(bpf_program__section_name(program), "/smbrdma_"))
+			continue;
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 			err(EXIT_FAILURE, "cannot read the count of lost events");
 		lost[LOSS_NESTED] += info.recursion_misses;

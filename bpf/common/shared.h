@@ -17,7 +17,7 @@ struct filter {
 enum loss {
 	LOSS_RING,
 	LOSS_MAP,
-	/* The kernel does not run a program that has interrupted itself. */
+	/* The kernel does not run a program that has interrupted or preempted itself. */
 	LOSS_NESTED,
 	NR_LOSSES
 };

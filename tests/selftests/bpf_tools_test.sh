@@ -180,6 +180,29 @@ failures_have_their_reasons()
 	expect_fail grep -e -close "$SCRATCH/life"
 }
 
+# Linux 7 can preempt a BPF program, and skips it on that CPU until it resumes.
+a_busy_machine_loses_nothing()
+{
+	local clients=() client
+
+	make_scratch
+	trace_start life life --json --ring-size 4M
+	trace_start stalls stalls --json --ring-size 4M
+	for _ in {1..8}; do
+		known_traffic <<<'refused 40' >/dev/null &
+		clients+=($!)
+		for _ in {1..40}; do (:); done &
+		clients+=($!)
+	done
+	for client in "${clients[@]}"; do
+		wait "$client"
+	done
+	wait_until 60 holds_nothing
+	trace_stop life stalls
+	tail -qn 1 "$SCRATCH/life" "$SCRATCH/stalls" >"$SCRATCH/summaries"
+	expect_json summaries '(.[0].reasons.rejected | same(320)), (map(.lost | add) | same([0, 0]))'
+}
+
 losses_are_reported()
 {
 	make_scratch
@@ -253,6 +276,6 @@ a_missing_module_is_named()
 require_device
 require_commands jq setpriv smbdirectctl smbrdma-{latency,life,stalls,timeline,top}
 run_cases withheld_credits_are_one_stall a_hang_is_shown a_slow_reader_is_told_from_its_victim \
-	counts_equal_the_counters filters_select failures_have_their_reasons losses_are_reported \
-	the_timeline_has_a_track_for_each_connection two_capabilities_are_enough \
-	a_missing_module_is_named
+	counts_equal_the_counters filters_select failures_have_their_reasons \
+	a_busy_machine_loses_nothing losses_are_reported the_timeline_has_a_track_for_each_connection \
+	two_capabilities_are_enough a_missing_module_is_named
