@@ -80,10 +80,14 @@ stop_dropping()
 	nft delete table ip smbrdma_test 2>/dev/null || :
 }
 
+# When rxe retransmits, it repeats the registrations queued behind the packet, which
+# fail the QP. The client registers, so its acknowledgements (opcode 17) are spared.
 loss()
 {
+	local -A match=([rxe]='udp dport 4791 @th,64,8 != 17' [siw]='ip protocol tcp')
+
 	defer stop_dropping
-	drop_arrivals numgen inc mod 60 == 59
+	drop_arrivals "${match[$SMBRDMA_DRIVER]}" numgen inc mod 40 == 39
 	clean_run 60
 	expect_match "$(nft list table ip smbrdma_test)" 'packets [1-9]'
 }
