@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # cifs writes back more than the machine has memory for, on our adapter and
 # through a connector. The server is on a second machine, since it may wait for
-# memory itself.
-# runs-on: 6.12/siw
+# memory itself. So may siw, whose TCP has no reserves.
+# runs-on: 6.12/rxe
 # guests: 2
 # needs: adapters-KERNEL
 source "$(dirname "$0")/interop.sh"
@@ -43,9 +43,11 @@ pages_reclaimed()
 	awk '$1 == "pgsteal_file" { print $2 }' /proc/vmstat
 }
 
-# Its reserves are enough even when nearly all memory is dirty.
+# Its reserves are enough even when nearly all memory is dirty. Linux would then
+# kill an ordinary writer as soon as the server takes half a second over a request.
 on_the_adapter()
 {
+	writer=(io_flusher)
 	vm_setting dirty_background_ratio 80
 	vm_setting dirty_ratio 90
 	smb_mount rdma "$SMBRDMA_PEER_ADDR4"
@@ -63,7 +65,7 @@ through_a_connector()
 # writeback_makes_progress MOUNT_FUNCTION
 writeback_makes_progress()
 {
-	local before registered reclaimed i
+	local before registered reclaimed writer=() i
 
 	$1
 	registered=$(total registered-bytes)
@@ -72,7 +74,8 @@ writeback_makes_progress()
 	for ((i = 0; i < FILE_MIB; i++)); do
 		echo "$SAMPLE"
 	done >"$SCRATCH/list"
-	xargs cat <"$SCRATCH/list" | dd of="$MOUNT/large" bs=1M iflag=fullblock conv=fsync status=none
+	"${writer[@]}" xargs cat <"$SCRATCH/list" |
+		"${writer[@]}" dd of="$MOUNT/large" bs=1M iflag=fullblock conv=fsync status=none
 	reclaimed=$((($(pages_reclaimed) - before) * $(getconf PAGESIZE) >> 20))
 	echo "$reclaimed MiB were reclaimed"
 	((reclaimed > FILE_MIB / 4)) || fail 'memory was not short'
