@@ -111,7 +111,7 @@ established()
 
 obeys_bind_interfaces_only()
 {
-	local before
+	local before ends
 
 	ksmbd_start "interfaces = $SMBRDMA_NETDEV" 'bind interfaces only = yes'
 	plug_iwarp
@@ -122,7 +122,9 @@ obeys_bind_interfaces_only()
 		expect_fail smb_mount rdma $IWARP_ADDR4 2>/dev/null
 	done
 	log_has 'turned an SMB Direct client away: -EADDRNOTAVAIL'
-	expect_eq $(($(established) - before)) 20 'the number of ends that negotiated'
+	# Each try has two ends here, and that thread may try again before the mount gives up.
+	ends=$(($(established) - before))
+	((ends >= 20)) || fail "only $ends ends negotiated"
 	wait_until 30 cifs_is_unused
 }
 
