@@ -13,8 +13,6 @@ WORK=$PWD/build/package
 ROOT=$WORK/root
 SERVER_LOG=$PWD/$LOGS/package-server
 read -r OLDER NEWER <build/cache/system/releases
-# What the selftests need besides our packages.
-SELFTEST_PACKAGES='ibverbs-providers librdmacm1'
 
 # quietly COMMAND...: shows its output only if it fails.
 quietly()
@@ -115,9 +113,22 @@ run_server()
 	boot_server "$OLDER" "${cables%/*}" && boot_server "$NEWER" "${cables%/*}"
 }
 
+list_packages()
+{
+	dpkg-query --root="$ROOT" -W -f '${Package}\n' | sort
+}
+
+# Notes what came with them, since apt would not remove all of it by itself.
+install_selftest_libraries()
+{
+	list_packages >"$WORK/packages.before"
+	quietly in_root "$ROOT" 'apt-get -y install ibverbs-providers librdmacm1'
+	list_packages | comm -13 "$WORK/packages.before" - >"$WORK/packages.added"
+}
+
 a_second_guest_is_served()
 {
-	quietly in_root "$ROOT" "apt-get -y install $SELFTEST_PACKAGES"
+	install_selftest_libraries
 	defer rm -f "$WORK/disk"
 	truncate -s 4G "$WORK/disk"
 	mke2fs -q -t ext4 -O ^has_journal -d "$ROOT" "$WORK/disk"
@@ -133,7 +144,8 @@ purging_leaves_nothing()
 	local left
 
 	manual_block 'Setting up' 2 >>"$ROOT/etc/smbdirect/smbdirect.conf"
-	quietly in_root "$ROOT" "apt-get -y purge --autoremove 'smbrdma-*' $SELFTEST_PACKAGES \
+	quietly in_root "$ROOT" "apt-get -y purge --autoremove 'smbrdma-*' \
+		$(xargs <"$WORK/packages.added") \
 		-oAPT::AutoRemove::{Suggests,Recommends}Important=false"
 	# DKMS itself keeps its signing key, which may have been enrolled.
 	left=$(list_files | comm -13 "$WORK/files.before" - |
