@@ -52,6 +52,7 @@ struct smbrdma_queue {
 	struct ib_device *device;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
+	irq_poll_fn *core_poll;
 	struct ib_qp *qp;
 	u32 port;
 	u32 max_sge;
@@ -73,6 +74,7 @@ struct smbrdma_queue {
 	u32 serial;
 	bool abandoned; /* completions no longer retire anything */
 	enum smbrdma_reason fault; /* set without the lock, by a QP event */
+	atomic_t pollers; /* CPUs inside core_poll() */
 };
 
 struct smbrdma_tx {

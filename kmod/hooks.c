@@ -4,6 +4,7 @@
 #include <linux/delay.h>
 #include <linux/minmax.h>
 #include <linux/moduleparam.h>
+#include <rdma/ib_verbs.h>
 
 #include "hooks.h"
 
@@ -20,6 +21,10 @@ MODULE_PARM_DESC(refuse_qp_above, "Fail to create a deeper QP than this");
 static unsigned int established_delay_ms;
 module_param(established_delay_ms, uint, 0644);
 MODULE_PARM_DESC(established_delay_ms, "Hold back the ESTABLISHED event");
+
+static unsigned int poll_delay_ms;
+module_param(poll_delay_ms, uint, 0644);
+MODULE_PARM_DESC(poll_delay_ms, "Stay in a new CQ's handler after polling it empty");
 
 static unsigned int fail_nth;
 module_param(fail_nth, uint, 0644);
@@ -55,4 +60,27 @@ void smbrdma_hook_delay_established(void)
 
 	if (delay)
 		msleep(delay);
+}
+
+static int (*core_poll)(struct irq_poll *iop, int budget);
+
+/* As when an interrupt or the hypervisor takes the CPU from the core's handler. */
+static int delayed_poll(struct irq_poll *iop, int budget)
+{
+	int done = core_poll(iop, budget);
+
+	if (done < budget) {
+		mdelay(READ_ONCE(poll_delay_ms));
+		/* KASAN reports this read if the CQ has gone. */
+		WARN_ON_ONCE(READ_ONCE(iop->weight) != budget);
+	}
+	return done;
+}
+
+void smbrdma_hook_delay_polling(struct ib_cq *cq)
+{
+	if (!READ_ONCE(poll_delay_ms))
+		return;
+	core_poll = cq->iop.poll;
+	cq->iop.poll = delayed_poll;
 }

@@ -8,6 +8,8 @@
 
 #include <linux/types.h>
 
+struct ib_cq;
+
 enum smbrdma_hook {
 	SMBRDMA_HOOK_MAX_SGE,
 	SMBRDMA_HOOK_MAX_QP_WR,
@@ -21,6 +23,7 @@ u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value);
 bool smbrdma_hook_fail(void);
 bool smbrdma_hook_bounce(void);
 void smbrdma_hook_delay_established(void);
+void smbrdma_hook_delay_polling(struct ib_cq *cq);
 #else
 static inline u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
 {
@@ -38,6 +41,10 @@ static inline bool smbrdma_hook_bounce(void)
 }
 
 static inline void smbrdma_hook_delay_established(void)
+{
+}
+
+static inline void smbrdma_hook_delay_polling(struct ib_cq *cq)
 {
 }
 #endif

@@ -41,7 +41,8 @@ static void add_stats(struct smbrdma_stats *sum, const struct smbrdma_stats *sta
 
 /*
  * Linux 7 can preempt a BPF program on a tracepoint, and skips it on that CPU
- * until it resumes. The tools' other events are traced under a spinlock.
+ * until it resumes. The tools' other events are traced under a spinlock, which
+ * is enough except on PREEMPT_RT.
  */
 static void trace_start(const struct smbrdma_info *info)
 {

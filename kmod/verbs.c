@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing, creating and destroying a connection's verbs objects. */
+#include <linux/delay.h>
+
 #include "hooks.h"
 #include "queue.h"
 #include "receive.h"
@@ -96,6 +98,23 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 	return 0;
 }
 
+/*
+ * The core's handler re-arms a CQ after it has let irq_poll_disable() return,
+ * which is all that ib_free_cq() waits for. free_cq() waits for this count too.
+ */
+static int poll_cq(struct irq_poll *iop, int budget)
+{
+	struct smbrdma_conn *conn = container_of(iop, struct ib_cq, iop)->cq_context;
+	struct smbrdma_queue *queue = &conn->queue;
+	int done;
+
+	/* irq_poll_complete() has the barrier that publishes this. */
+	atomic_inc(&queue->pollers);
+	done = queue->core_poll(iop, budget);
+	atomic_dec_return_release(&queue->pollers);
+	return done;
+}
+
 /* An adapter may refuse much less than it reports, so try smaller too. */
 static int create_queues(struct smbrdma_conn *conn)
 {
@@ -118,6 +137,9 @@ static int create_queues(struct smbrdma_conn *conn)
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	queue->cq = cq;
+	smbrdma_hook_delay_polling(cq);
+	queue->core_poll = cq->iop.poll;
+	cq->iop.poll = poll_cq;
 
 	for (;;) {
 		err = create_qp(conn, send_depth, receive_depth);
@@ -207,12 +229,23 @@ void smbrdma_queue_drain(struct smbrdma_conn *conn)
 		ib_drain_qp(conn->queue.qp);
 }
 
+static void free_cq(struct smbrdma_queue *queue)
+{
+	irq_poll_disable(&queue->cq->iop);
+	/* Pairs with poll_cq(). */
+	while (atomic_read_acquire(&queue->pollers))
+		usleep_range(50, 1000);
+	/* ib_free_cq() would otherwise disable polling again, which never returns. */
+	queue->cq->poll_ctx = IB_POLL_DIRECT;
+	ib_free_cq(queue->cq);
+}
+
 void smbrdma_queue_destroy_qp(struct smbrdma_conn *conn)
 {
 	if (conn->queue.qp)
 		rdma_destroy_qp(conn->cm_id);
 	if (conn->queue.cq)
-		ib_free_cq(conn->queue.cq);
+		free_cq(&conn->queue);
 }
 
 void smbrdma_queue_destroy_pd(struct smbrdma_conn *conn)

@@ -40,6 +40,12 @@ negotiation()
 	socket_test -t acceptor_may_speak_first -t at_any_moment_of_connecting
 }
 
+# Only KASAN sees a CQ that is freed under its handler.
+closing()
+{
+	socket_test -t both_ends_at_once -t peer_wakes_a_blocked_writer -t killed_by_an_administrator
+}
+
 # Prints what failed, and the number that passed. A selection of none fails too.
 failures_only()
 {
@@ -135,4 +141,4 @@ require_device
 run_cases 'with max_sge=1 sends placement' 'with max_sge=2 sends' \
 	stalls_name_the_full_queue \
 	'with refuse_qp_above=40 sends' 'with established_delay_ms=50 negotiation' \
-	bounced_dma forced_regions
+	'with poll_delay_ms=30 closing' bounced_dma forced_regions
