@@ -6,6 +6,16 @@
 # machine's have a link to it, which then covers the machine's own programs.
 set -euo pipefail
 
+# Kbuild would leave a module with the old versions of another's symbols.
+tree='' symbols=''
+for argument; do
+	case $argument in
+	M=*) tree=${argument#*=} ;;
+	KBUILD_EXTRA_SYMBOLS=*) symbols=${argument#*=} ;;
+	esac
+done
+[[ ! $symbols -nt $tree/Module.symvers ]] || rm -f "$tree/Module.symvers"
+
 enter=()
 if [[ -d $1/toolchain ]]; then
 	enter=(bwrap --die-with-parent --dev-bind / / --setenv PATH /usr/bin:/usr/sbin
