@@ -99,9 +99,10 @@ cifs_is_unused()
 	[[ $(</sys/module/cifs/refcnt) == 0 ]]
 }
 
+# log_has TEXT...: any of them.
 log_has()
 {
-	[[ $(dmesg) == *"$1"* ]]
+	dmesg | grep -F "$(printf '%s\n' "$@")" >/dev/null
 }
 
 established()
@@ -121,7 +122,8 @@ obeys_bind_interfaces_only()
 	for _ in {1..10}; do
 		expect_fail smb_mount rdma $IWARP_ADDR4 2>/dev/null
 	done
-	log_has 'turned an SMB Direct client away: -EADDRNOTAVAIL'
+	# The debug kernel has no names for errors.
+	log_has 'turned an SMB Direct client away: '{-EADDRNOTAVAIL,-99}
 	# Each try has two ends here, and that thread may try again before the mount gives up.
 	ends=$(($(established) - before))
 	((ends >= 20)) || fail "only $ends ends negotiated"
