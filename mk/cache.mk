@@ -43,7 +43,8 @@ $(CACHED)/kernel-debug: | prepared
 	$(Q)tests/vm/cache/debug-kernel.sh $@
 
 $(CACHED)/reference-6.12: $(CACHED)/kernel-6.12 $(LINUX_SOURCE)
-	$(Q)tests/vm/cache/reference.sh $@ $^ $(addprefix tests/vm/patches/,siw-accept.patch smb-*.patch)
+	$(Q)tests/vm/cache/reference.sh $@ $^ \
+		$(addprefix tests/vm/patches/,siw-accept.patch siw-listener.patch smb-*.patch)
 
 $(CACHED)/reference-latest: $(CACHED)/kernel-latest $(CACHED)/source-latest
 	$(Q)tests/vm/cache/reference.sh $@ $^
