@@ -94,6 +94,7 @@ keep_copying()
 copy_survives_device_removal()
 {
 	local before expected copy added
+	local reasons='Resource temporarily unavailable|Bad file descriptor'
 
 	# Linux's own transport can wait for ever for a send that failed.
 	on_peer use_module cifs ours
@@ -109,9 +110,10 @@ copy_survives_device_removal()
 	on_peer touch "$PEER_SCRATCH/stop"
 	wait_until 100 on_peer test -e "$PEER_SCRATCH/finished"
 
-	# cifs fails a call that meets the reconnection with EAGAIN, over TCP too.
+	# cifs fails a call that meets the reconnection, over TCP too: with EAGAIN,
+	# or with EBADF if it is a flush, which goes out with the old session's handle.
 	expect_match "$(on_peer cat "$PEER_SCRATCH/copy.log")" \
-		'^(dd: [^[:cntrl:]]*: Resource temporarily unavailable)?$' "the client's complaints"
+		"^(dd: [^[:cntrl:]]*: ($reasons))?\$" "the client's complaints"
 	expected=$(on_peer checksum "$PEER_SCRATCH/original")
 	for copy in $(on_peer cat "$PEER_SCRATCH/copied"); do
 		expect_eq "$(checksum "$SHARE/$copy")" "$expected" "the checksum of $copy"
