@@ -127,16 +127,16 @@ TEST_F(closing, peer_wakes_a_blocked_writer)
 	struct pair pair = pair_with(NULL, OPTIONS(CREDITS(4)));
 	pid_t writer;
 
-	send_until_full(pair.client, 64 * KIB);
+	flood_server(pair, 64 * KIB);
 	writer = fork_child();
 	if (!writer) {
-		close(pair.server);
 		CHECK_EQ(write(pair.client, new_frame(1, 0), 5), -1);
 		CHECK(errno == EPIPE || errno == ECONNRESET);
 		_exit(0);
 	}
 	sleep_msec(50);
-	close(pair.server);
+	/* close() would discard what is unread, and the credits so freed could admit the write. */
+	MUST(shutdown(pair.server, SHUT_WR));
 	join_child(writer);
 }
 
@@ -174,5 +174,23 @@ TEST_F(closing, at_any_moment_of_connecting)
 		close(fd);
 	}
 	close(listener);
+	expect_exchange(pair_new());
+}
+
+TEST_F(closing, listener_with_requests_on_their_way)
+{
+	for (size_t early = 0; early < 6; early++) {
+		union address address = device_address(AF_INET, fresh_port());
+		int listener = listen_on(address, NULL), clients[8];
+
+		for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
+			clients[i] = start_connect(address, NULL);
+		WAIT_UNTIL(sock_info(clients[early]).state > SMBRDMA_STATE_CONNECTING);
+		close(listener);
+		for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
+			await_end(clients[i]);
+			close(clients[i]);
+		}
+	}
 	expect_exchange(pair_new());
 }

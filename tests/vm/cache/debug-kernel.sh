@@ -6,7 +6,7 @@
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-patches=(tests/vm/patches/siw-*.patch)
+patches=(tests/vm/patches/{iwcm,siw}-*.patch)
 config=$PWD/tests/vm/debug.config
 
 # KASAN's checks are left out of code that never touches our memory and where an
