@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "conn.h"
+#include "device.h"
 #include "listener.h"
 #include "receive.h"
 #include "region.h"
@@ -257,7 +258,7 @@ static void finish(struct work_struct *work)
 		smbrdma_listener_ended(conn);
 	/* Device removal waits for this, so it follows the last use of one. */
 	if (conn->cm_id)
-		rdma_destroy_id(conn->cm_id);
+		smbrdma_cm_id_destroy(conn->cm_id);
 	smbrdma_quota_return(&conn->quota);
 	smbrdma_registry_remove(conn);
 	smbrdma_conn_put(conn);

@@ -62,6 +62,20 @@ void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
 	import_end(peer, &ends->dst_addr, ends->dev_addr.bound_dev_if);
 }
 
+/*
+ * rdma_cm lets a removal go on before it puts the ID's GID, by when the GID
+ * table may have been freed. A reference holds the removal back until then.
+ */
+void smbrdma_cm_id_destroy(struct rdma_cm_id *id)
+{
+	struct ib_device *device = READ_ONCE(id->device);
+	bool held = device && ib_device_try_get(device);
+
+	rdma_destroy_id(id);
+	if (held)
+		ib_device_put(device);
+}
+
 /* The Ethernet interface of a port if it is in @net, else 0. It never sleeps. */
 int smbrdma_port_ifindex(struct ib_device *device, u32 port, const struct net *net)
 {

@@ -9,6 +9,7 @@ enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port);
 u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_transport transport);
 void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
 			  struct smbrdma_address *peer);
+void smbrdma_cm_id_destroy(struct rdma_cm_id *id);
 int smbrdma_port_ifindex(struct ib_device *device, u32 port, const struct net *net);
 
 int smbrdma_devices_visit(unsigned long *index, int (*visit)(struct ib_device *, void *),

@@ -59,7 +59,7 @@ static struct rdma_cm_id *bind_id(struct net *net, const struct smbrdma_address 
 	err = rdma_set_afonly(id, v6only || address->family == AF_INET) ?:
 		      rdma_bind_addr(id, (struct sockaddr *)&storage);
 	if (err) {
-		rdma_destroy_id(id);
+		smbrdma_cm_id_destroy(id);
 		return ERR_PTR(err);
 	}
 	return id;
@@ -85,7 +85,7 @@ int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v
 		if (!smbrdma_device_capable(id->device))
 			err = -EOPNOTSUPP;
 	}
-	rdma_destroy_id(id);
+	smbrdma_cm_id_destroy(id);
 	return err;
 }
 
@@ -109,7 +109,7 @@ static int start_listening(struct smbrdma_endpoint *endpoint)
 	err = rdma_listen(id, clamp_t(unsigned int, READ_ONCE(endpoint->listener->backlog),
 				      MIN_CM_BACKLOG, SOMAXCONN));
 	if (err)
-		rdma_destroy_id(id);
+		smbrdma_cm_id_destroy(id);
 	else
 		endpoint->cm_id = id;
 	return err;
@@ -135,7 +135,7 @@ static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
 static void remove_endpoint(struct smbrdma_endpoint *endpoint)
 {
 	if (endpoint->cm_id)
-		rdma_destroy_id(endpoint->cm_id);
+		smbrdma_cm_id_destroy(endpoint->cm_id);
 	list_del(&endpoint->node);
 	announce(endpoint, false);
 	kfree(endpoint);
