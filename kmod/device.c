@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The host's RDMA devices. Connections and endpoints hold none of them: each
- * has an rdma_cm ID, is told of removal through it, and destroys it last.
+ * The host's RDMA devices. A connection or endpoint is told of removal through
+ * its rdma_cm ID and destroys that last. Only then does it hold the device.
  */
 #include <linux/if_arp.h>
 #include <linux/netdevice.h>
