@@ -17,7 +17,7 @@ static const char doc[] =
 	"Print a line for each SMB Direct connection that ends or fails to start.\v"
 	"Examples:\n"
 	"  smbrdma-life                      lines now; a count of reasons at Ctrl-C\n"
-	"  smbrdma-life --failed             leave out the orderly ends\n"
+	"  smbrdma-life --failed             show only faults\n"
 	"  smbrdma-life -p 192.0.2.0/24 60   one network, with a count each minute\n"
 	"  smbrdma-life --json               with every counter of each connection";
 
@@ -79,8 +79,7 @@ static void conn_end(const struct conn_event *end)
 {
 	__u32 reason = end->info.reason;
 
-	if (failed_only &&
-	    (reason == SMBRDMA_REASON_LOCAL_CLOSE || reason == SMBRDMA_REASON_PEER_CLOSE))
+	if (failed_only && !smbrdma_reason_is_fault(reason))
 		return;
 	if (reason > SMBRDMA_NR_REASONS)
 		reason = SMBRDMA_NR_REASONS;

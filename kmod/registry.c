@@ -75,18 +75,14 @@ static void log_end(const struct smbrdma_info *info)
 {
 	struct sockaddr_in6 peer;
 
-	switch (info->reason) {
-	case SMBRDMA_REASON_LOCAL_CLOSE:
-	case SMBRDMA_REASON_PEER_CLOSE:
-	case SMBRDMA_REASON_ABORTED:
-	case SMBRDMA_REASON_LISTENER_CLOSED:
+	/* A kill is no fault, but the owner sees an error, which the log should explain. */
+	if (!smbrdma_reason_is_fault(info->reason) && info->reason != SMBRDMA_REASON_KILLED)
 		return;
-	default:
-		smbrdma_address_export(&peer, &info->peer);
-		pr_info_ratelimited("connection %llu with %pISpc ended: %s (%s)\n", info->id, &peer,
-				    smbrdma_reason_name(info->reason),
-				    smbrdma_reason_meaning(info->reason));
-	}
+
+	smbrdma_address_export(&peer, &info->peer);
+	pr_info_ratelimited("connection %llu with %pISpc ended: %s (%s)\n", info->id, &peer,
+			    smbrdma_reason_name(info->reason),
+			    smbrdma_reason_meaning(info->reason));
 }
 
 static void record_end(struct net *net, const struct smbrdma_report *report, bool refused)

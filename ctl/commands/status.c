@@ -64,13 +64,7 @@ static const struct view status_view[] = {
 	{},
 };
 
-static bool is_routine(const struct conn_record *conn)
-{
-	return conn->info.reason == SMBRDMA_REASON_LOCAL_CLOSE ||
-	       conn->info.reason == SMBRDMA_REASON_PEER_CLOSE;
-}
-
-/* Routine closes are counted apart, so that they never crowd out a fault. */
+/* Faults and other ends are counted apart, so that routine closes never crowd out a fault. */
 static struct json_object *describe_recent(struct netlink *nl, bool all)
 {
 	struct conn_record *history;
@@ -78,9 +72,9 @@ static struct json_object *describe_recent(struct netlink *nl, bool all)
 	struct json_object *recent = count < 0 ? NULL : data_array();
 
 	for (int i = 0; i < count; i++)
-		left[is_routine(&history[i])]++;
+		left[smbrdma_reason_is_fault(history[i].info.reason)]++;
 	for (int i = 0; i < count; i++)
-		if (left[is_routine(&history[i])]-- <= RECENT_SHOWN || all)
+		if (left[smbrdma_reason_is_fault(history[i].info.reason)]-- <= RECENT_SHOWN || all)
 			data_append(recent, describe_conn(data_object(), &history[i]));
 	free(history);
 	return recent;

@@ -202,4 +202,23 @@ enum smbrdma_device_event { SMBRDMA_DEVICE_EVENTS(__SMBRDMA_DEVICE_EVENT) SMBRDM
 
 /* clang-format on */
 
+/*
+ * A fault is an end that neither an owner, the peer nor an administrator asked
+ * for. So is a reason that this header does not know.
+ */
+static inline int smbrdma_reason_is_fault(unsigned int reason)
+{
+	switch (reason) {
+	case SMBRDMA_REASON_NONE:
+	case SMBRDMA_REASON_LOCAL_CLOSE:
+	case SMBRDMA_REASON_PEER_CLOSE:
+	case SMBRDMA_REASON_ABORTED:
+	case SMBRDMA_REASON_KILLED:
+	case SMBRDMA_REASON_LISTENER_CLOSED:
+		return 0;
+	default:
+		return 1;
+	}
+}
+
 #endif /* _UAPI_LINUX_SMBRDMA_NAMES_H */

@@ -53,13 +53,6 @@ static const struct {
 					       "keep max-send-size at 8136 or less, which Windows requires" },
 };
 
-static bool is_fault(int reason)
-{
-	return reason != SMBRDMA_REASON_LOCAL_CLOSE && reason != SMBRDMA_REASON_PEER_CLOSE &&
-	       reason != SMBRDMA_REASON_ABORTED && reason != SMBRDMA_REASON_KILLED &&
-	       reason != SMBRDMA_REASON_LISTENER_CLOSED;
-}
-
 static void report_reason(struct exam *exam, int reason)
 {
 	const char *what = faults[reason].is_refusal ? "requests were refused" :
@@ -132,7 +125,7 @@ void check_requests(struct exam *exam)
 		      stats->requests, stats->refused);
 	}
 	for (int reason = 1; reason < SMBRDMA_NR_REASONS; reason++)
-		if (stats->ends[reason] && is_fault(reason))
+		if (stats->ends[reason] && smbrdma_reason_is_fault(reason))
 			report_reason(exam, reason);
 	report_gateway(exam);
 }
