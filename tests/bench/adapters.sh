@@ -5,8 +5,8 @@
 # Source this in place of lib.sh.
 
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
-# shellcheck source=tests/selftests/interop.sh
-source "$(type -p interop.sh)"
+# shellcheck source=tests/selftests/lib/interop.sh
+source "$SELFTESTS/lib/interop.sh"
 
 # pair SIDE CLIENT SERVER: the last two are linux or ours.
 pair()

@@ -6,8 +6,8 @@
 set -eE -o pipefail
 shopt -s inherit_errexit
 trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
-# shellcheck source=tests/selftests/smb.sh
-source "$(type -p smb.sh)"
+# shellcheck source=tests/selftests/lib/smb.sh
+source "$(dirname "$(type -p lib.sh)")/lib/smb.sh"
 
 RECORDS=$SMBRDMA_OUTPUT/records.json
 ROW=$(basename "$0" .sh)

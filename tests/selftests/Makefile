@@ -16,6 +16,7 @@ SELFTEST_TOOLS := $(call selftest_paths,$(wildcard tests/selftests/tools/*.c))
 # Scripts and data, which are used as they are.
 SELFTEST_FILES := $(filter-out %.c %.h %/Makefile %/lib %/tools, \
 	$(wildcard tests/selftests/* tests/selftests/tools/*))
+SELFTEST_LIB_SCRIPTS := $(wildcard tests/selftests/lib/*.sh tests/selftests/lib/*.py)
 SELFTEST_LINKS := $(call selftest_paths,$(SELFTEST_FILES))
 
 LIBRARY_PACKAGES += libibverbs-dev librdmacm-dev
@@ -25,8 +26,11 @@ GUEST_TARGETS += $(SELFTEST_TOOLS) selftest-links
 selftests: $(SELFTEST_PROGRAMS) $(SELFTEST_TOOLS) selftest-links
 
 $(SELFTEST_LINKS): selftest-links ;
+# lib/ is a real directory, so that "../lib.sh" from there is the gathered one.
 selftest-links: | $(LINUX_SOURCE)
-	@mkdir -p $(SELFTEST_DIR)
+	@mkdir -p $(SELFTEST_DIR)/lib
+	$(Q)find $(SELFTEST_DIR) -ignore_readdir_race -xtype l -delete
+	$(Q)ln -sf -t $(SELFTEST_DIR)/lib $(abspath $(SELFTEST_LIB_SCRIPTS))
 	$(Q)ln -sf -t $(SELFTEST_DIR) $(abspath $(SELFTEST_FILES) \
 		$(KSELFTEST)/kselftest/ktap_helpers.sh $(LINUX_SOURCE)/tools/net/ynl)
 

@@ -5,8 +5,8 @@
 #
 # smbrdma-latency against a known delay between two machines.
 # shellcheck disable=SC2016 # jq has variables too
-# shellcheck source=tests/selftests/tracing.sh
-source "$(dirname "$0")/tracing.sh"
+# shellcheck source=tests/selftests/lib/tracing.sh
+source "$(dirname "$0")/lib/tracing.sh"
 
 READS=(smbdirectctl perf --mode read --size 1K)
 

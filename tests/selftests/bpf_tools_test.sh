@@ -6,8 +6,8 @@
 # The tracing tools against known traffic. Durations are held to bounds that
 # known_traffic measures around them, so a slow machine cannot fail them.
 # shellcheck disable=SC2016 # jq has variables too
-# shellcheck source=tests/selftests/tracing.sh
-source "$(dirname "$0")/tracing.sh"
+# shellcheck source=tests/selftests/lib/tracing.sh
+source "$(dirname "$0")/lib/tracing.sh"
 
 withheld_credits_are_one_stall()
 {

@@ -4,7 +4,7 @@
 # runs-on: 6.12/siw 6.12/rxe debug/siw
 # quick: whole
 # needs: adapters-KERNEL
-source "$(dirname "$0")/reconnect.sh"
+source "$(dirname "$0")/lib/reconnect.sh"
 
 # copy_blocks SIZE: four of them, each way.
 copy_blocks()

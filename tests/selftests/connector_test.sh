@@ -5,7 +5,7 @@
 #
 # runs-on: 6.12/siw latest/rxe
 # quick: whole
-source "$(dirname "$0")/gateway.sh"
+source "$(dirname "$0")/lib/gateway.sh"
 
 SIZES=(0 1 32767 32768 132097 9437185)
 

@@ -4,7 +4,7 @@
 # smbdirectctl perf moves what it says that it moves.
 # runs-on: 6.12/siw 6.12/rxe
 # quick: whole
-source "$(dirname "$0")/ctl.sh"
+source "$(dirname "$0")/lib/ctl.sh"
 
 # messages_are_verified MODE SIZE
 messages_are_verified()

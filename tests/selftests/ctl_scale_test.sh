@@ -3,7 +3,7 @@
 #
 # Listing a thousand connections, at rest and while others come and go.
 # runs-on: 6.12/rxe
-source "$(dirname "$0")/ctl.sh"
+source "$(dirname "$0")/lib/ctl.sh"
 
 # IDs are never reused, so those held are the lowest.
 expect_held_once()

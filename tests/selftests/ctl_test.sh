@@ -5,7 +5,7 @@
 # runs-on: 6.12/rxe 6.12/siw
 # quick: whole
 # shellcheck disable=SC2016 # jq's variables
-source "$(dirname "$0")/ctl.sh"
+source "$(dirname "$0")/lib/ctl.sh"
 
 config_is_set_shown_and_reset()
 {

@@ -5,7 +5,7 @@
 #
 # runs-on: 6.12/none debug/none
 # quick: ^(both_kinds_at_once rxe|device_returns rxe|addresses)
-source "$(dirname "$0")/gateway.sh"
+source "$(dirname "$0")/lib/gateway.sh"
 
 FILES=('[listener files]' 'allow = any')
 

@@ -5,7 +5,7 @@
 #
 # runs-on: 6.12/rxe
 # quick: whole
-source "$(dirname "$0")/gateway.sh"
+source "$(dirname "$0")/lib/gateway.sh"
 
 FILES=('[listener files]' 'allow = any')
 LOOP=('[connector loop]' 'accept = 127.0.0.1:4455' "server = ${SMBRDMA_ADDR4:-}")

@@ -5,7 +5,7 @@
 # runs-on: 6.12/rxe latest/rxe
 # quick: ^(a_healthy|no_|the_gateway|samba_settings)
 # timeout: 400
-source "$(dirname "$0")/ctl.sh"
+source "$(dirname "$0")/lib/ctl.sh"
 
 ADVERTS="\"$SMBRDMA_ADDR4;capability=RDMA\" \"$SMBRDMA_ADDR6;capability=RDMA\""
 

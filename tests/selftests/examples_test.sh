@@ -6,7 +6,7 @@
 # runs-on: 6.12/rxe latest/rxe debug/rxe
 # quick: whole
 # needs: examples example-module-KERNEL
-source "$(dirname "$0")/smb.sh"
+source "$(dirname "$0")/lib/smb.sh"
 
 # serve PROGRAM ADDRESS PORT: sets "server" to its process.
 serve()

@@ -9,7 +9,7 @@
 # quick: whole
 # guests: 2
 source "$(dirname "$0")/lib.sh"
-source "$SELFTESTS/faults.sh"
+source "$SELFTESTS/lib/faults.sh"
 
 PORT=19445
 SERVER_LOG=/tmp/verified_io.log

@@ -6,7 +6,7 @@
 #
 # runs-on: 6.12/rxe
 # guests: 2
-source "$(dirname "$0")/gateway.sh"
+source "$(dirname "$0")/lib/gateway.sh"
 
 # On the peer: holds a connection through a connector to SERVER.
 hold_connection()

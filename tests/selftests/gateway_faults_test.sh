@@ -6,8 +6,8 @@
 #
 # runs-on: 6.12/rxe debug/rxe
 # needs: adapters-KERNEL
-source "$(dirname "$0")/reconnect.sh"
-source "$SELFTESTS/faults.sh"
+source "$(dirname "$0")/lib/reconnect.sh"
+source "$SELFTESTS/lib/faults.sh"
 
 kill_workers()
 {

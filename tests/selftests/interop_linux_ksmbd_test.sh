@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Every client with ksmbd on Linux's own transport.
 # needs: adapters-KERNEL
-source "$(dirname "$0")/interop.sh"
+source "$(dirname "$0")/lib/interop.sh"
 
 SERVER_MODULE=ksmbd
 

@@ -3,7 +3,7 @@
 # Every client with ksmbd on our adapter.
 # quick: whole
 # needs: adapters-KERNEL
-source "$(dirname "$0")/interop.sh"
+source "$(dirname "$0")/lib/interop.sh"
 
 SERVER_MODULE=smbrdma
 

@@ -4,7 +4,7 @@
 # runs-on: 6.12/rxe debug/rxe
 # debug/rxe: ^(serves|follows|advertises|listens|obeys|stops)
 # needs: adapters-KERNEL
-source "$(dirname "$0")/interop.sh"
+source "$(dirname "$0")/lib/interop.sh"
 
 IWARP_ADDR4=198.51.100.1
 IWARP_ADDR6=2001:db8:1::1

@@ -6,7 +6,7 @@
 #
 # runs-on: 6.12/rxe latest/rxe
 # quick: whole
-source "$(dirname "$0")/smb.sh"
+source "$(dirname "$0")/lib/smb.sh"
 
 LOCAL_PORT=4455
 

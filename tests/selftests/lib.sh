@@ -165,11 +165,11 @@ require_commands()
 	done
 }
 
-# on_peer COMMAND...: runs it on the second machine, where smb.sh is loaded.
+# on_peer COMMAND...: runs it on the second machine, where lib/smb.sh is loaded.
 # It may be a function of the caller's. What it prints must be text.
 on_peer()
 {
-	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/smb.sh; $(declare -f "$1" || :)
+	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/lib/smb.sh; $(declare -f "$1" || :)
 		${*@Q}"
 }
 
@@ -179,7 +179,7 @@ start_on_peer()
 {
 	PEER_SCRATCH=$(on_peer mktemp -d) || return
 	defer on_peer release_scratch "$PEER_SCRATCH"
-	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/smb.sh; $(declare -f "$1" || :)
+	$SMBRDMA_PEER_SHELL "source ${SELFTESTS@Q}/lib/smb.sh; $(declare -f "$1" || :)
 		hold_scratch $PEER_SCRATCH ${*@Q}"
 }
 

@@ -6,7 +6,7 @@
 # runs-on: 6.12/rxe 6.12/siw latest/rxe
 # quick: whole
 # timeout: 600
-source "$(dirname "$0")/smb.sh"
+source "$(dirname "$0")/lib/smb.sh"
 
 # Around what one of cifs's fragments holds, its threshold for direct placement,
 # and a read that ends inside its buffer.

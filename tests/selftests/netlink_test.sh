@@ -9,4 +9,4 @@ source "$(dirname "$0")/lib.sh"
 require_device
 require_commands python3 rdma
 [[ -e $SELFTESTS/ynl/lib/ynl.py ]] || skip_all "needs Linux's tools/net/ynl"
-exec python3 -B "$SELFTESTS/netlink_cases.py"
+PYTHONPATH=$SELFTESTS/lib exec python3 -B "$SELFTESTS/netlink_cases.py"

@@ -4,8 +4,8 @@
 # quick: whole
 #
 # The released interfaces that only a running module shows; see docs/compatibility.md.
-# shellcheck source=tests/selftests/tracing.sh
-source "$(dirname "$0")/tracing.sh"
+# shellcheck source=tests/selftests/lib/tracing.sh
+source "$(dirname "$0")/lib/tracing.sh"
 # shellcheck source=tests/release/compare.sh
 source "$(dirname "$(realpath "$0")")/release/compare.sh"
 

@@ -5,7 +5,7 @@
 # smb2.notify.mask, which sleeps for minutes.
 # runs-on: 6.12/rxe latest/rxe
 # timeout: 600
-source "$(dirname "$0")/interop.sh"
+source "$(dirname "$0")/lib/interop.sh"
 
 SCOPE=${1:-}
 

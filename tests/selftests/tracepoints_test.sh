@@ -4,8 +4,8 @@
 # quick: whole
 #
 # Every tracepoint fires, and prints what happened, through plain ftrace.
-# shellcheck source=tests/selftests/tracing.sh
-source "$(dirname "$0")/tracing.sh"
+# shellcheck source=tests/selftests/lib/tracing.sh
+source "$(dirname "$0")/lib/tracing.sh"
 
 INSTANCE=/sys/kernel/tracing/instances/smbrdma_test
 

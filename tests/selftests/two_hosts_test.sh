@@ -7,7 +7,7 @@
 # guests: 2
 # needs: adapters-KERNEL
 # timeout: 600
-source "$(dirname "$0")/smb.sh"
+source "$(dirname "$0")/lib/smb.sh"
 
 # On the client.
 mount_at_scratch()

@@ -6,7 +6,7 @@
 # runs-on: 6.12/rxe
 # guests: 2
 # needs: adapters-KERNEL
-source "$(dirname "$0")/interop.sh"
+source "$(dirname "$0")/lib/interop.sh"
 
 DIRTY=${1:-}
 LEFT_MIB=24

@@ -3,8 +3,8 @@
 #
 # "conn list" takes time in proportion to the number of connections.
 source "$(dirname "$0")/../lib.sh"
-# shellcheck source=tests/selftests/ctl.sh
-source "$(type -p ctl.sh)"
+# shellcheck source=tests/selftests/lib/ctl.sh
+source "$SELFTESTS/lib/ctl.sh"
 
 WORK='conn list, for each connection'
 

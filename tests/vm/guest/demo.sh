@@ -3,8 +3,8 @@
 #
 # "make demo": Linux's SMB client mounts an unmodified Samba over SMB Direct.
 set -e -o pipefail
-# shellcheck source=tests/selftests/smb.sh
-source "$(type -p smb.sh)"
+# shellcheck source=tests/selftests/lib/smb.sh
+source "$(dirname "$(type -p lib.sh)")/lib/smb.sh"
 
 MEBIBYTES=32
 

@@ -4,7 +4,7 @@
 # What the tests of tracing share.
 
 # shellcheck source=tests/selftests/lib.sh
-source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 declare -A tracers
 

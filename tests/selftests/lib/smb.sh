@@ -5,7 +5,8 @@
 # of lib.sh. What a function starts is stopped when the case or script that
 # called it ends. Everything lives under SCRATCH; SHARE is the shared directory.
 
-source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=tests/selftests/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 SMB_USER=root
 SMB_PASSWORD=secret
