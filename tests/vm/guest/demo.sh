@@ -64,10 +64,7 @@ compare "$SHARE/download" "$SCRATCH/download"
 step 'The connection that carried them'
 show smbdirectctl conn show "$(smbdirectctl conn list --json | jq '.[0].id')"
 
-# Other parts of the tree show themselves on the same mount.
-for part in ./*/demo.sh; do
-	# shellcheck source=/dev/null
-	[[ ! -e $part ]] || source "$part"
-done
+# shellcheck source=tests/vm/guest/demo_tracing.sh
+source "$(dirname "$0")/demo_tracing.sh"
 
 step 'Both copies are intact. The speeds are those of a soft device in a guest.'
