@@ -2,14 +2,14 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "device.h"
-#include "listener.h"
-#include "netlink.h"
-#include "registry.h"
+#include "host/device.h"
+#include "listen/listener.h"
+#include "netlink/netlink.h"
+#include "conn/netns.h"
 #include "socket/socket.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "host/trace.h"
 
 struct workqueue_struct *smbrdma_connect_wq;
 struct workqueue_struct *smbrdma_life_wq;

@@ -13,7 +13,7 @@
 #include <linux/uio.h>
 #include <linux/workqueue.h>
 
-#include "compat/probed.h"
+#include "probed.h"
 
 #ifndef ITER_SOURCE
 #define ITER_SOURCE WRITE

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "family.h"
-#include "listener.h"
+#include "listen/listener.h"
 
 static int fill_listener(struct sk_buff *skb, struct net *net, const void *object)
 {

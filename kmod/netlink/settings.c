@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../settings.h"
+#include "host/settings.h"
 #include "family.h"
 
 /* Keeps events in the order of the changes. */

@@ -6,8 +6,8 @@
  */
 #include <net/ip.h>
 
-#include "address.h"
-#include "settings.h"
+#include "host/address.h"
+#include "host/settings.h"
 #include "socket.h"
 
 #define EPHEMERAL_TRIES 16

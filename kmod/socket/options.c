@@ -2,8 +2,8 @@
 #include <linux/in6.h>
 #include <linux/slab.h>
 
-#include "address.h"
-#include "settings.h"
+#include "host/address.h"
+#include "host/settings.h"
 #include "socket.h"
 
 /* The flag of struct smbrdma_params that an option stands for, or 0 */

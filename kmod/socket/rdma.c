@@ -3,7 +3,7 @@
 #include <linux/slab.h>
 
 #include "socket.h"
-#include "transfer.h"
+#include "conn/transfer.h"
 
 /* Most lists are this short, and need no allocation. */
 #define FEW_DESCRIPTORS 4

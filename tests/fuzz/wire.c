@@ -6,7 +6,7 @@
  * data, the negotiate message, and data transfer messages. Payloads are also
  * taken as descriptor lists. Whatever the parser lets through must be safe to use.
  *
- * sources: kmod/wire.c kmod/credits.c
+ * sources: kmod/proto/wire.c kmod/proto/credits.c
  */
 #include <assert.h>
 #include <stdint.h>
@@ -14,8 +14,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "credits.h"
-#include "wire.h"
+#include "proto/credits.h"
+#include "proto/wire.h"
 
 #define RECEIVE_SIZE 1024
 #define FRAGMENTED_SIZE 131072

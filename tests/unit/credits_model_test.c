@@ -4,7 +4,7 @@
  * No reachable state may lose a credit or a buffer; and once the applications
  * ask for nothing more, every run must end, with everything sent.
  *
- * sources: kmod/credits.c
+ * sources: kmod/proto/credits.c
  */
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,7 +15,7 @@
 
 #include <cmocka.h>
 
-#include "credits.h"
+#include "proto/credits.h"
 
 #define MAX_IN_FLIGHT 72
 #define TABLE_SLOTS (1U << 22)

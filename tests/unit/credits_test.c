@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: kmod/credits.c
+// sources: kmod/proto/credits.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "credits.h"
+#include "proto/credits.h"
 
 #define CASE(name) static void name(void **unused __attribute__((unused)))
 

@@ -25,7 +25,7 @@ probe()
 {
 	MAKEFLAGS='' make -j2 -C "$headers" M="$CASE/kmod" CONFIG_SMBRDMA=m W=1 KCFLAGS=-Werror \
 		NOSTDINC_FLAGS="-nostdinc -I$CASE/shadow" probe_names="baseline $1" \
-		credits.o >"$CASE/log" 2>&1
+		proto/credits.o >"$CASE/log" 2>&1
 }
 
 expect_answer()

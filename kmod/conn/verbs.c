@@ -2,10 +2,10 @@
 /* Sizing, creating and destroying a connection's verbs objects. */
 #include <linux/delay.h>
 
-#include "hooks.h"
+#include "testing/hooks.h"
 #include "queue.h"
 #include "receive.h"
-#include "trace.h"
+#include "host/trace.h"
 
 /* With 255 credits, this queue and the CQ stay just below a power of two. */
 #define SEND_DEPTH 253U

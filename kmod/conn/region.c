@@ -13,7 +13,7 @@
 #include "dma.h"
 #include "pages.h"
 #include "region.h"
-#include "trace.h"
+#include "host/trace.h"
 
 #define MIN_PAGES 16U
 

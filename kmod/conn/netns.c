@@ -4,10 +4,10 @@
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
-#include "address.h"
-#include "netlink.h"
-#include "registry.h"
-#include "trace.h"
+#include "host/address.h"
+#include "netlink/netlink.h"
+#include "netns.h"
+#include "host/trace.h"
 
 #define HISTORY_SIZE 64
 

@@ -6,7 +6,7 @@
 #include "conn.h"
 #include "receive.h"
 #include "send.h"
-#include "trace.h"
+#include "host/trace.h"
 
 #define TRIM_INTERVAL (2 * HZ)
 

@@ -9,7 +9,7 @@
 
 #include <linux/smbrdma.h>
 
-#include "compat/portable.h"
+#include "portable.h"
 
 #define SMBRDMA_REQUEST_SIZE 20U
 #define SMBRDMA_RESPONSE_SIZE 32U

@@ -7,12 +7,12 @@
  */
 #include <linux/slab.h>
 
-#include "address.h"
-#include "device.h"
+#include "host/address.h"
+#include "host/device.h"
 #include "listener.h"
-#include "netlink.h"
-#include "queue.h"
-#include "trace.h"
+#include "netlink/netlink.h"
+#include "conn/queue.h"
+#include "host/trace.h"
 
 /* Events come in bursts, and an address comes before its GID. */
 #define SETTLE_DELAY msecs_to_jiffies(10)

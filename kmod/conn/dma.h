@@ -8,7 +8,7 @@
 
 #include <rdma/ib_verbs.h>
 
-#include "hooks.h"
+#include "testing/hooks.h"
 
 u64 smbrdma_bounce_map(struct page *page, u32 offset, u32 size, enum dma_data_direction direction);
 int smbrdma_bounce_map_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);

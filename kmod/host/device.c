@@ -9,9 +9,9 @@
 #include <rdma/ib_cache.h>
 
 #include "device.h"
-#include "listener.h"
-#include "netlink.h"
-#include "queue.h"
+#include "listen/listener.h"
+#include "netlink/netlink.h"
+#include "conn/queue.h"
 #include "trace.h"
 
 struct smbrdma_device {

@@ -5,7 +5,7 @@
  */
 #include "receive.h"
 #include "send.h"
-#include "trace.h"
+#include "host/trace.h"
 
 static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
 {

@@ -22,10 +22,10 @@
 #include <rdma/rdma_cm.h>
 
 #include "compat/compat.h"
-#include "credits.h"
-#include "quota.h"
+#include "proto/credits.h"
+#include "host/quota.h"
 #include "report.h"
-#include "wire.h"
+#include "proto/wire.h"
 
 /* All that a connect to a silent iWARP peer can hold up for minutes */
 extern struct workqueue_struct *smbrdma_connect_wq;

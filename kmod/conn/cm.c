@@ -4,12 +4,12 @@
  * whole host shares, so they only take note; the QP is made, and the peer asked
  * or answered, from a work item of the connection's own.
  */
-#include "address.h"
-#include "device.h"
-#include "hooks.h"
+#include "host/address.h"
+#include "host/device.h"
+#include "testing/hooks.h"
 #include "queue.h"
-#include "registry.h"
-#include "trace.h"
+#include "netns.h"
+#include "host/trace.h"
 
 #define RESOLVE_TIMEOUT_MS 5000
 #define RETRY_COUNT 6

@@ -3,7 +3,7 @@
 #include "receive.h"
 #include "region.h"
 #include "send.h"
-#include "trace.h"
+#include "host/trace.h"
 
 static void reject(struct smbrdma_conn *conn, const struct smbrdma_receive *receive,
 		   enum smbrdma_reason reason)

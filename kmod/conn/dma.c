@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 
 #include "buffer.h"
-#include "hooks.h"
+#include "testing/hooks.h"
 
 /* About that of the structure around a buffer, which outweighs a tiny one */
 #define HOLDER_SIZE 256

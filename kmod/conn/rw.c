@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 #include <rdma/rw.h>
 
-#include "hooks.h"
+#include "testing/hooks.h"
 #include "pages.h"
 #include "send.h"
 #include "transfer.h"

@@ -12,14 +12,14 @@
 #include <linux/slab.h>
 
 #include "conn.h"
-#include "device.h"
-#include "listener.h"
+#include "host/device.h"
+#include "listen/listener.h"
 #include "receive.h"
 #include "region.h"
-#include "registry.h"
+#include "netns.h"
 #include "send.h"
-#include "settings.h"
-#include "trace.h"
+#include "host/settings.h"
+#include "host/trace.h"
 #include "transfer.h"
 
 #define CLOSE_DEADLINE (30 * HZ)

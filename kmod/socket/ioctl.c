@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 #include <linux/sockios.h>
 
-#include "region.h"
+#include "conn/region.h"
 #include "socket.h"
 
 struct handle {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "conn.h"
+#include "conn/conn.h"
 
 #define REASON(id, name, error, meaning) { name, meaning, error },
 

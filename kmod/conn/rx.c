@@ -6,10 +6,10 @@
  */
 #include <linux/slab.h>
 
-#include "hooks.h"
+#include "testing/hooks.h"
 #include "receive.h"
 #include "send.h"
-#include "trace.h"
+#include "host/trace.h"
 
 void smbrdma_receive_free(struct smbrdma_conn *conn, struct smbrdma_receive *receive)
 {

@@ -9,7 +9,7 @@
 #ifndef _SMBRDMA_CREDITS_H
 #define _SMBRDMA_CREDITS_H
 
-#include "compat/portable.h"
+#include "portable.h"
 
 /* With fewer, each grant would provoke another and the pair never rest. */
 #define SMBRDMA_MIN_WINDOW 3U

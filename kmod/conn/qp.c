@@ -4,10 +4,10 @@
  * only its end signalled; that completion retires all that came before. Failed
  * work is left for teardown, which retires it once the QP and the CQ are gone.
  */
-#include "hooks.h"
+#include "testing/hooks.h"
 #include "queue.h"
 #include "send.h"
-#include "trace.h"
+#include "host/trace.h"
 
 void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
 			  enum smbrdma_op op, u32 bytes)
