@@ -2,10 +2,10 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
+#include "conn/netns.h"
 #include "host/device.h"
 #include "listen/listener.h"
 #include "netlink/netlink.h"
-#include "conn/netns.h"
 #include "socket/socket.h"
 
 #define CREATE_TRACE_POINTS

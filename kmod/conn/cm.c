@@ -6,10 +6,10 @@
  */
 #include "host/address.h"
 #include "host/device.h"
-#include "testing/hooks.h"
-#include "queue.h"
-#include "netns.h"
 #include "host/trace.h"
+#include "netns.h"
+#include "qp.h"
+#include "testing/hooks.h"
 
 #define RESOLVE_TIMEOUT_MS 5000
 #define RETRY_COUNT 6

@@ -11,16 +11,16 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "conn.h"
 #include "host/device.h"
-#include "listen/listener.h"
-#include "receive.h"
-#include "region.h"
-#include "netns.h"
-#include "send.h"
 #include "host/settings.h"
 #include "host/trace.h"
-#include "transfer.h"
+#include "internal.h"
+#include "listen/listener.h"
+#include "mr.h"
+#include "netns.h"
+#include "rw.h"
+#include "rx.h"
+#include "tx.h"
 
 #define CLOSE_DEADLINE (30 * HZ)
 

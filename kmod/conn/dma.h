@@ -8,7 +8,23 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "internal.h"
 #include "testing/hooks.h"
+
+struct smbrdma_buffer {
+	struct list_head mapped; /* empty once teardown has unmapped it */
+	u8 *data;
+	u64 dma;
+	u32 size;
+	enum dma_data_direction direction;
+};
+
+int smbrdma_buffer_init(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer, u32 size,
+			enum dma_data_direction direction, gfp_t gfp);
+void smbrdma_buffer_destroy(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer);
+void smbrdma_buffers_unmap(struct smbrdma_conn *conn);
+int smbrdma_gather(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
+		   unsigned int max_pages);
 
 u64 smbrdma_bounce_map(struct page *page, u32 offset, u32 size, enum dma_data_direction direction);
 int smbrdma_bounce_map_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);

@@ -3,12 +3,12 @@
  * The first message each way. The peer's may arrive before rdma_cm reports the
  * connection, so it is parsed only once both have happened.
  */
-#include "listen/listener.h"
-#include "receive.h"
-#include "region.h"
-#include "netns.h"
-#include "send.h"
 #include "host/trace.h"
+#include "listen/listener.h"
+#include "mr.h"
+#include "netns.h"
+#include "rx.h"
+#include "tx.h"
 
 /* Grants in flight at once; the next waits for a completion. */
 #define CONTROL_FRAGMENTS 4

@@ -5,9 +5,9 @@
 #include <net/netns/generic.h>
 
 #include "host/address.h"
+#include "host/trace.h"
 #include "netlink/netlink.h"
 #include "netns.h"
-#include "host/trace.h"
 
 #define HISTORY_SIZE 64
 

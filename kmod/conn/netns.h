@@ -2,7 +2,7 @@
 #ifndef _SMBRDMA_REGISTRY_H
 #define _SMBRDMA_REGISTRY_H
 
-#include "conn.h"
+#include "internal.h"
 
 struct smbrdma_totals {
 	u32 connections;

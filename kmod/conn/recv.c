@@ -2,8 +2,8 @@
 /* The reader, who sees what arrived as a stream of frames. */
 #include <linux/sched/signal.h>
 
-#include "receive.h"
-#include "send.h"
+#include "rx.h"
+#include "tx.h"
 
 /* Hand buffers back this often, so that the peer sends while we copy. */
 #define RECYCLE_BATCH 32

@@ -10,10 +10,10 @@
 #include <linux/slab.h>
 #include <rdma/rw.h>
 
+#include "dma.h"
+#include "rw.h"
 #include "testing/hooks.h"
-#include "pages.h"
-#include "send.h"
-#include "transfer.h"
+#include "tx.h"
 
 /* rdma_rw's own MRs hold no more, and a chunk must need only one. */
 #define MAX_CHUNK_PAGES 256U

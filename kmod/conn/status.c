@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a connection tells its owner and its observers. */
-#include "conn.h"
-#include "send.h"
 #include "host/trace.h"
+#include "internal.h"
+#include "tx.h"
 
 /* With the lock held: a stall of this cause begins, or ends. */
 void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid)

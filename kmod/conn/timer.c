@@ -3,10 +3,10 @@
  * One timer serves all of a connection's deadlines. Traffic only moves a time
  * stamp; the timer finds out when it fires whether anything is really due.
  */
-#include "conn.h"
-#include "receive.h"
-#include "send.h"
 #include "host/trace.h"
+#include "internal.h"
+#include "rx.h"
+#include "tx.h"
 
 #define TRIM_INTERVAL (2 * HZ)
 

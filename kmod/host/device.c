@@ -8,10 +8,10 @@
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
 
+#include "conn/qp.h"
 #include "device.h"
 #include "listen/listener.h"
 #include "netlink/netlink.h"
-#include "conn/queue.h"
 #include "trace.h"
 
 struct smbrdma_device {

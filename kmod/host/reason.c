@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "conn/conn.h"
+#include "conn/internal.h"
 
 #define REASON(id, name, error, meaning) { name, meaning, error },
 

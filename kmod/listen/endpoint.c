@@ -7,12 +7,12 @@
  */
 #include <linux/slab.h>
 
+#include "conn/qp.h"
 #include "host/address.h"
 #include "host/device.h"
+#include "host/trace.h"
 #include "listener.h"
 #include "netlink/netlink.h"
-#include "conn/queue.h"
-#include "host/trace.h"
 
 /* Events come in bursts, and an address comes before its GID. */
 #define SETTLE_DELAY msecs_to_jiffies(10)

@@ -8,11 +8,11 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_sa.h>
 
+#include "conn/netns.h"
 #include "host/address.h"
 #include "host/device.h"
-#include "listener.h"
-#include "conn/netns.h"
 #include "host/settings.h"
+#include "listener.h"
 
 /* Only RoCE ties the address that a peer claims to the path that it took. */
 static bool claim_holds(struct rdma_cm_id *id)

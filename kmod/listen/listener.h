@@ -2,7 +2,7 @@
 #ifndef _SMBRDMA_LISTENER_H
 #define _SMBRDMA_LISTENER_H
 
-#include "conn/conn.h"
+#include "conn/internal.h"
 
 struct smbrdma_listener {
 	/* Guards the fields down to the next comment; a connection's is inner. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "family.h"
 #include "conn/netns.h"
+#include "family.h"
 
 static int put_counters(struct sk_buff *skb, int type, const struct smbrdma_stats *stats)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "host/device.h"
-#include "family.h"
-#include "conn/queue.h"
 #include "conn/netns.h"
+#include "conn/qp.h"
+#include "family.h"
+#include "host/device.h"
 
 static int put_port(struct sk_buff *skb, struct net *net, struct ib_device *device, u32 port)
 {

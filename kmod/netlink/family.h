@@ -4,7 +4,7 @@
 
 #include <net/genetlink.h>
 
-#include "conn/conn.h"
+#include "conn/internal.h"
 #include "netlink.h"
 
 enum smbrdma_group {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "host/settings.h"
 #include "family.h"
+#include "host/settings.h"
 
 /* Keeps events in the order of the changes. */
 static DEFINE_MUTEX(change_lock);

@@ -4,8 +4,8 @@
 
 #include <net/inet_sock.h>
 
+#include "conn/tx.h"
 #include "listen/listener.h"
-#include "conn/send.h"
 
 /* The frame being written */
 struct smbrdma_writer {

@@ -2,7 +2,7 @@
 #ifndef _SMBRDMA_RECEIVE_H
 #define _SMBRDMA_RECEIVE_H
 
-#include "buffer.h"
+#include "dma.h"
 
 struct smbrdma_receive {
 	struct list_head node;

@@ -2,8 +2,8 @@
 #ifndef _SMBRDMA_SEND_H
 #define _SMBRDMA_SEND_H
 
-#include "buffer.h"
-#include "queue.h"
+#include "dma.h"
+#include "qp.h"
 
 /* The header, and a default-sized payload that straddles three pages */
 #define SMBRDMA_FRAGMENT_SGE 4U

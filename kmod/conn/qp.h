@@ -2,7 +2,7 @@
 #ifndef _SMBRDMA_QUEUE_H
 #define _SMBRDMA_QUEUE_H
 
-#include "conn.h"
+#include "internal.h"
 
 /* An RDMA read or write may need an invalidation and a registration too. */
 #define SMBRDMA_SLOTS_PER_CONTEXT 3U

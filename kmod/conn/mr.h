@@ -2,7 +2,7 @@
 #ifndef _SMBRDMA_REGION_H
 #define _SMBRDMA_REGION_H
 
-#include "queue.h"
+#include "qp.h"
 
 struct smbrdma_registration {
 	struct smbrdma_conn *conn;

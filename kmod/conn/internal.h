@@ -22,10 +22,10 @@
 #include <rdma/rdma_cm.h>
 
 #include "compat/compat.h"
-#include "proto/credits.h"
 #include "host/quota.h"
-#include "report.h"
+#include "proto/credits.h"
 #include "proto/wire.h"
+#include "snapshot.h"
 
 /* All that a connect to a silent iWARP peer can hold up for minutes */
 extern struct workqueue_struct *smbrdma_connect_wq;

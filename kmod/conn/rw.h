@@ -2,7 +2,7 @@
 #ifndef _SMBRDMA_TRANSFER_H
 #define _SMBRDMA_TRANSFER_H
 
-#include "conn.h"
+#include "internal.h"
 
 /* Without @post, the caller runs the pump next. */
 int smbrdma_transfer_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request,
