@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "ctl/common/netlink.h"
+#include "ctl/lib/netlink.h"
 
 #include "common/tool.h"
 #include "top.skel.h"

@@ -5,8 +5,8 @@
 
 #include "commands/command.h"
 #include "commands/print/print.h"
-#include "common/spelling.h"
-#include "common/util.h"
+#include "lib/spelling.h"
+#include "lib/util.h"
 
 /* Commands of one name stand together, and the first is what the name alone runs. */
 static const struct command *const commands[] = {

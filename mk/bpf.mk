@@ -39,11 +39,9 @@ $(BPF_NAMES:%=$(BUILD)/tidy/bpf/%.c): $(BUILD)/tidy/bpf/%.c: $(BPF_OBJ)/%.skel.h
 
 $(BPF_OBJ)/common.a: $(call objects,$(wildcard bpf/common/*.c))
 	$(archive)
-$(BPF_OBJ)/ctl.a: $(call objects,$(wildcard ctl/common/*.c))
-	$(archive)
 
 $(BPF_TOOLS): private PART_LIBS = $(call pkg_libs,$(BPF_LIBRARIES))
-$(BPF_TOOLS): $(BUILD)/bin/smbrdma-%: $(BPF_OBJ)/%.o $(BPF_OBJ)/common.a $(BPF_OBJ)/ctl.a
+$(BPF_TOOLS): $(BUILD)/bin/smbrdma-%: $(BPF_OBJ)/%.o $(BPF_OBJ)/common.a $(BUILD)/obj/ctl/lib.a
 	$(link)
 
 .PHONY: bpf-tools install-bpf uninstall-bpf

@@ -19,8 +19,13 @@ UNINSTALL_TARGETS += uninstall-ctl
 
 $(BUILD)/obj/ctl/%.o $(BUILD)/tidy/ctl/%: PART_CFLAGS = $(CTL_CFLAGS)
 $(BUILD)/bin/smbdirectctl: PART_LIBS = $(CTL_LIBS)
-$(BUILD)/bin/smbdirectctl: $(call objects,$(CTL_SOURCES))
+$(BUILD)/bin/smbdirectctl: $(call objects,$(filter-out ctl/lib/%,$(CTL_SOURCES))) \
+		$(BUILD)/obj/ctl/lib.a
 	$(link)
+
+# The tracing tools link this archive too.
+$(BUILD)/obj/ctl/lib.a: $(call objects,$(filter ctl/lib/%,$(CTL_SOURCES)))
+	$(archive)
 
 .PHONY: install-ctl uninstall-ctl
 install-ctl: $(CTL)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ctl/common/netlink.h"
+#include "ctl/lib/netlink.h"
 
 #include "maps.h"
 #include "tool.h"

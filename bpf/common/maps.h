@@ -8,7 +8,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "ctl/common/records.h"
+#include "ctl/lib/records.h"
 
 #include "tally.h"
 

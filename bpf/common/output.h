@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "ctl/common/data.h"
+#include "ctl/lib/json.h"
 #include "tally.h"
 
 #define CLOCK_TEXT_SIZE 32

@@ -7,11 +7,11 @@
 #include <bpf/libbpf.h>
 #include <json.h>
 
-#include "ctl/common/address.h"
-#include "ctl/common/escape.h"
-#include "ctl/common/names.h"
-#include "ctl/common/units.h"
-#include "ctl/common/util.h"
+#include "ctl/lib/address.h"
+#include "ctl/lib/escape.h"
+#include "ctl/lib/names.h"
+#include "ctl/lib/units.h"
+#include "ctl/lib/util.h"
 
 #include "conns.h"
 #include "output.h"

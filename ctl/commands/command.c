@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "common/spelling.h"
+#include "lib/spelling.h"
 #include "print/print.h"
 
 /* getopt_long() returns this plus the option's index, which no letter can equal. */

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/netlink.h"
-#include "common/util.h"
+#include "lib/netlink.h"
+#include "lib/util.h"
 
 #define PROGRAM "smbdirectctl"
 #define MOST_OPTIONS 12

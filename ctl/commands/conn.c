@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "command.h"
-#include "common/spelling.h"
-#include "common/units.h"
+#include "lib/spelling.h"
+#include "lib/units.h"
 #include "describe.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "common/util.h"
+#include "lib/util.h"
 #include "config/config.h"
 #include "daemon/control.h"
 #include "daemon/daemon.h"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/names.h"
-#include "common/units.h"
+#include "lib/names.h"
+#include "lib/units.h"
 #include "describe.h"
 
 void put_setting(struct json_object *object, const char *key, int id, uint64_t value)

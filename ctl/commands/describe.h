@@ -3,7 +3,7 @@
 #ifndef CTL_COMMANDS_DESCRIBE_H
 #define CTL_COMMANDS_DESCRIBE_H
 
-#include "common/netlink.h"
+#include "lib/netlink.h"
 #include "print/print.h"
 
 /* Each adds its keys to @object, and returns it. */

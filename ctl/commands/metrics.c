@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "command.h"
 #include "daemon/control.h"
-#include "daemon/exposition.h"
+#include "metrics/gateway.h"
 #include "print/print.h"
 
 static void write_page(struct json_object *page)

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "common/events.h"
-#include "common/spelling.h"
-#include "common/util.h"
+#include "lib/events.h"
+#include "lib/spelling.h"
+#include "lib/util.h"
 #include "describe.h"
 
 #define EVENT_START                 \

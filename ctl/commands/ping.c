@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "common/util.h"
+#include "lib/util.h"
 #include "describe.h"
-#include "dial.h"
+#include "lib/socket.h"
 
 enum {
 	OPTION_TIMEOUT

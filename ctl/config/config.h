@@ -5,9 +5,9 @@
 
 #include <net/if.h>
 
-#include "common/address.h"
-#include "common/error.h"
-#include "common/settings.h"
+#include "lib/address.h"
+#include "lib/error.h"
+#include "lib/settings.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/smbdirect/smbdirect.conf"
 #define CONFIG_NAME_SIZE 33

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/address.h"
+#include "lib/address.h"
 #include "syntax.h"
 
 #define BLANKS " \t\f\v"

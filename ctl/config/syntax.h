@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "common/error.h"
+#include "lib/error.h"
 
 /* A handler returns 0, or a negative errno with the cause in @error. It may edit its text. */
 struct syntax {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/spelling.h"
-#include "common/util.h"
+#include "lib/spelling.h"
+#include "lib/util.h"
 #include "syntax.h"
 #include "values.h"
 

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "common/error.h"
+#include "lib/error.h"
 
 struct child_spec {
 	const char *name; /* as ps shows it */

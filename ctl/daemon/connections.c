@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/util.h"
+#include "lib/util.h"
 #include "daemon/connections.h"
 #include "daemon/log.h"
 #include "daemon/sections.h"

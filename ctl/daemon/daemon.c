@@ -12,14 +12,14 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "common/escape.h"
-#include "common/netlink.h"
+#include "lib/escape.h"
+#include "lib/netlink.h"
 #include "daemon/connections.h"
 #include "daemon/control.h"
 #include "daemon/control_server.h"
 #include "daemon/daemon.h"
-#include "daemon/doors.h"
-#include "daemon/exporter.h"
+#include "daemon/listen.h"
+#include "daemon/http.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
 #include "daemon/sections.h"

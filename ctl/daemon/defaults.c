@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/netlink.h"
+#include "lib/netlink.h"
 #include "daemon/control.h"
 #include "daemon/defaults.h"
 

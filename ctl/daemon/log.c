@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/escape.h"
-#include "common/units.h"
-#include "common/util.h"
+#include "lib/escape.h"
+#include "lib/units.h"
+#include "lib/util.h"
 #include "daemon/log.h"
 
 #define BURST_LINES 50

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/util.h"
+#include "lib/util.h"
 #include "daemon/connections.h"
 #include "daemon/defaults.h"
-#include "daemon/doors.h"
-#include "daemon/exporter.h"
+#include "daemon/listen.h"
+#include "daemon/http.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
 #include "daemon/sections.h"

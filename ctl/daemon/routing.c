@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/util.h"
+#include "lib/util.h"
 #include "daemon/control.h"
 #include "daemon/routing.h"
 

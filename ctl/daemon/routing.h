@@ -7,7 +7,7 @@
 #ifndef CTL_DAEMON_ROUTING_H
 #define CTL_DAEMON_ROUTING_H
 
-#include "common/address.h"
+#include "lib/address.h"
 #include "daemon/child.h"
 
 struct routing {

@@ -14,7 +14,7 @@
 
 #include "config/config.h"
 #include "daemon/routing.h"
-#include "gateway/orders.h"
+#include "gateway/relay/ipc.h"
 
 #define RECENT_FAULTS 32
 

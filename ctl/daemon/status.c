@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "common/data.h"
-#include "common/units.h"
-#include "common/util.h"
+#include "lib/json.h"
+#include "lib/units.h"
+#include "lib/util.h"
 #include "daemon/sections.h"
 #include "daemon/status.h"
 

@@ -5,8 +5,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "common/events.h"
-#include "common/netlink.h"
+#include "lib/events.h"
+#include "lib/netlink.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
 #include "daemon/watchers.h"

@@ -11,7 +11,7 @@
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
 #include "daemon/workers.h"
-#include "gateway/worker.h"
+#include "gateway/relay/worker.h"
 
 #define ACCOUNTS_SIZE (GATEWAY_MAX_ACCOUNTS * sizeof(struct account))
 

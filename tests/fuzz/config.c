@@ -3,13 +3,13 @@
  * libFuzzer target: any bytes as the configuration file. What is accepted must be safe to run,
  * and what is not must get one printable line.
  */
-// sources: ctl/config/*.c ctl/common/*.c
+// sources: ctl/config/*.c ctl/lib/*.c
 #include <assert.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "common/escape.h"
+#include "lib/escape.h"
 #include "config/config.h"
 
 static const char seed[] = "\xef\xbb\xbf[defaults]\r\nmax_send_size = '1.5 KiB' ; comment\n"

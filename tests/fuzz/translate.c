@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // The gateway's SMB2 translation. Random bytes rarely make a request and its reply, so the input is
 // a script: a byte for the role, then steps that add a sound element, damage it, or send it on.
-// sources: tests/unit/gateway/flat.c ctl/gateway/translate_*.c ctl/gateway/dialogue.c
-// sources: ctl/gateway/requests.c ctl/gateway/breaks.c ctl/gateway/fault.c
+// sources: tests/unit/gateway/flat.c ctl/gateway/smb2/*.c
 #include <assert.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/config/*.c ctl/common/*.c
+// sources: ctl/config/*.c ctl/lib/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "common/util.h"
+#include "lib/util.h"
 #include "config/config.h"
 
 #define LISTENER "[listener a]\nallow = any\n"

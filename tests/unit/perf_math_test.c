@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/commands/perf/latency.c ctl/commands/perf/wire.c ctl/commands/dial.c ctl/common/*.c
+// sources: ctl/commands/perf/latency.c ctl/commands/perf/wire.c ctl/lib/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@
 
 #include "commands/perf/latency.h"
 #include "commands/perf/wire.h"
-#include "common/util.h"
+#include "lib/util.h"
 
 static void percentiles_are_within_a_percent(void **state __always_unused)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/gateway/*.c
+// sources: ctl/gateway/*/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "gateway/pool.h"
-#include "gateway/pressure.h"
+#include "gateway/relay/pool.h"
+#include "gateway/relay/pressure.h"
 
 #define MIB ((size_t)1024 * 1024)
 

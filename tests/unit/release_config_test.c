@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/config/*.c ctl/common/*.c
+// sources: ctl/config/*.c ctl/lib/*.c
 /* Files of every released format keep their meaning; see docs/compatibility.md. */
 #include <glob.h>
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-#include "common/util.h"
+#include "lib/util.h"
 #include "config/config.h"
 
 #define FORMATS "tests/release/format-*/"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/commands/doctor/interfaces.c ctl/common/*.c
+// sources: ctl/commands/doctor/interfaces.c ctl/lib/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "commands/doctor/interfaces.h"
-#include "common/util.h"
+#include "lib/util.h"
 
 #define DECLARED "192.0.2.1;capability=RDMA,speed=5"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// sources: ctl/common/*.c
+// sources: ctl/lib/*.c ctl/metrics/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -9,12 +9,12 @@
 
 #include <cmocka.h>
 
-#include "common/address.h"
-#include "common/escape.h"
-#include "common/metrics.h"
-#include "common/names.h"
-#include "common/units.h"
-#include "common/util.h"
+#include "lib/address.h"
+#include "lib/escape.h"
+#include "metrics/module.h"
+#include "lib/names.h"
+#include "lib/units.h"
+#include "lib/util.h"
 
 #define REFUSED 0xbadbadbad
 

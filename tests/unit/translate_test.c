@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The gateway's SMB2 translation, in both roles.
-// sources: tests/unit/gateway/flat.c ctl/gateway/*.c
+// sources: tests/unit/gateway/flat.c ctl/gateway/smb2/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>

@@ -7,10 +7,10 @@
 
 #include "commands/command.h"
 #include "commands/print/print.h"
-#include "common/spelling.h"
-#include "common/util.h"
+#include "lib/spelling.h"
+#include "lib/util.h"
 #include "daemon/control.h"
-#include "exam.h"
+#include "doctor.h"
 
 #define TEXT_COLUMN 24
 #define TEXT_WIDTH 76

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/names.h"
-#include "exam.h"
-#include "probe.h"
+#include "lib/names.h"
+#include "doctor.h"
+#include "system.h"
 
 #define BEST_RDMA_MTU 4096
 #define DEEPEST_STACK 8

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "daemon/sockets.h"
-#include "exam.h"
-#include "gateway/smb2.h"
+#include "doctor.h"
+#include "gateway/smb2/smb2.h"
 
 #define ANSWER_SECONDS 10
 

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "common/units.h"
-#include "exam.h"
-#include "probe.h"
+#include "lib/units.h"
+#include "doctor.h"
+#include "system.h"
 
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/data.h"
+#include "lib/json.h"
 #include "interfaces.h"
 
 #define ENTRY_SIZE 512

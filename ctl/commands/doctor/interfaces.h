@@ -3,7 +3,7 @@
 #ifndef CTL_COMMANDS_DOCTOR_INTERFACES_H
 #define CTL_COMMANDS_DOCTOR_INTERFACES_H
 
-#include "common/address.h"
+#include "lib/address.h"
 
 struct advert {
 	struct smbrdma_address address;

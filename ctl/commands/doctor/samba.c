@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/units.h"
-#include "common/util.h"
-#include "exam.h"
+#include "lib/units.h"
+#include "lib/util.h"
+#include "doctor.h"
 #include "interfaces.h"
-#include "probe.h"
+#include "system.h"
 
 /* What SMB2 puts around the data of its largest messages. */
 #define SMB2_OVERHEAD 512

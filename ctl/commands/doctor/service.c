@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/names.h"
-#include "exam.h"
+#include "lib/names.h"
+#include "doctor.h"
 
 bool is_only_a_client(const struct exam *exam)
 {

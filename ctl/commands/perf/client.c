@@ -7,11 +7,11 @@
 
 #include "commands/command.h"
 #include "commands/describe.h"
-#include "commands/dial.h"
-#include "common/names.h"
-#include "common/units.h"
-#include "common/util.h"
-#include "flow.h"
+#include "lib/socket.h"
+#include "lib/names.h"
+#include "lib/units.h"
+#include "lib/util.h"
+#include "stream.h"
 
 #define CONNECT_TIMEOUT_MSEC 30000
 

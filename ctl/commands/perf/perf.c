@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 
 #include "commands/command.h"
-#include "commands/dial.h"
-#include "common/spelling.h"
-#include "common/units.h"
-#include "common/util.h"
+#include "lib/socket.h"
+#include "lib/spelling.h"
+#include "lib/units.h"
+#include "lib/util.h"
 #include "perf.h"
 
 #define MOST_CONNECTIONS 65536

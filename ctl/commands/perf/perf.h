@@ -2,7 +2,7 @@
 #ifndef CTL_COMMANDS_PERF_PERF_H
 #define CTL_COMMANDS_PERF_PERF_H
 
-#include "common/address.h"
+#include "lib/address.h"
 #include "wire.h"
 
 struct perf_plan {

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "commands/command.h"
-#include "commands/dial.h"
+#include "lib/socket.h"
 #include "commands/print/print.h"
-#include "common/units.h"
+#include "lib/units.h"
 #include "perf.h"
 
 #define BACKLOG 1024

@@ -8,8 +8,8 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-#include "commands/dial.h"
-#include "common/units.h"
+#include "lib/socket.h"
+#include "lib/units.h"
 #include "wire.h"
 
 static int send_all(struct perf_link *link, const uint8_t *data, size_t size)

@@ -19,7 +19,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "lib/error.h"
 
 #define PERF_PORT 15445
 #define PERF_MAGIC "smbperf1"

@@ -6,7 +6,7 @@
 #ifndef CTL_COMMANDS_PRINT_PRINT_H
 #define CTL_COMMANDS_PRINT_PRINT_H
 
-#include "common/data.h"
+#include "lib/json.h"
 
 enum style {
 	STYLE_TEXT, /* also flags, and arrays of text */

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "common/util.h"
+#include "lib/util.h"
 #include "print.h"
 
 static void write_json(struct json_object *data, bool indent)

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/escape.h"
-#include "common/settings.h"
-#include "common/units.h"
+#include "lib/escape.h"
+#include "lib/settings.h"
+#include "lib/units.h"
 #include "print.h"
 
 #define CELL_SIZE 1024

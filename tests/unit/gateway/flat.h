@@ -7,7 +7,7 @@
 #ifndef TESTS_GATEWAY_FLAT_H
 #define TESTS_GATEWAY_FLAT_H
 
-#include "gateway/dialogue.h"
+#include "gateway/smb2/translate.h"
 
 #define FLAT_MEMORY_SIZE (1U << 20)
 #define FLAT_REGION_TOKEN 0x77

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <json.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "daemon/control.h"
+#include "daemon/http.h"
+#include "metrics/gateway.h"
+#include "daemon/log.h"
+#include "daemon/reconcile.h"
+#include "daemon/sockets.h"
+
+#define MAX_SCRAPERS 64U
+#define SCRAPER_TIMEOUT_SEC 10U
+
+struct exporter {
+	struct smbrdma_address address;
+	struct child child;
+	sd_event_source *source;
+	struct error error;
+};
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
+			       const char *text)
+{
+	struct MHD_Response *response = MHD_create_response_from_buffer(strlen(text), (void *)text,
+									MHD_RESPMEM_MUST_COPY);
+	enum MHD_Result result;
+
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, METRICS_CONTENT_TYPE);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static enum MHD_Result on_request(void *netlink, struct MHD_Connection *connection, const char *url,
+				  const char *method, const char *version, const char *upload,
+				  size_t *upload_size, void **state)
+{
+	enum MHD_Result result = MHD_NO;
+	struct json_object *status;
+	char *text = NULL;
+	size_t size;
+	FILE *out;
+
+	(void)version;
+	(void)upload;
+	(void)upload_size;
+	(void)state;
+	if (strcmp(method, MHD_HTTP_METHOD_GET) && strcmp(method, MHD_HTTP_METHOD_HEAD))
+		return respond(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
+	if (strcmp(url, "/metrics"))
+		return respond(connection, MHD_HTTP_NOT_FOUND, "See /metrics.\n");
+
+	out = open_memstream(&text, &size);
+	if (!out)
+		return MHD_NO;
+	control_status(&status);
+	exposition_write(out, netlink, status);
+	json_object_put(status);
+	if (!fclose(out))
+		result = respond(connection, MHD_HTTP_OK, text);
+	free(text);
+	return result;
+}
+
+static int run(int daemon_fd, int listener_fd, void *context)
+{
+	struct netlink *netlink = netlink_open();
+	char byte;
+
+	(void)context;
+	if (!netlink ||
+	    !MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, on_request, netlink,
+			      MHD_OPTION_LISTEN_SOCKET, listener_fd, MHD_OPTION_CONNECTION_LIMIT,
+			      MAX_SCRAPERS, MHD_OPTION_CONNECTION_TIMEOUT, SCRAPER_TIMEOUT_SEC,
+			      MHD_OPTION_END))
+		return EXIT_FAILURE;
+	while (read(daemon_fd, &byte, 1) < 0 && errno == EINTR)
+		;
+	return EXIT_SUCCESS;
+}
+
+static int on_death(sd_event_source *source, int fd, uint32_t events, void *daemon)
+{
+	(void)source;
+	(void)fd;
+	(void)events;
+	log_line(LOG_ERR, "the metrics server ended; starting another");
+	exporter_stop(daemon);
+	reconcile_later(daemon);
+	return 0;
+}
+
+static int start(struct daemon *daemon, struct exporter *exporter, struct error *error)
+{
+	const struct child_spec spec = {
+		.name = "smbdirect-http",
+		.extra_fd = socket_listen_tcp(&exporter->address, error),
+		.run = run,
+	};
+	int err;
+
+	if (spec.extra_fd < 0)
+		return spec.extra_fd;
+	err = child_start(&exporter->child, &spec, error);
+	close(spec.extra_fd);
+	if (!err)
+		sd_event_add_io(daemon->loop, &exporter->source, exporter->child.fd, EPOLLIN,
+				on_death, daemon);
+	return err;
+}
+
+bool exporter_reconcile(struct daemon *daemon)
+{
+	const struct smbrdma_address *address = &daemon->config->metrics;
+	struct exporter *exporter;
+	struct error error;
+
+	if (daemon->exporter && !address_equal(&daemon->exporter->address, address))
+		exporter_stop(daemon);
+	if (!address->family)
+		return true;
+	if (!daemon->exporter)
+		daemon->exporter = calloc(1, sizeof(*exporter));
+	exporter = daemon->exporter;
+	if (!exporter || exporter->child.pid)
+		return exporter;
+
+	exporter->address = *address;
+	if (!start(daemon, exporter, &error)) {
+		log_line(LOG_INFO, "serving http://%s/metrics", address_text(address));
+		return true;
+	}
+	error_set(&error, EIO, "metrics cannot be served: %s", error.text);
+	if (strcmp(error.text, exporter->error.text))
+		log_line(LOG_ERR, "%s", error.text);
+	exporter->error = error;
+	return false;
+}
+
+const char *exporter_error(const struct daemon *daemon)
+{
+	const struct exporter *exporter = daemon->exporter;
+
+	return exporter && !exporter->child.pid ? exporter->error.text : NULL;
+}
+
+void exporter_stop(struct daemon *daemon)
+{
+	struct exporter *exporter = daemon->exporter;
+
+	if (!exporter)
+		return;
+	sd_event_source_disable_unref(exporter->source);
+	child_stop(&exporter->child);
+	free(exporter);
+	daemon->exporter = NULL;
+}

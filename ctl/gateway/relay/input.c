@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <linux/smbrdma.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "gateway/relay/input.h"
+
+/* Less room than this is not worth a system call. */
+#define MIN_ROOM 4608
+/* Read beyond a large frame: enough to learn the next one's size, and little to copy. */
+#define LOOKAHEAD 512
+
+#define NETBIOS_KEEPALIVE 0x85
+
+static uint32_t frame_size(const uint8_t *prefix)
+{
+	return SMBRDMA_PREFIX_SIZE + (prefix[1] << 16 | prefix[2] << 8 | prefix[3]);
+}
+
+/* The size of the frame that is arriving, or 0 if that is not known yet. */
+static uint32_t awaited_size(const struct input *input)
+{
+	if (input->tail - input->head < SMBRDMA_PREFIX_SIZE)
+		return 0;
+	return frame_size(input->chunk->data + input->head);
+}
+
+uint32_t input_missing(const struct input *input)
+{
+	uint32_t size = awaited_size(input), held = input->tail - input->head;
+
+	return size > held ? size - held : 0;
+}
+
+bool input_needs_chunk(const struct input *input)
+{
+	const struct chunk *chunk = input->chunk;
+	uint32_t size;
+
+	if (!chunk)
+		return true;
+	/* A large chunk is for the frame at its start, and is free again sooner that way. */
+	if (chunk->class)
+		return input->head;
+	if (input->head == input->tail && chunk->references == 1)
+		return false;
+	size = awaited_size(input);
+	return input->head + (size ?: MIN_ROOM) > chunk->size;
+}
+
+static int make_room(struct input *input, struct pool *pool)
+{
+	uint32_t held = input->tail - input->head;
+	struct chunk *chunk;
+
+	if (!input_needs_chunk(input)) {
+		if (!held && input->chunk->references == 1)
+			input->head = input->tail = 0;
+		return 0;
+	}
+	chunk = pool_get(pool, awaited_size(input));
+	if (!chunk)
+		return -1;
+	if (input->chunk) {
+		memcpy(chunk->data, input->chunk->data + input->head, held);
+		chunk_put(input->chunk);
+	}
+	*input = (struct input){ .chunk = chunk, .tail = held };
+	return 0;
+}
+
+enum input_result input_read(struct input *input, struct pool *pool, int fd)
+{
+	uint32_t end;
+	ssize_t got;
+
+	if (make_room(input, pool))
+		return INPUT_ENDED;
+	end = input->chunk->size;
+	if (input->chunk->class && awaited_size(input) + LOOKAHEAD < end)
+		end = awaited_size(input) + LOOKAHEAD;
+
+	got = recv(fd, input->chunk->data + input->tail, end - input->tail, MSG_DONTWAIT);
+	if (got < 0)
+		return errno == EAGAIN || errno == EINTR ? INPUT_DRAINED : INPUT_ENDED;
+	if (!got) {
+		errno = 0;
+		return INPUT_ENDED;
+	}
+	input->tail += got;
+	return input->tail == end ? INPUT_FILLED : INPUT_DRAINED;
+}
+
+int input_take(struct input *input, uint8_t **frame)
+{
+	for (;;) {
+		uint32_t size = awaited_size(input);
+
+		if (!size)
+			return 0;
+		*frame = input->chunk->data + input->head;
+		/* TCP may carry these two, which mean nothing and which SMB Direct cannot. */
+		if (size == SMBRDMA_PREFIX_SIZE && (!**frame || **frame == NETBIOS_KEEPALIVE)) {
+			input->head += size;
+			continue;
+		}
+		if (**frame)
+			return -1;
+		if (input->tail - input->head < size)
+			return 0;
+		input->head += size;
+		return size;
+	}
+}
+
+void input_trim(struct input *input)
+{
+	if (input->head == input->tail)
+		input_destroy(input);
+}
+
+void input_destroy(struct input *input)
+{
+	if (input->chunk)
+		chunk_put(input->chunk);
+	*input = (struct input){};
+}

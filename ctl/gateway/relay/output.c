@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "gateway/relay/splice.h"
+#include "gateway/relay/output.h"
+
+#define MAX_VECTORS 128
+
+enum progress {
+	FAILED = -1,
+	WAITING,
+	ADVANCED
+};
+
+void output_init(struct output *output)
+{
+	*output = (struct output){};
+	TAILQ_INIT(&output->queue);
+}
+
+void output_destroy(struct output *output)
+{
+	piece_list_destroy(&output->queue);
+	output->count = 0;
+}
+
+void output_add(struct output *output, struct piece *piece)
+{
+	TAILQ_INSERT_TAIL(&output->queue, piece, link);
+	output->count++;
+}
+
+static void consume(struct output *output, size_t length)
+{
+	struct piece *piece = TAILQ_FIRST(&output->queue), *next;
+
+	for (; length && length >= piece->length; piece = next) {
+		next = TAILQ_NEXT(piece, link);
+		length -= piece->length;
+		TAILQ_REMOVE(&output->queue, piece, link);
+		output->count--;
+		piece_destroy(piece);
+	}
+	if (length) {
+		piece->data += length;
+		piece->length -= length;
+		piece->invalidates = false;
+	}
+}
+
+static enum progress after_error(struct output *output)
+{
+	output->blocked = errno == EAGAIN;
+	return output->blocked ? WAITING : FAILED;
+}
+
+static enum progress after_send(struct output *output, ssize_t sent, size_t offered)
+{
+	if (sent < 0)
+		return after_error(output);
+	consume(output, sent);
+	output->blocked = (size_t)sent < offered;
+	return ADVANCED;
+}
+
+/* Returns how many pieces from the head can go in one call. */
+static size_t gather(const struct output *output, struct iovec *vectors, int *flags)
+{
+	const struct piece *piece = TAILQ_FIRST(&output->queue);
+	size_t count = 0, in_whole_frames = 0;
+
+	for (; piece && count < MAX_VECTORS; piece = TAILQ_NEXT(piece, link)) {
+		/* A header without its data would only wake the server for nothing. */
+		if (piece->kind != PIECE_BYTES || (count && piece->invalidates))
+			return in_whole_frames;
+		if (piece->lent) {
+			*flags |= MSG_MORE;
+			break;
+		}
+		vectors[count++] = (struct iovec){ piece->data, piece->length };
+		if (piece->ends_frame)
+			in_whole_frames = count;
+	}
+	return count;
+}
+
+static enum progress send_bytes(struct output *output, int fd)
+{
+	const struct piece *first = TAILQ_FIRST(&output->queue);
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(first->token))];
+	} control = {};
+	struct iovec vectors[MAX_VECTORS];
+	int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+	struct msghdr message = { .msg_iov = vectors,
+				  .msg_iovlen = gather(output, vectors, &flags) };
+	size_t total = 0;
+
+	if (!message.msg_iovlen)
+		return WAITING;
+	if (first->invalidates) {
+		control.header.cmsg_level = SOL_SMBRDMA;
+		control.header.cmsg_type = SMBRDMA_CM_INVALIDATE;
+		control.header.cmsg_len = CMSG_LEN(sizeof(first->token));
+		memcpy(CMSG_DATA(&control.header), &first->token, sizeof(first->token));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	for (size_t i = 0; i < message.msg_iovlen; i++)
+		total += vectors[i].iov_len;
+
+	return after_send(output, sendmsg(fd, &message, flags), total);
+}
+
+static enum progress send_lent(struct output *output, int fd)
+{
+	const struct piece *piece = TAILQ_FIRST(&output->queue);
+	size_t offered = piece->length;
+	ssize_t sent = lend(fd, piece->data, &offered);
+
+	return after_send(output, sent, offered);
+}
+
+static enum progress place(struct output *output, struct transfers *transfers)
+{
+	struct piece *piece = TAILQ_FIRST(&output->queue);
+	struct piece *frame = TAILQ_NEXT(piece, link);
+
+	if (transfers_are_full(transfers))
+		return WAITING;
+	/* What follows a placement starts a frame, so this asks whether it is a whole one. */
+	if (frame && !frame->ends_frame)
+		frame = NULL;
+	if (transfers_place(transfers, &output->queue, piece, frame))
+		return after_error(output);
+	output->count--;
+	if (frame)
+		consume(output, frame->length);
+	return ADVANCED;
+}
+
+int output_flush(struct output *output, int fd, struct transfers *transfers)
+{
+	enum progress progress = ADVANCED;
+
+	while (progress == ADVANCED && output->count && !output->blocked) {
+		const struct piece *first = TAILQ_FIRST(&output->queue);
+
+		if (first->kind == PIECE_PLACE)
+			progress = place(output, transfers);
+		else if (first->kind == PIECE_BYTES && first->lent)
+			progress = send_lent(output, fd);
+		else
+			progress = send_bytes(output, fd);
+	}
+	return progress == FAILED ? -1 : 0;
+}

@@ -1,0 +1,528 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sockets are polled by level, and what they are polled for changes only under
+ * back-pressure, so a steady stream costs one read and one write each way.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "lib/names.h"
+#include "gateway/relay/relay.h"
+
+#define MIB (1024 * 1024)
+#define FLOW_MEMORY (16 * MIB)
+/* A connector's requests keep their buffers until they are answered. */
+#define EXPOSED_MEMORY (64 * MIB)
+
+#define MIN_LOW_WATER (128 * 1024)
+
+#define DEADLINE_SEC 10
+#define LINGER_SEC 3
+#define IDLE_SEC 2
+/* Lets other connections have their turn. */
+#define MAX_READS_AT_ONCE 4
+
+static bool is_listener(const struct relay *relay)
+{
+	return relay->client == &relay->rdma;
+}
+
+static void report(struct relay *relay, enum report_type type, const void *data, size_t size)
+{
+	struct report report = { .tag = relay->tag, .type = type };
+
+	if (size)
+		memcpy(&report.fault, data, size);
+	send(relay->report_fd, &report, sizeof(report), MSG_NOSIGNAL);
+}
+
+static void enter(struct relay *relay, enum relay_state state, unsigned int seconds)
+{
+	relay->state = state;
+	relay->seconds_left = seconds;
+}
+
+static int read_info(const struct relay *relay, struct smbrdma_info *info)
+{
+	socklen_t size = sizeof(*info);
+
+	*info = (struct smbrdma_info){};
+	return getsockopt(relay->rdma.fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, info, &size);
+}
+
+/* Records that @side has ended, with @err or 0. */
+static void blame(struct side *side, int err)
+{
+	struct relay *relay = side->relay;
+	enum gateway_reason reason = GATEWAY_REASON_SERVER_CLOSED;
+	struct smbrdma_info info;
+
+	side->hung_up = true;
+	if (side == relay->client)
+		reason = GATEWAY_REASON_CLIENT_CLOSED;
+	else if (relay->state == RELAY_CONNECTING)
+		reason = GATEWAY_REASON_SERVER_UNREACHABLE;
+
+	if (side == &relay->tcp || read_info(relay, &info) ||
+	    info.reason == SMBRDMA_REASON_PEER_CLOSE) {
+		fault_set(&relay->fault, reason, "%s", err ? strerror(err) : "closed");
+		return;
+	}
+	if (reason != GATEWAY_REASON_SERVER_UNREACHABLE)
+		reason = GATEWAY_REASON_TRANSPORT_FAILED;
+	if (info.reason == SMBRDMA_REASON_NONE)
+		fault_set(&relay->fault, reason, "%s", strerror(err));
+	else
+		fault_set(&relay->fault, reason, "%s: %s", reason_name(info.reason),
+			  reason_meaning(info.reason));
+}
+
+/* What it sent first, such as a refusal, is still to be read; its end of file follows. */
+static void hang_up(struct side *side)
+{
+	side->hung_up = true;
+	if (!side->relay->seconds_left)
+		side->relay->seconds_left = DEADLINE_SEC;
+}
+
+static void rdma_call_failed(struct relay *relay)
+{
+	struct smbrdma_info info;
+	int err = errno;
+
+	/* A failed pin has its own fault, and leaves the rest of the output undeliverable. */
+	if (!relay->fault.set && !read_info(relay, &info) && info.reason != SMBRDMA_REASON_NONE)
+		hang_up(&relay->rdma);
+	else
+		blame(&relay->rdma, err);
+}
+
+static void collect(struct relay *relay)
+{
+	if (relay->transfers.started && transfers_collect(&relay->transfers))
+		rdma_call_failed(relay);
+}
+
+static bool wants_input(const struct side *side)
+{
+	const struct relay *relay = side->relay;
+
+	if (relay->state == RELAY_LINGERING)
+		return true;
+	if (relay->fault.set || side->from->paused)
+		return false;
+	return relay->state == RELAY_RUNNING ||
+	       (relay->state == RELAY_DRAINING && side == relay->server);
+}
+
+static void flush(struct relay *relay)
+{
+	struct side *rdma = &relay->rdma, *tcp = &relay->tcp;
+
+	if (!rdma->hung_up && (transfers_start_fetches(&relay->transfers) ||
+			       output_flush(&rdma->to->output, rdma->fd, &relay->transfers)))
+		rdma_call_failed(relay);
+	if (!tcp->hung_up && output_flush(&tcp->to->output, tcp->fd, NULL))
+		hang_up(tcp);
+}
+
+static bool can_resume(const struct flow *flow)
+{
+	return flow->paused && !flow_is_full(flow);
+}
+
+static void pump(struct relay *relay)
+{
+	do {
+		flow_translate(&relay->requests);
+		flow_translate(&relay->replies);
+		flush(relay);
+	} while (!relay->fault.set &&
+		 (can_resume(&relay->requests) || can_resume(&relay->replies)));
+}
+
+static void receive(struct side *side)
+{
+	struct relay *relay = side->relay;
+	struct flow *flow = side->from;
+
+	for (int i = 0; i < MAX_READS_AT_ONCE && wants_input(side); i++) {
+		enum input_result result;
+
+		/* Finished placements wake nobody; they are collected when their room is needed. */
+		if (side == &relay->tcp && input_needs_chunk(&flow->input))
+			collect(relay);
+		result = input_read(&flow->input, &flow->pool, side->fd);
+		if (result == INPUT_ENDED)
+			blame(side, errno);
+		if (result != INPUT_FILLED)
+			return;
+		flow_translate(flow);
+	}
+}
+
+static void watch(struct side *side, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.ptr = side };
+	int operation = !events ? EPOLL_CTL_DEL : side->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+	if (events == side->events)
+		return;
+	if (!epoll_ctl(side->relay->epoll_fd, operation, side->fd, &event)) {
+		side->events = events;
+		return;
+	}
+	fault_set(&side->relay->fault, GATEWAY_REASON_NO_RESOURCES, "cannot poll: %s",
+		  strerror(errno));
+}
+
+static bool needs_completions(const struct relay *relay)
+{
+	const struct transfers *transfers = &relay->transfers;
+
+	return transfers->fetching || transfers_are_full(transfers) ||
+	       (transfers->started && (relay->replies.paused || relay->state == RELAY_FLUSHING));
+}
+
+static uint32_t wanted_events(const struct side *side)
+{
+	const struct relay *relay = side->relay;
+	uint32_t events = wants_input(side) ? EPOLLIN : 0;
+
+	if (side->hung_up)
+		return events;
+	events |= EPOLLRDHUP;
+	if (side->to->output.blocked || (relay->state == RELAY_CONNECTING && side == relay->server))
+		events |= EPOLLOUT;
+	if (side == &relay->rdma && relay->watch_completions)
+		events |= EPOLLPRI;
+	return events;
+}
+
+/* Sleeps through a large frame, rather than wake for each segment of it. */
+static void set_low_water(struct relay *relay)
+{
+	int missing = input_missing(&relay->tcp.from->input);
+
+	if (missing < MIN_LOW_WATER || relay->fault.set)
+		missing = 0;
+	if (missing != relay->low_water)
+		setsockopt(relay->tcp.fd, SOL_SOCKET, SO_RCVLOWAT, &missing, sizeof(missing));
+	relay->low_water = missing;
+}
+
+static void close_side(struct side *side)
+{
+	watch(side, 0);
+	close(side->fd);
+	side->fd = -1;
+	side->hung_up = true;
+}
+
+static void finish(struct relay *relay)
+{
+	const struct breaks *breaks = &relay->dialogue.breaks;
+
+	close_side(&relay->tcp);
+	enter(relay, RELAY_GONE, 0);
+	if (relay->identified && relay->fault.reason != GATEWAY_REASON_SERVER_CLOSED) {
+		for (unsigned int i = 0; i < breaks->count; i++)
+			report(relay, REPORT_LOST_BREAK, breaks->entries[i].message,
+			       SMB2_LEASE_BREAK_SIZE);
+	}
+	report(relay, REPORT_GONE, NULL, 0);
+}
+
+static void reset_on_close(const struct side *side)
+{
+	const struct linger reset = { .l_onoff = 1 };
+
+	setsockopt(side->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+}
+
+/* An orderly close would then wait for the peer, and the whole worker with it. */
+static bool peer_has_our_memory(const struct relay *relay)
+{
+	return relay->transfers.started || (!is_listener(relay) && relay->dialogue.requests.count);
+}
+
+/*
+ * Closing TCP with input unread would reset it and could lose our last frames.
+ * The server's own close must also arrive before its routing rule is removed.
+ */
+static void start_lingering(struct relay *relay)
+{
+	if (peer_has_our_memory(relay))
+		reset_on_close(&relay->rdma);
+	close_side(&relay->rdma);
+	set_low_water(relay);
+	shutdown(relay->tcp.fd, SHUT_WR);
+	relay->tcp.hung_up = true;
+	enter(relay, RELAY_LINGERING, LINGER_SEC);
+	flow_discard(relay->tcp.from);
+	watch(&relay->tcp, EPOLLIN);
+}
+
+static void linger(struct relay *relay)
+{
+	struct flow *flow = relay->tcp.from;
+
+	if (input_read(&flow->input, &flow->pool, relay->tcp.fd) == INPUT_ENDED)
+		finish(relay);
+	else
+		flow_discard(flow);
+}
+
+static void stop_lingering(struct relay *relay)
+{
+	reset_on_close(&relay->tcp);
+	finish(relay);
+}
+
+static bool is_flushed(const struct relay *relay)
+{
+	const struct side *rdma = &relay->rdma, *tcp = &relay->tcp;
+
+	if (!rdma->hung_up && (rdma->to->output.count || relay->transfers.started))
+		return false;
+	/* Whatever else is queued for TCP waits for fetches that will never come. */
+	return tcp->hung_up || !tcp->to->output.blocked;
+}
+
+static bool is_drained(const struct relay *relay)
+{
+	const struct dialogue *dialogue = &relay->dialogue;
+
+	return !dialogue->unanswered && !relay->requests.paused &&
+	       (!dialogue->opaque || relay->seconds_idle >= IDLE_SEC);
+}
+
+/* Takes every step that is now possible, and polls for what the next one needs. */
+static void advance(struct relay *relay)
+{
+	if (relay->state >= RELAY_LINGERING)
+		return;
+	pump(relay);
+
+	if (relay->dialogue.authenticated && !relay->identified && is_listener(relay)) {
+		relay->identified = true;
+		report(relay, REPORT_AUTHENTICATED, relay->dialogue.client_guid, SMB2_GUID_SIZE);
+	}
+	if (relay->state == RELAY_DRAINING && relay->client->hung_up)
+		blame(relay->client, 0);
+	if (relay->state == RELAY_DRAINING && is_drained(relay))
+		fault_set(&relay->fault, relay->drain_reason, "every request was answered");
+	if (relay->fault.set && relay->state < RELAY_FLUSHING) {
+		report(relay, REPORT_ENDED, &relay->fault, sizeof(relay->fault));
+		enter(relay, RELAY_FLUSHING, DEADLINE_SEC);
+	}
+	if (relay->state == RELAY_FLUSHING && is_flushed(relay)) {
+		start_lingering(relay);
+		return;
+	}
+
+	set_low_water(relay);
+	relay->watch_completions |= needs_completions(relay);
+	watch(&relay->rdma, wanted_events(&relay->rdma));
+	watch(&relay->tcp, wanted_events(&relay->tcp));
+}
+
+static void start_running(struct relay *relay)
+{
+	struct dialogue *dialogue = &relay->dialogue;
+	struct smbrdma_info info;
+
+	if (read_info(relay, &info)) {
+		blame(&relay->rdma, errno);
+		return;
+	}
+	dialogue->max_transfer = info.max_read_write_size;
+	dialogue->placement_threshold = info.placement_threshold;
+	dialogue->max_request = dialogue->max_reply = SMBRDMA_MAX_MESSAGE;
+	if (info.max_send_message < SMBRDMA_MAX_MESSAGE)
+		*(is_listener(relay) ? &dialogue->max_reply :
+				       &dialogue->max_request) = info.max_send_message;
+	enter(relay, RELAY_RUNNING, 0);
+}
+
+static void handle_connecting(struct side *side, uint32_t events)
+{
+	struct relay *relay = side->relay;
+	socklen_t size = sizeof(int);
+	int err = 0;
+
+	/* A client that sent requests and left at once is owed their delivery. */
+	if (side == relay->client && is_listener(relay)) {
+		side->hung_up = true;
+		return;
+	}
+	if (events & (EPOLLERR | EPOLLHUP))
+		getsockopt(side->fd, SOL_SOCKET, SO_ERROR, &err, &size);
+	/* EPIPE and ECONNRESET mean that it did connect, and may have said something. */
+	if (side == relay->server &&
+	    (!err || (side == &relay->tcp && (err == EPIPE || err == ECONNRESET))))
+		start_running(relay);
+	else
+		blame(side, err);
+}
+
+void relay_handle(struct side *side, uint32_t events)
+{
+	struct relay *relay = side->relay;
+
+	/* An earlier event of the same batch may have closed it. */
+	if (side->fd < 0)
+		return;
+	relay->seconds_idle = 0;
+	if (relay->state == RELAY_LINGERING) {
+		linger(relay);
+		return;
+	}
+	if (relay->state == RELAY_CONNECTING) {
+		handle_connecting(side, events);
+		advance(relay);
+		return;
+	}
+
+	if (events & EPOLLOUT)
+		side->to->output.blocked = false;
+	if (side == &relay->rdma && events & (EPOLLPRI | EPOLLHUP | EPOLLERR | EPOLLRDHUP)) {
+		/* Leave it on between WRITEs, and turn it off once it wakes us for nothing. */
+		relay->watch_completions = needs_completions(relay);
+		collect(relay);
+	}
+	if (events & (EPOLLHUP | EPOLLERR | EPOLLRDHUP))
+		hang_up(side);
+	if (events & (EPOLLIN | EPOLLHUP | EPOLLERR | EPOLLRDHUP))
+		receive(side);
+	advance(relay);
+}
+
+static void expire(struct relay *relay)
+{
+	switch (relay->state) {
+	case RELAY_CONNECTING:
+		blame(relay->server, ETIMEDOUT);
+		break;
+	case RELAY_RUNNING:
+		blame(relay->client->hung_up ? relay->client : relay->server, 0);
+		break;
+	case RELAY_DRAINING:
+		fault_set(&relay->fault, relay->drain_reason, "%zu requests were still unanswered",
+			  relay->dialogue.unanswered);
+		relay->rdma.hung_up = relay->tcp.hung_up = true;
+		break;
+	case RELAY_FLUSHING:
+		start_lingering(relay);
+		break;
+	case RELAY_LINGERING:
+		stop_lingering(relay);
+		break;
+	case RELAY_GONE:
+		break;
+	}
+}
+
+void relay_tick(struct relay *relay)
+{
+	breaks_age(&relay->dialogue.breaks);
+	pool_tick(&relay->requests.pool);
+	pool_tick(&relay->replies.pool);
+	if (++relay->seconds_idle >= IDLE_SEC && relay->state < RELAY_FLUSHING) {
+		collect(relay);
+		flow_trim(&relay->requests);
+		flow_trim(&relay->replies);
+	}
+	if (relay->seconds_left && !--relay->seconds_left)
+		expire(relay);
+	advance(relay);
+}
+
+void relay_drain(struct relay *relay, enum gateway_reason reason)
+{
+	if (relay->state >= RELAY_DRAINING)
+		return;
+	relay->drain_reason = reason;
+	if (relay->state == RELAY_CONNECTING)
+		fault_set(&relay->fault, reason, "it had not reached the server");
+	else
+		enter(relay, RELAY_DRAINING, DEADLINE_SEC);
+	advance(relay);
+}
+
+void relay_send_break(struct relay *relay, const uint8_t *lease_break)
+{
+	if (relay->state == RELAY_CONNECTING || relay->fault.set)
+		return;
+	relay->dialogue.counters[GATEWAY_COUNTER_REROUTED_BREAKS]++;
+	flow_inject(&relay->replies, lease_break, SMB2_LEASE_BREAK_SIZE);
+	advance(relay);
+}
+
+static void init_flow(struct relay *relay, struct flow *flow, struct account *account, size_t limit)
+{
+	flow->is_requests = flow == &relay->requests;
+	flow->dialogue = &relay->dialogue;
+	flow->transfers = &relay->transfers;
+	flow->pool = (struct pool){
+		.rdma_fd = &relay->rdma.fd,
+		.fault = &relay->fault,
+		.gauge = &account->memory,
+		.limit = limit,
+	};
+	output_init(&flow->output);
+}
+
+struct relay *relay_create(const struct order *order, int client_fd, int server_fd,
+			   struct account *account, int epoll_fd, int report_fd)
+{
+	bool listener = order->start.role == RELAY_LISTENER;
+	struct relay *relay = calloc(1, sizeof(*relay));
+
+	if (!relay)
+		return NULL;
+	relay->tag = order->tag;
+	relay->epoll_fd = epoll_fd;
+	relay->report_fd = report_fd;
+	relay->client = listener ? &relay->rdma : &relay->tcp;
+	relay->server = listener ? &relay->tcp : &relay->rdma;
+	*relay->client = (struct side){
+		.relay = relay,
+		.fd = client_fd,
+		.from = &relay->requests,
+		.to = &relay->replies,
+	};
+	*relay->server = (struct side){
+		.relay = relay,
+		.fd = server_fd,
+		.from = &relay->replies,
+		.to = &relay->requests,
+	};
+	relay->dialogue.translator = listener ? &listener_translator : &connector_translator;
+	relay->dialogue.fault = &relay->fault;
+	relay->dialogue.counters = account->counters;
+	transfers_init(&relay->transfers, &relay->rdma.fd);
+	init_flow(relay, &relay->requests, account, listener ? FLOW_MEMORY : EXPOSED_MEMORY);
+	init_flow(relay, &relay->replies, account, FLOW_MEMORY);
+
+	/* The transport has a deadline of its own for connecting. */
+	enter(relay, RELAY_CONNECTING, listener ? DEADLINE_SEC : 0);
+	advance(relay);
+	return relay;
+}
+
+void relay_destroy(struct relay *relay)
+{
+	dialogue_destroy(&relay->dialogue);
+	transfers_destroy(&relay->transfers);
+	output_destroy(&relay->requests.output);
+	output_destroy(&relay->replies.output);
+	input_destroy(&relay->requests.input);
+	input_destroy(&relay->replies.input);
+	pool_trim(&relay->requests.pool);
+	pool_trim(&relay->replies.pool);
+	free(relay);
+}

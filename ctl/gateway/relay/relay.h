@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One connection through the gateway: an SMB Direct socket, a TCP socket, and a
+ * flow each way. A listener and a connector differ only in which socket is the
+ * client's, and in their translator.
+ */
+#ifndef CTL_GATEWAY_RELAY_H
+#define CTL_GATEWAY_RELAY_H
+
+#include "gateway/relay/flow.h"
+#include "gateway/relay/ipc.h"
+
+enum relay_state {
+	RELAY_CONNECTING, /* to the server */
+	RELAY_RUNNING,
+	RELAY_DRAINING, /* no new requests; those in flight may finish */
+	RELAY_FLUSHING, /* it has ended; what was translated is still being sent */
+	RELAY_LINGERING, /* only TCP is open, until its peer closes too */
+	RELAY_GONE,
+};
+
+/* A socket. Its address is the data of its epoll events. */
+struct side {
+	struct relay *relay;
+	int fd;
+	struct flow *from, *to;
+	uint32_t events; /* registered with epoll; 0 if it is not */
+	bool hung_up; /* nothing more can be written to it */
+};
+
+struct relay {
+	LIST_ENTRY(relay) link;
+	uint64_t tag;
+	int epoll_fd, report_fd;
+
+	enum relay_state state;
+	unsigned int seconds_left; /* in this state; 0 if there is no deadline */
+	unsigned int seconds_idle;
+	enum gateway_reason drain_reason;
+	struct fault fault;
+	bool identified; /* the daemon knows its client */
+	bool watch_completions;
+	int low_water; /* SO_RCVLOWAT of the TCP socket, or 0 for the default */
+
+	struct side rdma, tcp;
+	struct side *client, *server;
+	struct flow requests, replies;
+	struct dialogue dialogue;
+	struct transfers transfers;
+};
+
+/* Owns the sockets, unless it returns NULL. */
+struct relay *relay_create(const struct order *order, int client_fd, int server_fd,
+			   struct account *account, int epoll_fd, int report_fd);
+/* For a relay that is RELAY_GONE, as any of the calls below can leave it. */
+void relay_destroy(struct relay *relay);
+
+void relay_handle(struct side *side, uint32_t events);
+/* Call once a second. */
+void relay_tick(struct relay *relay);
+void relay_drain(struct relay *relay, enum gateway_reason reason);
+void relay_send_break(struct relay *relay, const uint8_t *lease_break);
+
+#endif
