@@ -61,14 +61,14 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static void put_group(struct json_object *object, const struct histogram *histogram)
 {
-	data_put_text(object, "operation", op_name(histogram->key.kind));
+	json_set_text(object, "operation", op_name(histogram->key.kind));
 	if (grouped(BY_SIZE))
-		data_put_number(object, "max-size", 1ULL << histogram->key.size_order);
+		json_set_number(object, "max-size", 1ULL << histogram->key.size_order);
 	if (grouped(BY_CONNECTION))
 		put_conn(object, &conns_get(histogram->key.conn)->info);
-	data_put_number(object, "bytes", histogram->bytes);
-	data_put_number(object, "untimed", histogram->untimed);
-	data_put_number(object, "failed", histogram->failed);
+	json_set_number(object, "bytes", histogram->bytes);
+	json_set_number(object, "untimed", histogram->untimed);
+	json_set_number(object, "failed", histogram->failed);
 	put_histogram(object, histogram);
 }
 
@@ -90,15 +90,14 @@ static void print_group(const struct histogram *histogram)
 
 static void report(const struct report *report)
 {
-	struct json_object *groups = report->json ?
-					     data_put(report->json, "histograms", data_array()) :
-					     NULL;
+	struct json_object *groups =
+		report->json ? json_set(report->json, "histograms", json_new_array()) : NULL;
 	struct histogram histogram;
 	size_t position = 0;
 
 	while (tally_next(report->tally, &position, &histogram)) {
 		if (groups)
-			put_group(data_append(groups, data_object()), &histogram);
+			put_group(json_append(groups, json_new_object()), &histogram);
 		else
 			print_group(&histogram);
 	}

@@ -49,13 +49,13 @@ static void put_end(const struct conn_event *end)
 	struct json_object *line = line_begin("end", end->time), *counters;
 
 	put_conn(line, &end->info);
-	data_put_number(line, "nsec", end->info.age_nsec);
-	data_put_number(line, "bytes-out", bytes_out(end->counters));
-	data_put_number(line, "bytes-in", bytes_in(end->counters));
-	data_put_text(line, "reason", reason_name(end->info.reason));
-	counters = data_put(line, "counters", data_object());
+	json_set_number(line, "nsec", end->info.age_nsec);
+	json_set_number(line, "bytes-out", bytes_out(end->counters));
+	json_set_number(line, "bytes-in", bytes_in(end->counters));
+	json_set_text(line, "reason", reason_name(end->info.reason));
+	counters = json_set(line, "counters", json_new_object());
 	for (unsigned int i = SMBRDMA_COUNTER_UNSPEC + 1; i < SMBRDMA_NR_COUNTERS; i++)
-		data_put_number(counters, counter_name(i), end->counters[i]);
+		json_set_number(counters, counter_name(i), end->counters[i]);
 	line_end(line);
 }
 
@@ -94,7 +94,7 @@ static void conn_end(const struct conn_event *end)
 static void report(const struct report *report)
 {
 	struct json_object *reasons = report->json ?
-					      data_put(report->json, "reasons", data_object()) :
+					      json_set(report->json, "reasons", json_new_object()) :
 					      NULL;
 	const __u64 *ends = report->summary ? total_ends : interval_ends;
 	bool any = false;
@@ -103,7 +103,7 @@ static void report(const struct report *report)
 		if (!ends[reason])
 			continue;
 		if (reasons)
-			data_put_number(reasons, reason_name(reason), ends[reason]);
+			json_set_number(reasons, reason_name(reason), ends[reason]);
 		else
 			printf("%8llu %-20s %s\n", ends[reason], reason_name(reason),
 			       reason_meaning(reason));

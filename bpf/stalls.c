@@ -111,11 +111,11 @@ static const char *task_name(__u32 pid, char *name)
 static void put_stall(struct json_object *object, const struct event *stall, bool ongoing)
 {
 	put_conn(object, &conns_get(stall->conn)->info);
-	data_put_text(object, "cause", stall_name(stall->kind));
-	data_put_number(object, "nsec", stall->nsec);
+	json_set_text(object, "cause", stall_name(stall->kind));
+	json_set_number(object, "nsec", stall->nsec);
 	json_object_object_add(object, "ongoing", checked(json_object_new_boolean(ongoing)));
-	data_put_number(object, "pid", stall->pid);
-	data_put_text(object, "task", task_name(stall->pid, (char[TASK_NAME_SIZE]){}));
+	json_set_number(object, "pid", stall->pid);
+	json_set_text(object, "task", task_name(stall->pid, (char[TASK_NAME_SIZE]){}));
 }
 
 static void print_stall(const struct event *stall, bool ongoing)
@@ -195,7 +195,7 @@ static void report_ongoing(struct json_object *stalls)
 			if (!find_ongoing(conn, cause, &stall))
 				continue;
 			if (stalls)
-				put_stall(data_append(stalls, data_object()), &stall, true);
+				put_stall(json_append(stalls, json_new_object()), &stall, true);
 			else
 				print_stall(&stall, true);
 		}
@@ -204,7 +204,7 @@ static void report_ongoing(struct json_object *stalls)
 
 static void put_group(struct json_object *object, const struct histogram *histogram)
 {
-	data_put_text(object, "cause", stall_name(histogram->key.kind));
+	json_set_text(object, "cause", stall_name(histogram->key.kind));
 	if (by_conn)
 		put_conn(object, &conns_get(histogram->key.conn)->info);
 	put_histogram(object, histogram);
@@ -222,22 +222,21 @@ static void print_group(const struct histogram *histogram)
 
 static void report(const struct report *report)
 {
-	struct json_object *groups = report->json ?
-					     data_put(report->json, "histograms", data_array()) :
-					     NULL;
+	struct json_object *groups =
+		report->json ? json_set(report->json, "histograms", json_new_array()) : NULL;
 	struct histogram histogram;
 	size_t position = 0;
 
 	while (tally_next(report->tally, &position, &histogram)) {
 		if (groups)
-			put_group(data_append(groups, data_object()), &histogram);
+			put_group(json_append(groups, json_new_object()), &histogram);
 		else
 			print_group(&histogram);
 	}
 	if (!groups && !position)
 		puts("No stall ended.");
 	heading_due = true;
-	report_ongoing(report->json ? data_put(report->json, "ongoing", data_array()) : NULL);
+	report_ongoing(report->json ? json_set(report->json, "ongoing", json_new_array()) : NULL);
 }
 
 static const struct tool tool = {

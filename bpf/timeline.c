@@ -103,15 +103,15 @@ static void conn_end(const struct conn_event *end)
 /* What began before the recording is cut off at its start. */
 static struct json_object *entry_begin(const char *phase, const char *name, __u64 conn, __u64 time)
 {
-	struct json_object *entry = data_object();
+	struct json_object *entry = json_new_object();
 	__u64 nsec = time > origin ? time - origin : 0;
 	char usec[32];
 
 	snprintf(usec, sizeof(usec), "%llu.%03llu", nsec / 1000, nsec % 1000);
-	data_put_text(entry, "ph", phase);
-	data_put_text(entry, "name", name);
-	data_put_number(entry, "pid", conn);
-	data_put_number(entry, "tid", conn);
+	json_set_text(entry, "ph", phase);
+	json_set_text(entry, "name", name);
+	json_set_number(entry, "pid", conn);
+	json_set_number(entry, "tid", conn);
 	json_object_object_add(entry, "ts", checked(json_object_new_double_s(nsec / 1e3, usec)));
 	return entry;
 }
@@ -140,20 +140,20 @@ static void write_slice(const struct event *event, const char *category, const c
 	snprintf(id, sizeof(id), "0x%llx", ++nr_slices);
 	json_object_object_add(edges[0], "args", args);
 	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
-		data_put_text(edges[i], "cat", category);
-		data_put_text(data_put(edges[i], "id2", data_object()), "local", id);
+		json_set_text(edges[i], "cat", category);
+		json_set_text(json_set(edges[i], "id2", json_new_object()), "local", id);
 		entry_end(edges[i]);
 	}
 }
 
 static void write_stall(const struct event *stall, bool ongoing)
 {
-	struct json_object *args = data_object();
+	struct json_object *args = json_new_object();
 	char name[64];
 
 	snprintf(name, sizeof(name), "stall: %s", stall_name(stall->kind));
-	data_put_number(args, "pid", stall->pid);
-	data_put_number(args, "nsec", stall->nsec);
+	json_set_number(args, "pid", stall->pid);
+	json_set_number(args, "nsec", stall->nsec);
 	json_object_object_add(args, "ongoing", checked(json_object_new_boolean(ongoing)));
 	write_slice(stall, "stall", name, args);
 }
@@ -165,10 +165,10 @@ static void write_operation(const struct event *event)
 	/* It was posted before the recording, and its start is unknown. */
 	if (!event->nsec)
 		return;
-	args = data_object();
-	data_put_number(args, "bytes", event->op.bytes);
+	args = json_new_object();
+	json_set_number(args, "bytes", event->op.bytes);
 	if (event->op.error)
-		data_put_text(args, "error", strerror(event->op.error));
+		json_set_text(args, "error", strerror(event->op.error));
 	write_slice(event, "operation", op_name(event->kind), args);
 }
 
@@ -179,17 +179,17 @@ static void write_instant(const char *prefix, const char *detail, __u64 conn, __
 
 	snprintf(name, sizeof(name), "%s: %s", prefix, detail);
 	entry = entry_begin("i", name, conn, time);
-	data_put_text(entry, "s", "p");
+	json_set_text(entry, "s", "p");
 	entry_end(entry);
 }
 
 static void write_credits(const struct event *event)
 {
 	struct json_object *entry = entry_begin("C", "credits", event->conn, event->time);
-	struct json_object *args = data_put(entry, "args", data_object());
+	struct json_object *args = json_set(entry, "args", json_new_object());
 
-	data_put_number(args, "send", event->credits.send);
-	data_put_number(args, "receive", event->credits.receive);
+	json_set_number(args, "send", event->credits.send);
+	json_set_number(args, "receive", event->credits.receive);
 	entry_end(entry);
 }
 
@@ -197,7 +197,7 @@ static void write_window(const struct event *event)
 {
 	struct json_object *entry = entry_begin("C", "window", event->conn, event->time);
 
-	data_put_number(data_put(entry, "args", data_object()), "credits", event->window);
+	json_set_number(json_set(entry, "args", json_new_object()), "credits", event->window);
 	entry_end(entry);
 }
 
@@ -252,13 +252,13 @@ static void finish_track(struct conn *conn)
 		return;
 	snprintf(name, sizeof(name), "connection %llu (%s)", info->id, address_text(&info->peer));
 	entry = entry_begin("M", "process_name", info->id, origin);
-	data_put_text(data_put(entry, "args", data_object()), "name", name);
+	json_set_text(json_set(entry, "args", json_new_object()), "name", name);
 	entry_end(entry);
 }
 
 static void write_trace(const struct report *report)
 {
-	struct json_object *notes = data_object();
+	struct json_object *notes = json_new_object();
 	struct conn *conn;
 
 	origin = report->began;
@@ -268,7 +268,7 @@ static void write_trace(const struct report *report)
 	for (size_t i = 0; (conn = conns_at(i)); i++)
 		finish_track(conn);
 
-	data_put_number(notes, "monotonic-origin-nsec", origin);
+	json_set_number(notes, "monotonic-origin-nsec", origin);
 	json_object_object_add(notes, "truncated", checked(json_object_new_boolean(truncated)));
 	put_losses(notes, report->lost);
 	fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":%s}\n",

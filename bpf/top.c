@@ -207,22 +207,22 @@ static void put_row(struct json_object *object, const struct row *row)
 	struct json_object *stalled;
 
 	put_conn(object, info);
-	data_put_text(object, "state",
+	json_set_text(object, "state",
 		      row->live || row->conn->ended ? state_name(info->state) : NULL);
 	for (int kind = 0; kind < NR_TRAFFIC; kind++) {
-		data_put_number(object, counter_name(counters[kind].count),
+		json_set_number(object, counter_name(counters[kind].count),
 				row->traffic[kind].count);
-		data_put_number(object, counter_name(counters[kind].bytes),
+		json_set_number(object, counter_name(counters[kind].bytes),
 				row->traffic[kind].bytes);
 	}
-	stalled = data_put(object, "stalled-nsec", data_object());
+	stalled = json_set(object, "stalled-nsec", json_new_object());
 	for (int cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
-		data_put_number(stalled, stall_name(cause), row->stalled_nsec[cause]);
+		json_set_number(stalled, stall_name(cause), row->stalled_nsec[cause]);
 	if (!row->live)
 		return;
-	data_put_text(object, "owner", row->live->owner.name);
-	data_put_number(object, "send-credits", info->send_credits);
-	data_put_number(object, "receive-credits", info->receive_credits);
+	json_set_text(object, "owner", row->live->owner.name);
+	json_set_number(object, "send-credits", info->send_credits);
+	json_set_number(object, "receive-credits", info->receive_credits);
 }
 
 __attribute__((format(printf, 3, 4))) static void set_cell(struct libscols_line *line,
@@ -333,11 +333,11 @@ static void report(const struct report *report)
 		shown = nr_rows;
 
 	if (report->json) {
-		struct json_object *conns = data_put(report->json, "connections", data_array());
+		struct json_object *conns = json_set(report->json, "connections", json_new_array());
 
 		for (size_t i = 0; i < shown; i++)
-			put_row(data_append(conns, data_object()), rows[i]);
-		data_put_number(report->json, "not-shown", nr_rows - shown);
+			put_row(json_append(conns, json_new_object()), rows[i]);
+		json_set_number(report->json, "not-shown", nr_rows - shown);
 	} else if (nr_rows) {
 		print_table(rows, shown, (double)(report->ended - report->began) / NSEC_PER_SEC);
 		if (shown < nr_rows)

@@ -40,15 +40,15 @@ char *clock_format(__u64 time, char *text)
 
 struct json_object *line_begin(const char *event, __u64 time)
 {
-	struct json_object *line = data_object();
+	struct json_object *line = json_new_object();
 	__u64 msec = unix_msec(time);
 	time_t seconds = msec / 1000;
 	char text[CLOCK_TEXT_SIZE];
 	size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &(struct tm){}));
 
 	snprintf(text + length, sizeof(text) - length, ".%03lluZ", msec % 1000);
-	data_put_text(line, "time", text);
-	data_put_text(line, "event", event);
+	json_set_text(line, "time", text);
+	json_set_text(line, "event", event);
 	return line;
 }
 
@@ -60,11 +60,11 @@ void line_end(struct json_object *line)
 
 void put_conn(struct json_object *object, const struct smbrdma_info *info)
 {
-	data_put_number(object, "connection", info->id);
-	data_put_text(object, "role", info->peer.family ? role_name(info->role) : NULL);
-	data_put_address(object, "local", &info->local);
-	data_put_address(object, "peer", &info->peer);
-	data_put_text(object, "device", info->device);
+	json_set_number(object, "connection", info->id);
+	json_set_text(object, "role", info->peer.family ? role_name(info->role) : NULL);
+	json_set_address(object, "local", &info->local);
+	json_set_address(object, "peer", &info->peer);
+	json_set_text(object, "device", info->device);
 }
 
 static struct rows rows_of(const struct histogram *histogram)
@@ -95,18 +95,18 @@ void put_histogram(struct json_object *object, const struct histogram *histogram
 	struct rows rows = rows_of(histogram);
 	struct json_object *buckets;
 
-	data_put_number(object, "count", histogram->timed.count);
-	data_put_number(object, "total-nsec", histogram->timed.nsec);
-	data_put_number(object, "p50-nsec", histogram_percentile(histogram, 50));
-	data_put_number(object, "p99-nsec", histogram_percentile(histogram, 99));
-	data_put_number(object, "max-nsec", histogram->timed.max_nsec);
-	buckets = data_put(object, "buckets", data_array());
+	json_set_number(object, "count", histogram->timed.count);
+	json_set_number(object, "total-nsec", histogram->timed.nsec);
+	json_set_number(object, "p50-nsec", histogram_percentile(histogram, 50));
+	json_set_number(object, "p99-nsec", histogram_percentile(histogram, 99));
+	json_set_number(object, "max-nsec", histogram->timed.max_nsec);
+	buckets = json_set(object, "buckets", json_new_array());
 	for (unsigned int row = rows.first; row < rows.end; row++) {
-		struct json_object *bucket = data_append(buckets, data_object());
+		struct json_object *bucket = json_append(buckets, json_new_object());
 
-		data_put_number(bucket, "from-nsec", row_start_usec(row) * 1000);
-		data_put_number(bucket, "below-nsec", row_start_usec(row + 1) * 1000);
-		data_put_number(bucket, "count", rows.counts[row]);
+		json_set_number(bucket, "from-nsec", row_start_usec(row) * 1000);
+		json_set_number(bucket, "below-nsec", row_start_usec(row + 1) * 1000);
+		json_set_number(bucket, "count", rows.counts[row]);
 	}
 }
 
@@ -133,10 +133,10 @@ void print_histogram(const struct histogram *histogram)
 
 void put_losses(struct json_object *object, const __u64 *lost)
 {
-	struct json_object *counts = data_put(object, "lost", data_object());
+	struct json_object *counts = json_set(object, "lost", json_new_object());
 
 	for (int i = 0; i < NR_LOSSES; i++)
-		data_put_number(counts, losses[i].key, lost[i]);
+		json_set_number(counts, losses[i].key, lost[i]);
 }
 
 void print_losses(FILE *out, const __u64 *lost)

@@ -122,7 +122,7 @@ static void print_report(const struct tool *tool, struct report *report)
 		print_losses(stderr, report->lost);
 	} else if (options.json) {
 		report->json = line_begin(report->summary ? "summary" : "interval", report->ended);
-		data_put_number(report->json, "elapsed-nsec", elapsed);
+		json_set_number(report->json, "elapsed-nsec", elapsed);
 		tool->report(report);
 		put_losses(report->json, report->lost);
 		line_end(report->json);

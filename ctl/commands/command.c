@@ -11,7 +11,7 @@
 #define LONG_OPTION 256
 
 enum {
-	OPTION_JSON = MOST_OPTIONS,
+	OPTION_JSON = MAX_OPTIONS,
 	OPTION_HELP,
 	NR_OPTIONS
 };
@@ -28,7 +28,7 @@ static const struct command_option *option_at(const struct command *command, int
 	return command->options[index].name ? &command->options[index] : NULL;
 }
 
-static void report(const char *format, va_list args)
+static void report_error(const char *format, va_list args)
 {
 	struct error error;
 
@@ -44,7 +44,7 @@ int fail(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	report(format, args);
+	report_error(format, args);
 	va_end(args);
 	return EXIT_FAILURE;
 }
@@ -63,7 +63,7 @@ int fail_usage(const struct command *command, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	report(format, args);
+	report_error(format, args);
 	va_end(args);
 	fputs("Try '", stderr);
 	print_words(stderr, command);
@@ -154,11 +154,11 @@ static int run_parsed(struct call *call)
 	const struct command *command = call->command;
 	int status;
 
-	if (call->arg_count < command->least_args)
+	if (call->arg_count < command->min_args)
 		return fail_usage(command, "expected %s", command->args);
-	if (call->arg_count > command->most_args)
+	if (call->arg_count > command->max_args)
 		return fail_usage(command, "unexpected argument '%s'",
-				  call->args[command->most_args]);
+				  call->args[command->max_args]);
 	call->nl = netlink_open();
 	if (!call->nl)
 		return fail("out of memory");

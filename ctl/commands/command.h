@@ -10,7 +10,7 @@
 #include "lib/util.h"
 
 #define PROGRAM "smbdirectctl"
-#define MOST_OPTIONS 12
+#define MAX_OPTIONS 12
 #define ANY_NUMBER 0xffff
 
 struct command_option {
@@ -22,7 +22,7 @@ struct command_option {
 
 struct call {
 	const struct command *command;
-	const char *options[MOST_OPTIONS]; /* as in the command's; NULL if not given */
+	const char *options[MAX_OPTIONS]; /* as in the command's; NULL if not given */
 	char **args;
 	int arg_count;
 	struct netlink *nl;
@@ -31,9 +31,9 @@ struct call {
 struct command {
 	const char *name, *verb; /* the verb may be NULL */
 	const char *args;
-	int least_args, most_args;
+	int min_args, max_args;
 	const char *summary, *details, *examples;
-	struct command_option options[MOST_OPTIONS + 1];
+	struct command_option options[MAX_OPTIONS + 1];
 	int (*run)(const struct call *call); /* returns the exit code */
 };
 

@@ -32,7 +32,7 @@ static void print_values(const struct settings *values)
 		if (values->present[id])
 			*item++ = (struct view){ setting_specs[id].name, setting_specs[id].name,
 						 .style = STYLE_SETTING };
-	print_record(view, describe_settings(data_object(), values));
+	print_record(view, describe_settings(json_new_object(), values));
 }
 
 static void print_ranges(const struct settings_record *now)
@@ -51,14 +51,14 @@ static void print_ranges(const struct settings_record *now)
 		{ "MAXIMUM", "maximum", .style = STYLE_SETTING },
 		{},
 	};
-	struct json_object *all = data_array(), *one;
+	struct json_object *all = json_new_array(), *one;
 
 	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++) {
 		if (!now->values.present[id])
 			continue;
-		one = data_append(all, data_object());
-		data_put_text(one, "setting", setting_specs[id].name);
-		data_put_text(one, "unit", units[setting_specs[id].unit]);
+		one = json_append(all, json_new_object());
+		json_set_text(one, "setting", setting_specs[id].name);
+		json_set_text(one, "unit", units[setting_specs[id].unit]);
 		put_setting(one, "value", id, now->values.value[id]);
 		put_setting(one, "default", id, now->defaults.value[id]);
 		put_setting(one, "minimum", id, now->minimums.value[id]);
@@ -136,7 +136,7 @@ const struct command config_show_command = {
 	.name = "config",
 	.verb = "show",
 	.args = "[KEY...]",
-	.most_args = ANY_NUMBER,
+	.max_args = ANY_NUMBER,
 	.summary = "Show the module's settings",
 	.details = "JSON gives plain numbers, in bytes and milliseconds.\n",
 	.options = { [OPTION_RANGES] = { "ranges", 'r', NULL,
@@ -150,8 +150,8 @@ const struct command config_set_command = {
 	.name = "config",
 	.verb = "set",
 	.args = "KEY VALUE [KEY VALUE...]",
-	.least_args = 1,
-	.most_args = ANY_NUMBER,
+	.min_args = 1,
+	.max_args = ANY_NUMBER,
 	.summary = "Change settings, for new connections",
 	.details =
 		"Either all of them change or none does. Sizes take K, M and G, in powers of 1024.\n"
@@ -167,7 +167,7 @@ const struct command config_reset_command = {
 	.name = "config",
 	.verb = "reset",
 	.args = "[KEY...]",
-	.most_args = ANY_NUMBER,
+	.max_args = ANY_NUMBER,
 	.summary = "Return these settings, or all, to the module's defaults",
 	.examples = "  " PROGRAM " config reset receive-credits\n"
 		    "  " PROGRAM " config reset\n",

@@ -14,7 +14,7 @@ enum {
 	OPTION_STATE
 };
 
-struct filter {
+struct conn_filter {
 	struct smbrdma_network peers; /* family 0 for any */
 	uint16_t peer_port;
 	const char *device;
@@ -87,7 +87,7 @@ static const struct view conn_details[] = {
 	{},
 };
 
-static int parse_peer(const char *text, struct filter *filter, struct error *error)
+static int parse_peer(const char *text, struct conn_filter *filter, struct error *error)
 {
 	struct smbrdma_address address;
 
@@ -102,13 +102,13 @@ static int parse_peer(const char *text, struct filter *filter, struct error *err
 	return 0;
 }
 
-static int parse_filter(const struct call *call, struct filter *filter)
+static int parse_filter(const struct call *call, struct conn_filter *filter)
 {
 #define STATE_NAME(id, name) name,
 	static const char *const states[] = { SMBRDMA_STATES(STATE_NAME) };
 	struct error error;
 
-	*filter = (struct filter){ .device = call->options[OPTION_DEVICE], .state = -1 };
+	*filter = (struct conn_filter){ .device = call->options[OPTION_DEVICE], .state = -1 };
 	if (call->options[OPTION_PEER] && parse_peer(call->options[OPTION_PEER], filter, &error))
 		return fail_option(call, OPTION_PEER, &error);
 	if (call->options[OPTION_STATE]) {
@@ -119,7 +119,7 @@ static int parse_filter(const struct call *call, struct filter *filter)
 	return EXIT_SUCCESS;
 }
 
-static bool matches(const struct filter *filter, const struct smbrdma_info *info)
+static bool matches(const struct conn_filter *filter, const struct smbrdma_info *info)
 {
 	return (!filter->peers.family || network_contains(&filter->peers, &info->peer)) &&
 	       (!filter->peer_port || filter->peer_port == info->peer.port) &&
@@ -131,7 +131,7 @@ static int conn_list(const struct call *call)
 {
 	struct conn_record *conns;
 	struct json_object *all;
-	struct filter filter;
+	struct conn_filter filter;
 	int count, status = parse_filter(call, &filter);
 
 	if (status)
@@ -139,10 +139,10 @@ static int conn_list(const struct call *call)
 	count = netlink_list_conns(call->nl, &conns);
 	if (count < 0)
 		return fail_netlink(call);
-	all = data_array();
+	all = json_new_array();
 	for (int i = 0; i < count; i++)
 		if (matches(&filter, &conns[i].info))
-			data_append(all, describe_conn(data_object(), &conns[i]));
+			json_append(all, describe_conn(json_new_object(), &conns[i]));
 	free(conns);
 	print_table(conn_table, all);
 	return EXIT_SUCCESS;
@@ -183,7 +183,7 @@ static int conn_show(const struct call *call)
 	err = netlink_get_conn(call->nl, id, &conn);
 	if (err && (err != -ENOENT || !find_ended(call->nl, id, &conn)))
 		return fail_netlink(call);
-	print_record(conn_details, describe_conn(data_object(), &conn));
+	print_record(conn_details, describe_conn(json_new_object(), &conn));
 	return EXIT_SUCCESS;
 }
 
@@ -198,8 +198,8 @@ static int conn_kill(const struct call *call)
 		return status;
 	if (netlink_kill_conn(call->nl, id))
 		return fail_netlink(call);
-	result = data_object();
-	data_put_number(result, "id", id);
+	result = json_new_object();
+	json_set_number(result, "id", id);
 	print_event(view, result);
 	return EXIT_SUCCESS;
 }
@@ -225,8 +225,8 @@ const struct command conn_show_command = {
 	.name = "conn",
 	.verb = "show",
 	.args = "ID",
-	.least_args = 1,
-	.most_args = 1,
+	.min_args = 1,
+	.max_args = 1,
 	.summary = "Show one connection, live or recently ended",
 	.details =
 		"For a listener's connection, smbstatus shows the address given as TCP client.\n",
@@ -238,8 +238,8 @@ const struct command conn_kill_command = {
 	.name = "conn",
 	.verb = "kill",
 	.args = "ID",
-	.least_args = 1,
-	.most_args = 1,
+	.min_args = 1,
+	.max_args = 1,
 	.summary = "Close a connection at once",
 	.details = "Its owner gets an error. An SMB client will usually connect again.\n",
 	.examples = "  " PROGRAM " conn kill 42\n",

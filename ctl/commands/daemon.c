@@ -19,9 +19,9 @@ enum {
 static int print_result(const char *text)
 {
 	static const struct view view[] = { { "configuration", .path = "result" }, {} };
-	struct json_object *result = data_object();
+	struct json_object *result = json_new_object();
 
-	data_put_text(result, "result", text);
+	json_set_text(result, "result", text);
 	print_event(view, result);
 	return EXIT_SUCCESS;
 }

@@ -8,7 +8,7 @@
 
 void put_setting(struct json_object *object, const char *key, int id, uint64_t value)
 {
-	data_put_number_if(object, key, value,
+	json_set_number_if(object, key, value,
 			   setting_specs[id].unit != SMBRDMA_UNIT_GROUP ||
 				   value != SMBRDMA_NO_GROUP);
 }
@@ -25,23 +25,23 @@ struct json_object *describe_device(struct json_object *object, const struct dev
 {
 	struct json_object *ports;
 
-	data_put_text(object, "name", device->name);
-	data_put_number(object, "index", device->index);
-	data_put_flag(object, "capable", device->capable);
-	data_put_number(object, "connections", device->connections);
-	data_put_number(object, "max-queue-depth", device->max_queue_depth);
-	data_put_number(object, "max-send-sge", device->max_send_sge);
-	data_put_number(object, "max-region-pages", device->max_region_pages);
-	ports = data_put(object, "ports", data_array());
+	json_set_text(object, "name", device->name);
+	json_set_number(object, "index", device->index);
+	json_set_flag(object, "capable", device->capable);
+	json_set_number(object, "connections", device->connections);
+	json_set_number(object, "max-queue-depth", device->max_queue_depth);
+	json_set_number(object, "max-send-sge", device->max_send_sge);
+	json_set_number(object, "max-region-pages", device->max_region_pages);
+	ports = json_set(object, "ports", json_new_array());
 	for (unsigned int i = 0; i < device->port_count; i++) {
-		struct json_object *one = data_append(ports, data_object());
+		struct json_object *one = json_append(ports, json_new_object());
 		const struct port_record *port = &device->ports[i];
 
-		data_put_number(one, "number", port->number);
-		data_put_text(one, "transport", transport_name(port->transport));
-		data_put_text(one, "state", port->active ? "active" : "down");
-		data_put_number(one, "mtu", port->mtu);
-		data_put_interface(one, "interface", port->ifindex);
+		json_set_number(one, "number", port->number);
+		json_set_text(one, "transport", transport_name(port->transport));
+		json_set_text(one, "state", port->active ? "active" : "down");
+		json_set_number(one, "mtu", port->mtu);
+		json_set_interface(one, "interface", port->ifindex);
 	}
 	return object;
 }
@@ -49,83 +49,83 @@ struct json_object *describe_device(struct json_object *object, const struct dev
 static void put_owner(struct json_object *object, const struct owner_record *owner)
 {
 	bool known = *owner->name || owner->is_process;
-	struct json_object *one = data_put(object, "owner", known ? data_object() : NULL);
+	struct json_object *one = json_set(object, "owner", known ? json_new_object() : NULL);
 
 	if (!one)
 		return;
-	data_put_text(one, "kind", owner->is_process ? "process" : "module");
-	data_put_text(one, "name", owner->name);
-	data_put_number_if(one, "pid", owner->pid, owner->pid);
+	json_set_text(one, "kind", owner->is_process ? "process" : "module");
+	json_set_text(one, "name", owner->name);
+	json_set_number_if(one, "pid", owner->pid, owner->pid);
 }
 
 struct json_object *describe_listener(struct json_object *object,
 				      const struct listener_record *listener)
 {
-	data_put_number(object, "id", listener->id);
-	data_put_address(object, "local", &listener->address);
-	data_put_text(object, "device", listener->device);
-	data_put_interface(object, "interface", listener->ifindex);
+	json_set_number(object, "id", listener->id);
+	json_set_address(object, "local", &listener->address);
+	json_set_text(object, "device", listener->device);
+	json_set_interface(object, "interface", listener->ifindex);
 	put_owner(object, &listener->owner);
-	data_put_number(object, "backlog", listener->backlog);
-	data_put_number(object, "queued", listener->queued);
-	data_put_number(object, "requests", listener->requests);
-	data_put_number(object, "refused", listener->refused);
+	json_set_number(object, "backlog", listener->backlog);
+	json_set_number(object, "queued", listener->queued);
+	json_set_number(object, "requests", listener->requests);
+	json_set_number(object, "refused", listener->refused);
 	return object;
 }
 
 struct json_object *describe_endpoint(struct json_object *object,
 				      const struct endpoint_record *endpoint)
 {
-	data_put_number(object, "listener", endpoint->listener);
-	data_put_address(object, "local", &endpoint->address);
-	data_put_text(object, "device", endpoint->device);
-	data_put_interface(object, "interface", endpoint->ifindex);
-	data_put_text(object, "transport", transport_name(endpoint->transport));
-	data_put_text(object, "state", endpoint->error ? "failed" : "listening");
-	data_put_text(object, "error", endpoint->error ? strerror(endpoint->error) : NULL);
+	json_set_number(object, "listener", endpoint->listener);
+	json_set_address(object, "local", &endpoint->address);
+	json_set_text(object, "device", endpoint->device);
+	json_set_interface(object, "interface", endpoint->ifindex);
+	json_set_text(object, "transport", transport_name(endpoint->transport));
+	json_set_text(object, "state", endpoint->error ? "failed" : "listening");
+	json_set_text(object, "error", endpoint->error ? strerror(endpoint->error) : NULL);
 	return object;
 }
 
 struct json_object *describe_info(struct json_object *object, const struct smbrdma_info *info)
 {
-	data_put_number(object, "id", info->id);
-	data_put_text(object, "state", state_name(info->state));
-	data_put_text(object, "role", role_name(info->role));
-	data_put_address(object, "local", &info->local);
-	data_put_address(object, "peer", &info->peer);
-	data_put_text(object, "device", info->device);
-	data_put_text(object, "transport", transport_name(info->transport));
-	data_put_number(object, "age", info->age_nsec / NSEC_PER_MSEC);
-	data_put_text(object, "reason", info->reason ? reason_name(info->reason) : NULL);
-	data_put_text(object, "explanation", info->reason ? reason_meaning(info->reason) : NULL);
-	data_put_number(object, "send-size", info->send_size);
-	data_put_number(object, "receive-size", info->receive_size);
-	data_put_number(object, "max-send-message", info->max_send_message);
-	data_put_number(object, "max-receive-message", info->max_receive_message);
-	data_put_number(object, "max-read-write-size", info->max_read_write_size);
-	data_put_number(object, "max-region-size", info->max_region_size);
-	data_put_number(object, "placement-threshold", info->placement_threshold);
-	data_put_number(object, "initiator-depth", info->initiator_depth);
-	data_put_number(object, "responder-resources", info->responder_resources);
-	data_put_number(object, "send-credits", info->send_credits);
-	data_put_number(object, "receive-credits", info->receive_credits);
-	data_put_number(object, "receive-window", info->receive_window);
-	data_put_number(object, "peer-credit-target", info->peer_credit_target);
-	data_put_number(object, "memory", info->memory);
+	json_set_number(object, "id", info->id);
+	json_set_text(object, "state", state_name(info->state));
+	json_set_text(object, "role", role_name(info->role));
+	json_set_address(object, "local", &info->local);
+	json_set_address(object, "peer", &info->peer);
+	json_set_text(object, "device", info->device);
+	json_set_text(object, "transport", transport_name(info->transport));
+	json_set_number(object, "age", info->age_nsec / NSEC_PER_MSEC);
+	json_set_text(object, "reason", info->reason ? reason_name(info->reason) : NULL);
+	json_set_text(object, "explanation", info->reason ? reason_meaning(info->reason) : NULL);
+	json_set_number(object, "send-size", info->send_size);
+	json_set_number(object, "receive-size", info->receive_size);
+	json_set_number(object, "max-send-message", info->max_send_message);
+	json_set_number(object, "max-receive-message", info->max_receive_message);
+	json_set_number(object, "max-read-write-size", info->max_read_write_size);
+	json_set_number(object, "max-region-size", info->max_region_size);
+	json_set_number(object, "placement-threshold", info->placement_threshold);
+	json_set_number(object, "initiator-depth", info->initiator_depth);
+	json_set_number(object, "responder-resources", info->responder_resources);
+	json_set_number(object, "send-credits", info->send_credits);
+	json_set_number(object, "receive-credits", info->receive_credits);
+	json_set_number(object, "receive-window", info->receive_window);
+	json_set_number(object, "peer-credit-target", info->peer_credit_target);
+	json_set_number(object, "memory", info->memory);
 	return object;
 }
 
 void put_counters(struct json_object *object, const uint64_t counters[SMBRDMA_NR_COUNTERS])
 {
-	struct json_object *all = data_put(object, "counters", data_object());
+	struct json_object *all = json_set(object, "counters", json_new_object());
 
 	for (int counter = 1; counter < SMBRDMA_NR_COUNTERS; counter++)
-		data_put_number(all, counter_name(counter), counters[counter]);
+		json_set_number(all, counter_name(counter), counters[counter]);
 }
 
 static void put_stalls(struct json_object *object, const struct stall_record *stalls)
 {
-	struct json_object *all = data_put(object, "stalls", data_array());
+	struct json_object *all = json_set(object, "stalls", json_new_array());
 
 	for (int cause = 0; cause < SMBRDMA_NR_STALLS; cause++) {
 		const struct stall_record *stall = &stalls[cause];
@@ -133,12 +133,12 @@ static void put_stalls(struct json_object *object, const struct stall_record *st
 
 		if (!stall->count)
 			continue;
-		one = data_append(all, data_object());
-		data_put_text(one, "cause", stall_name(cause));
-		data_put_number(one, "count", stall->count);
-		data_put_number(one, "nsec", stall->nsec);
-		data_put_number_if(one, "current-nsec", stall->current_nsec, stall->current_nsec);
-		data_put_number_if(one, "pid", stall->pid, stall->pid);
+		one = json_append(all, json_new_object());
+		json_set_text(one, "cause", stall_name(cause));
+		json_set_number(one, "count", stall->count);
+		json_set_number(one, "nsec", stall->nsec);
+		json_set_number_if(one, "current-nsec", stall->current_nsec, stall->current_nsec);
+		json_set_number_if(one, "pid", stall->pid, stall->pid);
 	}
 }
 
@@ -148,18 +148,18 @@ struct json_object *describe_conn(struct json_object *object, const struct conn_
 
 	describe_info(object, &conn->info);
 	put_owner(object, &conn->owner);
-	data_put_number_if(object, "listener", conn->listener, conn->listener);
-	data_put_address(object, "relay", &conn->relay);
-	data_put_number_if(object, "ended", conn->ended_nsec / NSEC_PER_MSEC,
+	json_set_number_if(object, "listener", conn->listener, conn->listener);
+	json_set_address(object, "relay", &conn->relay);
+	json_set_number_if(object, "ended", conn->ended_nsec / NSEC_PER_MSEC,
 			   conn->ended_nsec || conn->info.state == SMBRDMA_STATE_CLOSED);
-	data_put_number(object, "placed-bytes",
+	json_set_number(object, "placed-bytes",
 			conn->counters[SMBRDMA_COUNTER_RDMA_READ_BYTES] +
 				conn->counters[SMBRDMA_COUNTER_RDMA_WRITE_BYTES]);
 	put_counters(object, conn->counters);
-	stalled = data_put(object, "stalled", data_array());
+	stalled = json_set(object, "stalled", json_new_array());
 	for (int cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
 		if (conn->info.stalled & 1U << cause)
-			data_append(stalled, data_text(stall_name(cause)));
+			json_append(stalled, json_new_text(stall_name(cause)));
 	put_stalls(object, conn->stalls);
 	return object;
 }
@@ -168,19 +168,19 @@ struct json_object *describe_stats(struct json_object *object, const struct stat
 {
 	struct json_object *ends;
 
-	data_put_text(object, "module", stats->version);
-	data_put_number(object, "connections", stats->connections);
-	data_put_number(object, "handshakes", stats->handshakes);
-	data_put_number(object, "memory", stats->memory);
-	data_put_number(object, "requests", stats->requests);
-	data_put_number(object, "refused", stats->refused);
-	data_put_number(object, "established", stats->established);
+	json_set_text(object, "module", stats->version);
+	json_set_number(object, "connections", stats->connections);
+	json_set_number(object, "handshakes", stats->handshakes);
+	json_set_number(object, "memory", stats->memory);
+	json_set_number(object, "requests", stats->requests);
+	json_set_number(object, "refused", stats->refused);
+	json_set_number(object, "established", stats->established);
 	put_counters(object, stats->counters);
 	put_stalls(object, stats->stalls);
-	ends = data_put(object, "ends", data_object());
+	ends = json_set(object, "ends", json_new_object());
 	for (int reason = 1; reason < SMBRDMA_NR_REASONS; reason++)
 		if (stats->ends[reason])
-			data_put_number(ends, reason_name(reason), stats->ends[reason]);
+			json_set_number(ends, reason_name(reason), stats->ends[reason]);
 	return object;
 }
 
@@ -188,10 +188,10 @@ struct json_object *describe_all_devices(struct netlink *nl)
 {
 	struct device_record *devices;
 	int count = netlink_list_devices(nl, &devices);
-	struct json_object *all = count < 0 ? NULL : data_array();
+	struct json_object *all = count < 0 ? NULL : json_new_array();
 
 	for (int i = 0; i < count; i++)
-		data_append(all, describe_device(data_object(), &devices[i]));
+		json_append(all, describe_device(json_new_object(), &devices[i]));
 	free(devices);
 	return all;
 }
@@ -207,16 +207,16 @@ static struct json_object *join_endpoints(struct listener_record *listeners, int
 					  const struct endpoint_record *endpoints,
 					  int endpoint_count)
 {
-	struct json_object *all = data_array();
+	struct json_object *all = json_new_array();
 
 	if (!count)
 		return all;
 	qsort(listeners, count, sizeof(*listeners), by_id);
 	for (int i = 0; i < count; i++) {
-		struct json_object *one = data_append(all, data_object());
+		struct json_object *one = json_append(all, json_new_object());
 
-		data_put_text(describe_listener(one, &listeners[i]), "state", "waiting");
-		data_put(one, "endpoints", data_array());
+		json_set_text(describe_listener(one, &listeners[i]), "state", "waiting");
+		json_set(one, "endpoints", json_new_array());
 	}
 	for (int i = 0; i < endpoint_count; i++) {
 		struct listener_record key = { .id = endpoints[i].listener };
@@ -226,10 +226,10 @@ static struct json_object *join_endpoints(struct listener_record *listeners, int
 
 		if (!one)
 			continue;
-		data_append(data_get(one, "endpoints"),
-			    describe_endpoint(data_object(), &endpoints[i]));
-		if (strcmp(data_get_text(one, "state"), "listening"))
-			data_put_text(one, "state", endpoints[i].error ? "failed" : "listening");
+		json_append(json_get(one, "endpoints"),
+			    describe_endpoint(json_new_object(), &endpoints[i]));
+		if (strcmp(json_get_text(one, "state"), "listening"))
+			json_set_text(one, "state", endpoints[i].error ? "failed" : "listening");
 	}
 	return all;
 }

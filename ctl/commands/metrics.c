@@ -6,12 +6,12 @@
 
 static void write_page(struct json_object *page)
 {
-	fputs(data_get_text(page, "text"), stdout);
+	fputs(json_get_text(page, "text"), stdout);
 }
 
 static int metrics(const struct call *call)
 {
-	struct json_object *daemon, *page = data_object();
+	struct json_object *daemon, *page = json_new_object();
 	size_t size;
 	char *text;
 	FILE *out = checked(open_memstream(&text, &size));
@@ -22,8 +22,8 @@ static int metrics(const struct call *call)
 	json_object_put(daemon);
 	if (fclose(out))
 		checked(NULL);
-	data_put(page, "text", checked(json_object_new_string(text)));
-	data_put_text(page, "error", err ? netlink_error(call->nl) : NULL);
+	json_set(page, "text", checked(json_object_new_string(text)));
+	json_set_text(page, "error", err ? netlink_error(call->nl) : NULL);
 	free(text);
 	print_prose(write_page, page);
 	if (err)

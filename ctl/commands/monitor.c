@@ -66,7 +66,7 @@ struct monitor {
 
 static struct json_object *new_event(const char *name)
 {
-	struct json_object *event = data_object();
+	struct json_object *event = json_new_object();
 	struct timespec now;
 	char text[48];
 	size_t length;
@@ -74,8 +74,8 @@ static struct json_object *new_event(const char *name)
 	clock_gettime(CLOCK_REALTIME, &now);
 	length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){}));
 	snprintf(text + length, sizeof(text) - length, ".%03ldZ", now.tv_nsec / 1000000);
-	data_put_text(event, "time", text);
-	data_put_text(event, "event", name);
+	json_set_text(event, "time", text);
+	json_set_text(event, "event", name);
 	return event;
 }
 
@@ -90,7 +90,7 @@ static void report_settings(struct monitor *monitor, const struct settings *valu
 		monitor->known.present[id] = true;
 		monitor->known.value[id] = values->value[id];
 		event = new_event("setting-changed");
-		data_put_text(event, "setting", setting_specs[id].name);
+		json_set_text(event, "setting", setting_specs[id].name);
 		put_setting(event, "value", id, values->value[id]);
 		print_event(setting_view, event);
 	}
@@ -111,7 +111,7 @@ static void report_device(const char *name, const struct device_record *device)
 
 	for (unsigned int i = 0; i < device->port_count; i++)
 		active += device->ports[i].active;
-	data_put_number(event, "active-ports", active);
+	json_set_number(event, "active-ports", active);
 	/* The event goes to every namespace, so it has no count of any one's connections. */
 	json_object_object_del(event, "connections");
 	print_event(device_view, event);
@@ -121,12 +121,12 @@ static void report_removal(const struct device_record *device)
 {
 	struct json_object *event = new_event("device-removed");
 
-	data_put_text(event, "name", device->name);
-	data_put_number(event, "index", device->index);
+	json_set_text(event, "name", device->name);
+	json_set_number(event, "index", device->index);
 	print_event(device_view, event);
 }
 
-static void on_event(const struct event *event, void *context)
+static void on_event(const struct module_event *event, void *context)
 {
 	switch (event->type) {
 	case SMBRDMA_CMD_SETTINGS_NTF:
@@ -220,7 +220,7 @@ static int monitor(const struct call *call)
 const struct command monitor_command = {
 	.name = "monitor",
 	.args = "[settings] [devices] [listeners] [connections]",
-	.most_args = ANY_NUMBER,
+	.max_args = ANY_NUMBER,
 	.summary = "Print events as they happen",
 	.details =
 		"Each is one line, in text and in JSON. The first, \"monitor-started\", says that\n"

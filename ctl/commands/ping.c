@@ -38,12 +38,12 @@ static int ping_address(const struct smbrdma_address *server, uint32_t timeout, 
 
 	if (fd < 0)
 		return fd;
-	err = dial_info(fd, &info, error);
+	err = socket_read_info(fd, &info, error);
 	close(fd);
 	if (err)
 		return err;
-	result = describe_info(data_object(), &info);
-	data_put_number(result, "elapsed-nsec", elapsed);
+	result = describe_info(json_new_object(), &info);
+	json_set_number(result, "elapsed-nsec", elapsed);
 	print_record(ping_view, result);
 	return 0;
 }
@@ -51,7 +51,7 @@ static int ping_address(const struct smbrdma_address *server, uint32_t timeout, 
 static int ping(const struct call *call)
 {
 	const struct setting_spec *range = &setting_specs[SMBRDMA_SETTING_CONNECT_TIMEOUT];
-	struct smbrdma_address servers[DIAL_MOST_ADDRESSES];
+	struct smbrdma_address servers[MAX_RESOLVED_ADDRESSES];
 	struct error error;
 	uint64_t timeout;
 	int count;
@@ -71,8 +71,8 @@ static int ping(const struct call *call)
 const struct command ping_command = {
 	.name = "ping",
 	.args = "HOST[:PORT]",
-	.least_args = 1,
-	.most_args = 1,
+	.min_args = 1,
+	.max_args = 1,
 	.summary = "Negotiate with an SMB Direct server and print the result",
 	.details = "It sends no SMB, so it needs no account. Without a port, the device decides:\n"
 		   "445 on InfiniBand and RoCE, 5445 on iWARP.\n",

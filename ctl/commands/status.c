@@ -69,13 +69,13 @@ static struct json_object *describe_recent(struct netlink *nl, bool all)
 {
 	struct conn_record *history;
 	int count = netlink_list_history(nl, &history), left[2] = {};
-	struct json_object *recent = count < 0 ? NULL : data_array();
+	struct json_object *recent = count < 0 ? NULL : json_new_array();
 
 	for (int i = 0; i < count; i++)
 		left[smbrdma_reason_is_fault(history[i].info.reason)]++;
 	for (int i = 0; i < count; i++)
 		if (left[smbrdma_reason_is_fault(history[i].info.reason)]-- <= RECENT_SHOWN || all)
-			data_append(recent, describe_conn(data_object(), &history[i]));
+			json_append(recent, describe_conn(json_new_object(), &history[i]));
 	free(history);
 	return recent;
 }
@@ -88,10 +88,10 @@ static void put_daemon(struct json_object *object)
 
 	if (err)
 		state = err == -ESRCH ? "stopped" : "unreachable";
-	else if (json_object_get_boolean(data_get(daemon, "draining")))
+	else if (json_object_get_boolean(json_get(daemon, "draining")))
 		state = "stopping";
-	data_put_text(object, "daemon-state", state);
-	data_put(object, "daemon", daemon);
+	json_set_text(object, "daemon-state", state);
+	json_set(object, "daemon", daemon);
 }
 
 static int status(const struct call *call)
@@ -101,10 +101,10 @@ static int status(const struct call *call)
 
 	if (netlink_get_stats(call->nl, &stats))
 		return fail_netlink(call);
-	all = describe_stats(data_object(), &stats);
-	if (!data_put(all, "devices", describe_all_devices(call->nl)) ||
-	    !data_put(all, "listeners", describe_all_listeners(call->nl)) ||
-	    !data_put(all, "recent", describe_recent(call->nl, call->options[OPTION_ALL]))) {
+	all = describe_stats(json_new_object(), &stats);
+	if (!json_set(all, "devices", describe_all_devices(call->nl)) ||
+	    !json_set(all, "listeners", describe_all_listeners(call->nl)) ||
+	    !json_set(all, "recent", describe_recent(call->nl, call->options[OPTION_ALL]))) {
 		json_object_put(all);
 		return fail_netlink(call);
 	}

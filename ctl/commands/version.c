@@ -9,11 +9,11 @@ static int version(const struct call *call)
 		{ "module", "module", .optional = true },
 		{},
 	};
-	struct json_object *versions = data_object();
+	struct json_object *versions = json_new_object();
 	struct stats_record stats;
 
-	data_put_text(versions, "version", SMBRDMA_RELEASE);
-	data_put_text(versions, "module",
+	json_set_text(versions, "version", SMBRDMA_RELEASE);
+	json_set_text(versions, "module",
 		      netlink_get_stats(call->nl, &stats) ? NULL : stats.version);
 	print_record(view, versions);
 	return EXIT_SUCCESS;

@@ -13,7 +13,7 @@
 #include "syntax.h"
 #include "values.h"
 
-#define LARGEST_FILE (1 << 20)
+#define MAX_FILE_SIZE (1 << 20)
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_."
 
 struct parser;
@@ -26,7 +26,7 @@ struct key {
 	bool is_list;
 };
 
-struct section {
+struct section_type {
 	const char *name;
 	const struct key *keys; /* NULL where the keys are the module's settings */
 	size_t key_count;
@@ -47,7 +47,7 @@ struct parser {
 	struct syntax syntax; /* first, for the handlers' casts */
 	struct config *config;
 	struct error *error;
-	const struct section *section;
+	const struct section_type *section;
 	void *target; /* what the section's keys fill in */
 	unsigned int section_lines[NR_SECTIONS]; /* the latest of each kind */
 	unsigned int key_lines[SMBRDMA_NR_SETTINGS]; /* in this section; 0 if not seen */
@@ -162,7 +162,7 @@ static int check_connector(struct parser *parser)
 	return 0;
 }
 
-static const struct section sections[NR_SECTIONS] = {
+static const struct section_type sections[NR_SECTIONS] = {
 	[SECTION_DEFAULTS] = { .name = "defaults" },
 	[SECTION_LISTENER] = { "listener", listener_keys, ARRAY_SIZE(listener_keys), add_listener,
 			       check_listener },
@@ -173,7 +173,7 @@ static const struct section sections[NR_SECTIONS] = {
 
 static int check_section(struct parser *parser)
 {
-	const struct section *section = parser->section;
+	const struct section_type *section = parser->section;
 
 	for (size_t i = 0; i < section->key_count; i++)
 		if (section->keys[i].if_missing && !parser->key_lines[i])
@@ -240,7 +240,7 @@ static int on_section(struct syntax *syntax, char *title)
 	return 0;
 }
 
-static int find_key(const struct section *section, const char *name, struct error *error)
+static int find_key(const struct section_type *section, const char *name, struct error *error)
 {
 	if (!section->keys)
 		return setting_find(name, error);
@@ -252,7 +252,7 @@ static int unknown_key(struct parser *parser, const char *name)
 {
 	struct error ignored;
 
-	for (const struct section *home = sections; home < sections + NR_SECTIONS; home++)
+	for (const struct section_type *home = sections; home < sections + NR_SECTIONS; home++)
 		if (find_key(home, name, &ignored) >= 0)
 			return error_set(parser->error, EINVAL, "'%s' belongs under [%s%s]", name,
 					 home->name, home->add ? " NAME" : "");
@@ -303,7 +303,7 @@ struct config *config_parse(const char *path, const void *text, size_t size, str
 		.error = error,
 	};
 
-	if (size > LARGEST_FILE) {
+	if (size > MAX_FILE_SIZE) {
 		error_set(error, EFBIG, "%s: the file is larger than 1 MiB", path);
 		return NULL;
 	}
@@ -322,9 +322,9 @@ struct config *config_parse(const char *path, const void *text, size_t size, str
 
 struct config *config_load(const char *path, struct error *error)
 {
-	char *text = malloc(LARGEST_FILE + 1);
+	char *text = malloc(MAX_FILE_SIZE + 1);
 	FILE *file = text ? fopen(path, "re") : NULL;
-	size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
+	size_t size = file ? fread(text, 1, MAX_FILE_SIZE + 1, file) : 0;
 	struct config *config = NULL;
 
 	if (!file || ferror(file))

@@ -8,7 +8,7 @@
 #include "syntax.h"
 #include "values.h"
 
-#define MOST_ADDRESSES 1024
+#define MAX_ADDRESSES 1024
 
 static int list_error(const char *item, struct error *error)
 {
@@ -32,8 +32,8 @@ static int add_address(struct listener_config *listener, const char *text, struc
 		if (address_equal(&listener->addresses[i], &address))
 			return error_set(error, EINVAL, "%s is listed twice",
 					 address_text(&address));
-	if (listener->address_count == MOST_ADDRESSES)
-		return error_set(error, EINVAL, "there are more than %d addresses", MOST_ADDRESSES);
+	if (listener->address_count == MAX_ADDRESSES)
+		return error_set(error, EINVAL, "there are more than %d addresses", MAX_ADDRESSES);
 	grown = reallocarray(listener->addresses, listener->address_count + 1, sizeof(*grown));
 	if (!grown)
 		return error_set(error, ENOMEM, "out of memory");

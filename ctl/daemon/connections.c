@@ -12,9 +12,9 @@
 #include "daemon/sockets.h"
 #include "daemon/workers.h"
 
-static void record_end(struct connection *connection, const struct fault *fault)
+static void record_end(struct connection *connection, const struct gateway_end *end)
 {
-	const char *cure = gateway_reason_cure(fault->reason);
+	const char *cure = gateway_reason_cure(end->reason);
 	struct section *section = connection->section;
 	struct daemon *daemon = section->daemon;
 	struct recent_fault *recent;
@@ -22,13 +22,13 @@ static void record_end(struct connection *connection, const struct fault *fault)
 	if (connection->ended)
 		return;
 	connection->ended = true;
-	section->ends[fault->reason]++;
-	if (!cure || log_permits())
+	section->ends[end->reason]++;
+	if (!cure || log_ratelimit())
 		log_line(cure ? LOG_WARNING : LOG_DEBUG,
 			 "%s %s: connection %" PRIu64 " from %s to %s ended: %s: %s%s%s",
 			 section_kind(section), section->name, connection->id,
 			 address_text(&connection->client), address_text(&connection->server),
-			 gateway_reason_name(fault->reason), fault->detail, cure ? "; " : "",
+			 gateway_reason_name(end->reason), end->detail, cure ? "; " : "",
 			 cure ?: "");
 	if (!cure)
 		return;
@@ -38,17 +38,17 @@ static void record_end(struct connection *connection, const struct fault *fault)
 		.peer = connection->client,
 		.id = connection->id,
 		.time_nsec = monotonic_nsec(),
-		.fault = *fault,
+		.end = *end,
 	};
 	memcpy(recent->section, section->name, sizeof(recent->section));
 }
 
 static void end_with(struct connection *connection, enum gateway_reason reason, const char *detail)
 {
-	struct fault fault = {};
+	struct gateway_end end = {};
 
-	fault_set(&fault, reason, "%s", detail);
-	record_end(connection, &fault);
+	gateway_end_set(&end, reason, "%s", detail);
+	record_end(connection, &end);
 }
 
 static void remove_rule(struct connection *connection)
@@ -76,20 +76,20 @@ static struct smbrdma_address choose_forward(const struct listener_config *liste
 {
 	static const struct smbrdma_address loopback4 = { AF_INET, .addr = { 127, 0, 0, 1 } };
 	static const struct smbrdma_address loopback6 = { AF_INET6, .addr[15] = 1 };
-	struct smbrdma_address dialled = socket_local_address(fd), forward = listener->forward;
+	struct smbrdma_address local = socket_local_address(fd), forward = listener->forward;
 
 	if (!forward.family) {
-		forward = dialled;
+		forward = local;
 		forward.port = SMB_TCP_PORT;
-	} else if (listener->preserve_address && forward.family != dialled.family) {
-		forward = dialled.family == AF_INET ? loopback4 : loopback6;
+	} else if (listener->preserve_address && forward.family != local.family) {
+		forward = local.family == AF_INET ? loopback4 : loopback6;
 		forward.port = listener->forward.port;
 	}
 	return forward;
 }
 
 /* Ties the transport's connection to the TCP one that smbstatus or ss shows. */
-static void label(struct connection *connection, int rdma_fd, struct smbrdma_address relay)
+static void link_to_tcp(struct connection *connection, int rdma_fd, struct smbrdma_address relay)
 {
 	struct smbrdma_info info;
 	socklen_t size = sizeof(info);
@@ -99,7 +99,7 @@ static void label(struct connection *connection, int rdma_fd, struct smbrdma_add
 		connection->id = info.id;
 }
 
-static int dial_for_listener(struct connection *connection, int client_fd, struct error *error)
+static int connect_for_listener(struct connection *connection, int client_fd, struct error *error)
 {
 	struct section *section = connection->section;
 	struct smbrdma_address source = connection->client;
@@ -107,29 +107,29 @@ static int dial_for_listener(struct connection *connection, int client_fd, struc
 
 	connection->server = choose_forward(section->listener, client_fd);
 	if (section->listener->preserve_address)
-		fd = socket_dial_tcp_as(&section->daemon->routing, &source, &connection->server,
-					error);
+		fd = transparent_connect(&section->daemon->routing, &source, &connection->server,
+					 error);
 	else
-		fd = socket_dial_tcp(&connection->server, error);
+		fd = socket_connect_tcp(&connection->server, error);
 	if (fd >= 0 && section->listener->preserve_address)
 		connection->routed = source;
-	label(connection, client_fd, socket_local_address(fd));
+	link_to_tcp(connection, client_fd, socket_local_address(fd));
 	return fd;
 }
 
-static int dial_for_connector(struct connection *connection, int client_fd, struct error *error)
+static int connect_for_connector(struct connection *connection, int client_fd, struct error *error)
 {
 	int fd;
 
 	socket_tune_tcp(client_fd);
 	connection->server = connection->section->connector->server;
-	fd = socket_dial_rdma(&connection->server, error);
+	fd = socket_connect_rdma(&connection->server, error);
 	if (fd >= 0)
-		label(connection, fd, connection->client);
+		link_to_tcp(connection, fd, connection->client);
 	return fd;
 }
 
-static enum gateway_reason reason_of_dialling(int err)
+static enum gateway_reason reason_of_connect_error(int err)
 {
 	switch (-err) {
 	case EPERM:
@@ -152,14 +152,14 @@ static bool hand_over(const struct connection *draft, const int fds[2])
 {
 	struct connection *connection = malloc(sizeof(*connection));
 	struct section *section = draft->section;
-	struct worker *worker = workers_choose(section->daemon);
-	const struct order order = {
+	struct worker *worker = dispatch_choose_worker(section->daemon);
+	const struct ipc_command command = {
 		.tag = draft->tag,
-		.type = ORDER_START,
-		.start = { section->role, section->account },
+		.type = IPC_START,
+		.start = { section->role, section->stats_index },
 	};
 
-	if (!connection || !worker || worker_order(worker, &order, fds)) {
+	if (!connection || !worker || dispatch_command(worker, &command, fds)) {
 		free(connection);
 		return false;
 	}
@@ -186,12 +186,12 @@ void connection_open(struct section *section, int fd, const struct smbrdma_addre
 
 	section->accepted++;
 	if (section->role == RELAY_LISTENER)
-		fds[1] = dial_for_listener(&draft, fd, &error);
+		fds[1] = connect_for_listener(&draft, fd, &error);
 	else
-		fds[1] = dial_for_connector(&draft, fd, &error);
+		fds[1] = connect_for_connector(&draft, fd, &error);
 
 	if (fds[1] < 0) {
-		end_with(&draft, reason_of_dialling(fds[1]), error.text);
+		end_with(&draft, reason_of_connect_error(fds[1]), error.text);
 		close(fd);
 	} else if (!hand_over(&draft, fds)) {
 		end_with(&draft, GATEWAY_REASON_NO_RESOURCES, "no worker could take it");
@@ -212,7 +212,7 @@ static bool same_server(const struct smbrdma_address *one, const struct smbrdma_
 static void reroute_break(const struct connection *from, const uint8_t *lease_break)
 {
 	static const uint8_t no_guid[SMB2_GUID_SIZE];
-	struct order order = { .type = ORDER_SEND_BREAK };
+	struct ipc_command command = { .type = IPC_SEND_BREAK };
 	struct connection *other;
 
 	if (!from->authenticated || !memcmp(from->client_guid, no_guid, SMB2_GUID_SIZE))
@@ -222,38 +222,38 @@ static void reroute_break(const struct connection *from, const uint8_t *lease_br
 		    memcmp(other->client_guid, from->client_guid, SMB2_GUID_SIZE) ||
 		    !same_server(&other->server, &from->server))
 			continue;
-		order.tag = other->tag;
-		memcpy(order.lease_break, lease_break, sizeof(order.lease_break));
-		worker_order(other->worker, &order, NULL);
+		command.tag = other->tag;
+		memcpy(command.lease_break, lease_break, sizeof(command.lease_break));
+		dispatch_command(other->worker, &command, NULL);
 		return;
 	}
 }
 
-void connections_take_report(struct worker *worker, struct report *report)
+void connections_handle_event(struct worker *worker, struct ipc_event *event)
 {
 	struct connection *connection;
 
 	LIST_FOREACH(connection, &worker->daemon->connections, link) {
-		if (connection->tag == report->tag && connection->worker == worker)
+		if (connection->tag == event->tag && connection->worker == worker)
 			break;
 	}
 	if (!connection)
 		return;
 
-	switch (report->type) {
-	case REPORT_AUTHENTICATED:
+	switch (event->type) {
+	case IPC_AUTHENTICATED:
 		connection->authenticated = true;
-		memcpy(connection->client_guid, report->client_guid, SMB2_GUID_SIZE);
+		memcpy(connection->client_guid, event->client_guid, SMB2_GUID_SIZE);
 		break;
-	case REPORT_ENDED:
-		report->fault.detail[sizeof(report->fault.detail) - 1] = '\0';
-		if (report->fault.reason < GATEWAY_NR_REASONS)
-			record_end(connection, &report->fault);
+	case IPC_ENDED:
+		event->end.detail[sizeof(event->end.detail) - 1] = '\0';
+		if (event->end.reason < GATEWAY_NR_REASONS)
+			record_end(connection, &event->end);
 		break;
-	case REPORT_LOST_BREAK:
-		reroute_break(connection, report->lease_break);
+	case IPC_LOST_BREAK:
+		reroute_break(connection, event->lease_break);
 		break;
-	case REPORT_GONE:
+	case IPC_GONE:
 		destroy(connection);
 		break;
 	}
@@ -293,14 +293,14 @@ void connections_review(struct daemon *daemon)
 	struct connection *connection;
 
 	LIST_FOREACH(connection, &daemon->connections, link) {
-		const struct order order = {
+		const struct ipc_command command = {
 			.tag = connection->tag,
-			.type = ORDER_DRAIN,
+			.type = IPC_DRAIN,
 			.drain_reason = daemon->draining ? GATEWAY_REASON_SHUTDOWN :
 							   GATEWAY_REASON_RECONFIGURED,
 		};
 
 		if (daemon->draining || !is_admitted(connection))
-			worker_order(connection->worker, &order, NULL);
+			dispatch_command(connection->worker, &command, NULL);
 	}
 }

@@ -8,7 +8,7 @@
 /* Takes over @fd, which a door of @section has accepted. */
 void connection_open(struct section *section, int fd, const struct smbrdma_address *client);
 
-void connections_take_report(struct worker *worker, struct report *report);
+void connections_handle_event(struct worker *worker, struct ipc_event *event);
 /* For a worker that has died. */
 void connections_abandon(struct worker *worker);
 

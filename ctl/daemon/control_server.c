@@ -13,9 +13,9 @@
 #include "daemon/status.h"
 
 /* Anyone may connect, so a newcomer displaces an older caller rather than wait for it. */
-#define MAX_CALLERS 64
+#define MAX_CLIENTS 64
 
-struct caller {
+struct control_client {
 	struct daemon *daemon;
 	sd_event_source *source; /* owns the socket; NULL if this slot is free */
 	char request[16];
@@ -27,15 +27,15 @@ struct caller {
 struct control_server {
 	sd_event_source *source;
 	int spare_fd; /* makes room for a caller when there is none */
-	struct caller callers[MAX_CALLERS];
+	struct control_client clients[MAX_CLIENTS];
 	unsigned int turn;
 };
 
-static void hang_up(struct caller *caller)
+static void hang_up(struct control_client *client)
 {
-	sd_event_source_disable_unref(caller->source);
-	json_object_put(caller->reply);
-	*caller = (struct caller){};
+	sd_event_source_disable_unref(client->source);
+	json_object_put(client->reply);
+	*client = (struct control_client){};
 }
 
 static struct json_object *outcome(int err, const char *text)
@@ -58,54 +58,54 @@ static bool is_trusted(int fd)
 	       (!peer.uid || peer.uid == geteuid());
 }
 
-static struct json_object *answer(struct caller *caller, int fd)
+static struct json_object *answer(struct control_client *client, int fd)
 {
 	struct error error;
 
-	if (!strcmp(caller->request, CONTROL_REQUEST_STATUS "\n"))
-		return status_describe(caller->daemon);
-	if (strcmp(caller->request, CONTROL_REQUEST_RELOAD "\n"))
+	if (!strcmp(client->request, CONTROL_REQUEST_STATUS "\n"))
+		return status_describe(client->daemon);
+	if (strcmp(client->request, CONTROL_REQUEST_RELOAD "\n"))
 		return outcome(EOPNOTSUPP, NULL);
 	if (!is_trusted(fd))
 		return outcome(EPERM, NULL);
-	return reload(caller->daemon, &error) ? outcome(EINVAL, error.text) : outcome(0, NULL);
+	return reload(client->daemon, &error) ? outcome(EINVAL, error.text) : outcome(0, NULL);
 }
 
 /* These return whether there is more to do. */
-static bool read_request(struct caller *caller, int fd)
+static bool read_request(struct control_client *client, int fd)
 {
-	ssize_t size = recv(fd, caller->request + caller->received,
-			    sizeof(caller->request) - 1 - caller->received, 0);
+	ssize_t size = recv(fd, client->request + client->received,
+			    sizeof(client->request) - 1 - client->received, 0);
 
 	if (size <= 0)
 		return size < 0 && errno == EAGAIN;
-	caller->received += size;
-	if (!strchr(caller->request, '\n'))
+	client->received += size;
+	if (!strchr(client->request, '\n'))
 		return true;
 
-	caller->reply = answer(caller, fd);
-	caller->unsent = json_object_to_json_string_ext(caller->reply, JSON_C_TO_STRING_PLAIN);
-	return caller->unsent && sd_event_source_set_io_events(caller->source, EPOLLOUT) >= 0;
+	client->reply = answer(client, fd);
+	client->unsent = json_object_to_json_string_ext(client->reply, JSON_C_TO_STRING_PLAIN);
+	return client->unsent && sd_event_source_set_io_events(client->source, EPOLLOUT) >= 0;
 }
 
-static bool write_reply(struct caller *caller, int fd)
+static bool write_reply(struct control_client *client, int fd)
 {
-	ssize_t size = send(fd, caller->unsent, strlen(caller->unsent), MSG_NOSIGNAL);
+	ssize_t size = send(fd, client->unsent, strlen(client->unsent), MSG_NOSIGNAL);
 
 	if (size < 0)
 		return errno == EAGAIN;
-	caller->unsent += size;
-	return *caller->unsent;
+	client->unsent += size;
+	return *client->unsent;
 }
 
-static int on_caller(sd_event_source *source, int fd, uint32_t events, void *context)
+static int on_client(sd_event_source *source, int fd, uint32_t events, void *context)
 {
-	struct caller *caller = context;
+	struct control_client *client = context;
 
 	(void)source;
 	(void)events;
-	if (!(caller->unsent ? write_reply(caller, fd) : read_request(caller, fd)))
-		hang_up(caller);
+	if (!(client->unsent ? write_reply(client, fd) : read_request(client, fd)))
+		hang_up(client);
 	return 0;
 }
 
@@ -113,23 +113,23 @@ static int on_accept(sd_event_source *source, int listener, uint32_t events, voi
 {
 	struct daemon *daemon = context;
 	struct control_server *server = daemon->control;
-	struct caller *caller = &server->callers[server->turn++ % MAX_CALLERS];
+	struct control_client *client = &server->clients[server->turn++ % MAX_CLIENTS];
 	int fd;
 
 	(void)source;
 	(void)events;
-	hang_up(caller);
+	hang_up(client);
 	close(server->spare_fd);
 	fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	server->spare_fd = fcntl(listener, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		return 0;
-	if (sd_event_add_io(daemon->loop, &caller->source, fd, EPOLLIN, on_caller, caller) < 0) {
+	if (sd_event_add_io(daemon->loop, &client->source, fd, EPOLLIN, on_client, client) < 0) {
 		close(fd);
 		return 0;
 	}
-	sd_event_source_set_io_fd_own(caller->source, true);
-	caller->daemon = daemon;
+	sd_event_source_set_io_fd_own(client->source, true);
+	client->daemon = daemon;
 	return 0;
 }
 
@@ -141,7 +141,7 @@ static int listen_at(const struct sockaddr_un *address)
 		return -errno;
 	unlink(address->sun_path);
 	if (!bind(fd, (const struct sockaddr *)address, sizeof(*address)) &&
-	    !chmod(address->sun_path, 0666) && !listen(fd, MAX_CALLERS))
+	    !chmod(address->sun_path, 0666) && !listen(fd, MAX_CLIENTS))
 		return fd;
 	err = -errno;
 	close(fd);
@@ -179,8 +179,8 @@ void control_server_stop(struct daemon *daemon)
 		return;
 	if (!control_address(&address))
 		unlink(address.sun_path);
-	for (int i = 0; i < MAX_CALLERS; i++)
-		hang_up(&server->callers[i]);
+	for (int i = 0; i < MAX_CLIENTS; i++)
+		hang_up(&server->clients[i]);
 	sd_event_source_disable_unref(server->source);
 	close(server->spare_fd);
 	free(server);

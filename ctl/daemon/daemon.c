@@ -61,7 +61,7 @@ static void start_draining(struct daemon *daemon)
 	log_line(LOG_INFO, "shutting down");
 	sd_notify(0, "STOPPING=1");
 	daemon->draining = true;
-	doors_close_all(daemon);
+	listen_close_all(daemon);
 	connections_review(daemon);
 	/* Without a handler, the timer ends the loop. */
 	if (LIST_EMPTY(&daemon->connections) ||
@@ -139,8 +139,8 @@ static int start(struct daemon *daemon, int lock_fd, struct error *error)
 static void stop(struct daemon *daemon)
 {
 	daemon->draining = true;
-	doors_close_all(daemon);
-	exporter_stop(daemon);
+	listen_close_all(daemon);
+	http_stop(daemon);
 	workers_destroy(daemon);
 	routing_close(&daemon->routing);
 	control_server_stop(daemon);

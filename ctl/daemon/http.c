@@ -16,7 +16,7 @@
 #define MAX_SCRAPERS 64U
 #define SCRAPER_TIMEOUT_SEC 10U
 
-struct exporter {
+struct http_server {
 	struct smbrdma_address address;
 	struct child child;
 	sd_event_source *source;
@@ -93,73 +93,73 @@ static int on_death(sd_event_source *source, int fd, uint32_t events, void *daem
 	(void)fd;
 	(void)events;
 	log_line(LOG_ERR, "the metrics server ended; starting another");
-	exporter_stop(daemon);
-	reconcile_later(daemon);
+	http_stop(daemon);
+	schedule_retry(daemon);
 	return 0;
 }
 
-static int start(struct daemon *daemon, struct exporter *exporter, struct error *error)
+static int start(struct daemon *daemon, struct http_server *http, struct error *error)
 {
 	const struct child_spec spec = {
 		.name = "smbdirect-http",
-		.extra_fd = socket_listen_tcp(&exporter->address, error),
+		.extra_fd = socket_listen_tcp(&http->address, error),
 		.run = run,
 	};
 	int err;
 
 	if (spec.extra_fd < 0)
 		return spec.extra_fd;
-	err = child_start(&exporter->child, &spec, error);
+	err = child_start(&http->child, &spec, error);
 	close(spec.extra_fd);
 	if (!err)
-		sd_event_add_io(daemon->loop, &exporter->source, exporter->child.fd, EPOLLIN,
-				on_death, daemon);
+		sd_event_add_io(daemon->loop, &http->source, http->child.fd, EPOLLIN, on_death,
+				daemon);
 	return err;
 }
 
-bool exporter_reconcile(struct daemon *daemon)
+bool http_reconcile(struct daemon *daemon)
 {
 	const struct smbrdma_address *address = &daemon->config->metrics;
-	struct exporter *exporter;
+	struct http_server *http;
 	struct error error;
 
-	if (daemon->exporter && !address_equal(&daemon->exporter->address, address))
-		exporter_stop(daemon);
+	if (daemon->http && !address_equal(&daemon->http->address, address))
+		http_stop(daemon);
 	if (!address->family)
 		return true;
-	if (!daemon->exporter)
-		daemon->exporter = calloc(1, sizeof(*exporter));
-	exporter = daemon->exporter;
-	if (!exporter || exporter->child.pid)
-		return exporter;
+	if (!daemon->http)
+		daemon->http = calloc(1, sizeof(*http));
+	http = daemon->http;
+	if (!http || http->child.pid)
+		return http;
 
-	exporter->address = *address;
-	if (!start(daemon, exporter, &error)) {
+	http->address = *address;
+	if (!start(daemon, http, &error)) {
 		log_line(LOG_INFO, "serving http://%s/metrics", address_text(address));
 		return true;
 	}
 	error_set(&error, EIO, "metrics cannot be served: %s", error.text);
-	if (strcmp(error.text, exporter->error.text))
+	if (strcmp(error.text, http->error.text))
 		log_line(LOG_ERR, "%s", error.text);
-	exporter->error = error;
+	http->error = error;
 	return false;
 }
 
-const char *exporter_error(const struct daemon *daemon)
+const char *http_error(const struct daemon *daemon)
 {
-	const struct exporter *exporter = daemon->exporter;
+	const struct http_server *http = daemon->http;
 
-	return exporter && !exporter->child.pid ? exporter->error.text : NULL;
+	return http && !http->child.pid ? http->error.text : NULL;
 }
 
-void exporter_stop(struct daemon *daemon)
+void http_stop(struct daemon *daemon)
 {
-	struct exporter *exporter = daemon->exporter;
+	struct http_server *http = daemon->http;
 
-	if (!exporter)
+	if (!http)
 		return;
-	sd_event_source_disable_unref(exporter->source);
-	child_stop(&exporter->child);
-	free(exporter);
-	daemon->exporter = NULL;
+	sd_event_source_disable_unref(http->source);
+	child_stop(&http->child);
+	free(http);
+	daemon->http = NULL;
 }

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Serves /metrics over HTTP, from a process without privileges. */
-#ifndef CTL_DAEMON_EXPORTER_H
-#define CTL_DAEMON_EXPORTER_H
+#ifndef CTL_DAEMON_HTTP_H
+#define CTL_DAEMON_HTTP_H
 
 #include "daemon/state.h"
 
 /* Starts, moves or stops it. Returns whether it is as the configuration says. */
-bool exporter_reconcile(struct daemon *daemon);
+bool http_reconcile(struct daemon *daemon);
 /* Why it does not run though it should, or NULL. */
-const char *exporter_error(const struct daemon *daemon);
-void exporter_stop(struct daemon *daemon);
+const char *http_error(const struct daemon *daemon);
+void http_stop(struct daemon *daemon);
 
 #endif

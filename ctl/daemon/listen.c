@@ -11,8 +11,8 @@
 #include "daemon/reconcile.h"
 #include "daemon/sockets.h"
 
-struct door {
-	LIST_ENTRY(door) link;
+struct listen_socket {
+	LIST_ENTRY(listen_socket) link;
 	struct section *section;
 	struct binding binding;
 	sd_event_source *source; /* owns the socket */
@@ -20,7 +20,7 @@ struct door {
 };
 
 /* One pass over a section. */
-struct survey {
+struct scan {
 	struct section *section;
 	const struct settings *settings;
 	/* Doors are closed in a first pass, since another section may be taking one over. */
@@ -31,8 +31,8 @@ struct survey {
 
 static int on_accept(sd_event_source *source, int fd, uint32_t events, void *context)
 {
-	struct door *door = context;
-	struct section *section = door->section;
+	struct listen_socket *sock = context;
+	struct section *section = sock->section;
 	struct sockaddr_storage storage;
 	struct smbrdma_address client;
 	socklen_t size = sizeof(storage);
@@ -46,15 +46,16 @@ static int on_accept(sd_event_source *source, int fd, uint32_t events, void *con
 		log_line(LOG_ERR, "%s %s: cannot accept: %s", section_kind(section), section->name,
 			 strerror(errno));
 		sd_event_source_set_enabled(source, SD_EVENT_OFF);
-		reconcile_later(section->daemon);
+		schedule_retry(section->daemon);
 	}
 	return 0;
 }
 
-static int door_open(struct section *section, const struct binding *binding, struct error *error)
+static int listen_socket_open(struct section *section, const struct binding *binding,
+			      struct error *error)
 {
 	const struct listener_config *listener = section->listener;
-	struct door *door;
+	struct listen_socket *sock;
 	int fd;
 
 	if (listener)
@@ -64,95 +65,96 @@ static int door_open(struct section *section, const struct binding *binding, str
 	if (fd < 0)
 		return fd;
 
-	door = calloc(1, sizeof(*door));
-	if (!door || sd_event_add_io(section->daemon->loop, &door->source, fd, EPOLLIN, on_accept,
-				     door) < 0) {
-		free(door);
+	sock = calloc(1, sizeof(*sock));
+	if (!sock || sd_event_add_io(section->daemon->loop, &sock->source, fd, EPOLLIN, on_accept,
+				     sock) < 0) {
+		free(sock);
 		close(fd);
 		return error_set(error, ENOMEM, "out of memory");
 	}
-	sd_event_source_set_io_fd_own(door->source, true);
-	door->section = section;
-	door->binding = *binding;
-	door->wanted = true;
-	LIST_INSERT_HEAD(&section->doors, door, link);
+	sd_event_source_set_io_fd_own(sock->source, true);
+	sock->section = section;
+	sock->binding = *binding;
+	sock->wanted = true;
+	LIST_INSERT_HEAD(&section->sockets, sock, link);
 	return 0;
 }
 
-static int door_refresh(struct door *door, struct error *error)
+static int listen_socket_refresh(struct listen_socket *sock, struct error *error)
 {
-	const struct listener_config *listener = door->section->listener;
+	const struct listener_config *listener = sock->section->listener;
 	int err = 0;
 
 	if (listener)
-		err = socket_set_allow(sd_event_source_get_io_fd(door->source), listener->allow,
+		err = socket_set_allow(sd_event_source_get_io_fd(sock->source), listener->allow,
 				       listener->allow_count, error);
-	sd_event_source_set_enabled(door->source, err ? SD_EVENT_OFF : SD_EVENT_ON);
+	sd_event_source_set_enabled(sock->source, err ? SD_EVENT_OFF : SD_EVENT_ON);
 	return err;
 }
 
 static void close_unwanted(struct section *section)
 {
-	struct door *door = LIST_FIRST(&section->doors), *next;
+	struct listen_socket *sock = LIST_FIRST(&section->sockets), *next;
 
-	for (; door; door = next) {
-		next = LIST_NEXT(door, link);
-		if (door->wanted)
+	for (; sock; sock = next) {
+		next = LIST_NEXT(sock, link);
+		if (sock->wanted)
 			continue;
-		LIST_REMOVE(door, link);
-		sd_event_source_disable_unref(door->source);
-		free(door);
+		LIST_REMOVE(sock, link);
+		sd_event_source_disable_unref(sock->source);
+		free(sock);
 	}
 }
 
 static void want_none(struct section *section)
 {
-	struct door *door;
+	struct listen_socket *sock;
 
-	LIST_FOREACH(door, &section->doors, link)
-		door->wanted = false;
+	LIST_FOREACH(sock, &section->sockets, link)
+		sock->wanted = false;
 }
 
-static struct door *find_door(struct section *section, const struct binding *binding)
+static struct listen_socket *find_socket(struct section *section, const struct binding *binding)
 {
-	struct door *door;
+	struct listen_socket *sock;
 
-	LIST_FOREACH(door, &section->doors, link) {
-		const struct binding *its = &door->binding;
+	LIST_FOREACH(sock, &section->sockets, link) {
+		const struct binding *its = &sock->binding;
 
 		if (address_equal(&its->address, &binding->address) &&
 		    its->ifindex == binding->ifindex && !strcmp(its->device, binding->device) &&
 		    its->port == binding->port && its->iwarp_port == binding->iwarp_port)
-			return door;
+			return sock;
 	}
 	return NULL;
 }
 
 /* Keeps the first of the worst troubles. */
-static void note_trouble(struct survey *survey, int err, const struct error *error)
+static void note_error(struct scan *scan, int err, const struct error *error)
 {
 	enum section_state state = SECTION_FAILED;
 
 	if (err == -EPROTONOSUPPORT || err == -ENODEV || err == -EADDRNOTAVAIL)
 		state = SECTION_WAITING;
-	if (err && state > survey->state) {
-		survey->state = state;
-		survey->error = *error;
+	if (err && state > scan->state) {
+		scan->state = state;
+		scan->error = *error;
 	}
 }
 
-static void want_door(struct survey *survey, const struct binding *binding)
+static void want_socket(struct scan *scan, const struct binding *binding)
 {
-	struct door *door = find_door(survey->section, binding);
+	struct listen_socket *sock = find_socket(scan->section, binding);
 	struct error error;
 	int err;
 
-	if (door)
-		door->wanted = true;
-	if (!survey->opening)
+	if (sock)
+		sock->wanted = true;
+	if (!scan->opening)
 		return;
-	err = door ? door_refresh(door, &error) : door_open(survey->section, binding, &error);
-	note_trouble(survey, err, &error);
+	err = sock ? listen_socket_refresh(sock, &error) :
+		     listen_socket_open(scan->section, binding, &error);
+	note_error(scan, err, &error);
 }
 
 /* A loopback address stands for the loopback address of either family. */
@@ -185,17 +187,17 @@ static int check_preservation(struct section *section, int family, struct error 
 	return 0;
 }
 
-static void want_address(struct survey *survey, struct binding *binding,
+static void want_address(struct scan *scan, struct binding *binding,
 			 const struct smbrdma_address *address)
 {
 	struct error error;
-	int err = check_preservation(survey->section, address->family, &error);
+	int err = check_preservation(scan->section, address->family, &error);
 
-	note_trouble(survey, err, &error);
+	note_error(scan, err, &error);
 	binding->address = *address;
-	binding->address.port = survey->section->listener->port;
+	binding->address.port = scan->section->listener->port;
 	if (!err)
-		want_door(survey, binding);
+		want_socket(scan, binding);
 }
 
 /* Keeping a client's address needs IPv6 on "lo" too. */
@@ -207,53 +209,53 @@ static bool can_use_ipv6(const struct listener_config *listener)
 	       (!listener->preserve_address || socket_host_is_local(&loopback));
 }
 
-static void survey_listener(struct survey *survey, const struct listener_config *listener)
+static void scan_listener(struct scan *scan, const struct listener_config *listener)
 {
 	const struct smbrdma_address any4 = { .family = AF_INET }, any6 = { .family = AF_INET6 };
 	struct binding binding = {};
 
 	memcpy(binding.device, listener->device, sizeof(binding.device));
 	if (!listener->port) {
-		binding.port = survey->settings->value[SMBRDMA_SETTING_PORT];
-		binding.iwarp_port = survey->settings->value[SMBRDMA_SETTING_IWARP_PORT];
+		binding.port = scan->settings->value[SMBRDMA_SETTING_PORT];
+		binding.iwarp_port = scan->settings->value[SMBRDMA_SETTING_IWARP_PORT];
 	}
 	if (*listener->interface) {
 		binding.ifindex = if_nametoindex(listener->interface);
 		if (!binding.ifindex) {
-			survey->state = SECTION_WAITING;
-			error_set(&survey->error, ENODEV, "there is no interface \"%s\"",
+			scan->state = SECTION_WAITING;
+			error_set(&scan->error, ENODEV, "there is no interface \"%s\"",
 				  listener->interface);
 			return;
 		}
 	}
 
 	for (size_t i = 0; i < listener->address_count; i++)
-		want_address(survey, &binding, &listener->addresses[i]);
+		want_address(scan, &binding, &listener->addresses[i]);
 	if (!listener->address_count && can_forward(listener, AF_INET))
-		want_address(survey, &binding, &any4);
+		want_address(scan, &binding, &any4);
 	if (!listener->address_count && can_forward(listener, AF_INET6) &&
 	    (can_use_ipv6(listener) || !can_forward(listener, AF_INET)))
-		want_address(survey, &binding, &any6);
+		want_address(scan, &binding, &any6);
 }
 
-static void survey_section(struct survey *survey)
+static void scan_section(struct scan *scan)
 {
-	struct section *section = survey->section;
+	struct section *section = scan->section;
 
 	want_none(section);
 	if (section->listener)
-		survey_listener(survey, section->listener);
+		scan_listener(scan, section->listener);
 	if (section->connector)
-		want_door(survey, &(struct binding){ .address = section->connector->accept });
+		want_socket(scan, &(struct binding){ .address = section->connector->accept });
 	close_unwanted(section);
 }
 
-static void set_state(struct section *section, const struct survey *survey)
+static void set_state(struct section *section, const struct scan *scan)
 {
-	if (section->state == survey->state && !strcmp(section->error.text, survey->error.text))
+	if (section->state == scan->state && !strcmp(section->error.text, scan->error.text))
 		return;
-	section->state = survey->state;
-	section->error = survey->error;
+	section->state = scan->state;
+	section->error = scan->error;
 	if (section->state == SECTION_LISTENING)
 		log_line(LOG_INFO, "%s %s: started", section_kind(section), section->name);
 	else if (section->state == SECTION_WAITING)
@@ -264,7 +266,7 @@ static void set_state(struct section *section, const struct survey *survey)
 			 section->error.text);
 }
 
-bool doors_reconcile(struct daemon *daemon)
+bool listen_reconcile(struct daemon *daemon)
 {
 	struct settings_record record;
 	struct section *section;
@@ -274,9 +276,9 @@ bool doors_reconcile(struct daemon *daemon)
 		record = (struct settings_record){};
 
 	TAILQ_FOREACH(section, &daemon->sections, link)
-		survey_section(&(struct survey){ .section = section, .settings = &record.values });
+		scan_section(&(struct scan){ .section = section, .settings = &record.values });
 	TAILQ_FOREACH(section, &daemon->sections, link) {
-		struct survey survey = {
+		struct scan scan = {
 			.section = section,
 			.settings = &record.values,
 			.opening = true,
@@ -284,14 +286,14 @@ bool doors_reconcile(struct daemon *daemon)
 
 		if (section_is_retired(section))
 			continue;
-		survey_section(&survey);
-		set_state(section, &survey);
+		scan_section(&scan);
+		set_state(section, &scan);
 		complete &= section->state == SECTION_LISTENING;
 	}
 	return complete;
 }
 
-void doors_close_all(struct daemon *daemon)
+void listen_close_all(struct daemon *daemon)
 {
 	struct section *section;
 

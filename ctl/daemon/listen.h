@@ -3,13 +3,13 @@
  * The listening sockets of the sections. The module expands each into one for
  * every matching address, and follows addresses and devices by itself.
  */
-#ifndef CTL_DAEMON_DOORS_H
-#define CTL_DAEMON_DOORS_H
+#ifndef CTL_DAEMON_LISTEN_H
+#define CTL_DAEMON_LISTEN_H
 
 #include "daemon/state.h"
 
 /* Opens and closes them, and sets each section's state. Returns whether all are open. */
-bool doors_reconcile(struct daemon *daemon);
-void doors_close_all(struct daemon *daemon);
+bool listen_reconcile(struct daemon *daemon);
+void listen_close_all(struct daemon *daemon);
 
 #endif

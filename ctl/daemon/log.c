@@ -48,7 +48,7 @@ void log_line(int priority, const char *format, ...)
 		fprintf(stderr, "smbdirectctl: %s\n", text);
 }
 
-bool log_permits(void)
+bool log_ratelimit(void)
 {
 	static uint64_t burst_start;
 	static unsigned int lines;

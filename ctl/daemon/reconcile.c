@@ -41,12 +41,12 @@ static void schedule(struct daemon *daemon, uint64_t delay_usec)
 	sd_event_source_set_enabled(daemon->reconcile_timer, SD_EVENT_ONESHOT);
 }
 
-void reconcile_soon(struct daemon *daemon)
+void schedule_reconcile(struct daemon *daemon)
 {
 	schedule(daemon, SOON_USEC);
 }
 
-void reconcile_later(struct daemon *daemon)
+void schedule_retry(struct daemon *daemon)
 {
 	schedule(daemon, LATER_USEC);
 }
@@ -63,10 +63,10 @@ void reconcile(struct daemon *daemon)
 		daemon->defaults_pending = false;
 	}
 	complete = workers_reconcile(daemon);
-	complete &= doors_reconcile(daemon);
-	complete &= exporter_reconcile(daemon);
+	complete &= listen_reconcile(daemon);
+	complete &= http_reconcile(daemon);
 	if (!complete)
-		reconcile_later(daemon);
+		schedule_retry(daemon);
 }
 
 int configure(struct daemon *daemon, struct error *error)
@@ -103,8 +103,8 @@ static int find_failure(struct daemon *daemon, struct error *error)
 			return error_set(error, EINVAL, "reloaded, but %s %s cannot start: %s",
 					 section_kind(section), section->name, section->error.text);
 	}
-	if (exporter_error(daemon))
-		return error_set(error, EINVAL, "reloaded, but %s", exporter_error(daemon));
+	if (http_error(daemon))
+		return error_set(error, EINVAL, "reloaded, but %s", http_error(daemon));
 	return 0;
 }
 

@@ -8,9 +8,9 @@
 /* Whatever cannot start is tried again, every second. */
 void reconcile(struct daemon *daemon);
 /* Shortly, so that a burst of events costs one pass. */
-void reconcile_soon(struct daemon *daemon);
+void schedule_reconcile(struct daemon *daemon);
 /* In a second, for what has just failed. */
-void reconcile_later(struct daemon *daemon);
+void schedule_retry(struct daemon *daemon);
 
 /* Reads the file and applies it. On failure the old configuration stays in force. */
 int configure(struct daemon *daemon, struct error *error);

@@ -127,7 +127,7 @@ static void remove_all(struct routing *routing)
 	}
 }
 
-static int run_janitor(int daemon_fd, int lock_fd, void *context)
+static int run_sweeper(int daemon_fd, int lock_fd, void *context)
 {
 	struct routing *routing = context;
 	char byte;
@@ -161,17 +161,17 @@ void routing_close(struct routing *routing)
 	if (!routing->socket)
 		return;
 	remove_all(routing);
-	child_stop(&routing->janitor);
+	child_stop(&routing->sweeper);
 	nl_socket_free(routing->socket);
 }
 
 int routing_prepare(struct routing *routing, int family, struct error *error)
 {
-	const struct child_spec janitor = {
+	const struct child_spec sweeper = {
 		.name = "smbdirect-sweep",
 		.extra_fd = routing->lock_fd,
 		.keeps_net_admin = true,
-		.run = run_janitor,
+		.run = run_sweeper,
 		.context = routing,
 	};
 	int err = change_route(routing, family, LOOPBACK_IFINDEX, rtnl_route_add, NLM_F_EXCL);
@@ -179,7 +179,7 @@ int routing_prepare(struct routing *routing, int family, struct error *error)
 	if (err && err != -NLE_EXIST)
 		return error_set(error, EPERM, "cannot add a route to table %u: %s", routing->table,
 				 nl_geterror(err));
-	return routing->janitor.pid ? 0 : child_start(&routing->janitor, &janitor, error);
+	return routing->sweeper.pid ? 0 : child_start(&routing->sweeper, &sweeper, error);
 }
 
 int routing_add(struct routing *routing, const struct smbrdma_address *client,

@@ -14,7 +14,7 @@ struct routing {
 	struct nl_sock *socket;
 	uint32_t table;
 	int lock_fd;
-	struct child janitor; /* cleans up if the daemon is killed */
+	struct child sweeper; /* cleans up if the daemon is killed */
 };
 
 /* Removes what an earlier daemon left. The janitor holds @lock_fd until it has finished. */

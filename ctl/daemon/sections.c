@@ -16,31 +16,31 @@ static struct section *find(struct daemon *daemon, enum relay_role role, const c
 	return NULL;
 }
 
-static unsigned int find_free_account(struct daemon *daemon)
+static unsigned int find_free_stats_index(struct daemon *daemon)
 {
-	bool taken[GATEWAY_MAX_ACCOUNTS + 1] = {};
+	bool taken[GATEWAY_MAX_SECTIONS + 1] = {};
 	const struct section *section;
-	unsigned int account = 0;
+	unsigned int stats_index = 0;
 
 	TAILQ_FOREACH(section, &daemon->sections, link)
-		taken[section->account] = true;
-	while (taken[account])
-		account++;
-	return account;
+		taken[section->stats_index] = true;
+	while (taken[stats_index])
+		stats_index++;
+	return stats_index;
 }
 
 static int prepare(struct daemon *daemon, enum relay_role role, const char *name,
 		   struct error *error)
 {
 	struct section *section;
-	unsigned int account;
+	unsigned int stats_index;
 
 	if (find(daemon, role, name))
 		return 0;
-	account = find_free_account(daemon);
-	if (account == GATEWAY_MAX_ACCOUNTS)
+	stats_index = find_free_stats_index(daemon);
+	if (stats_index == GATEWAY_MAX_SECTIONS)
 		return error_set(error, EINVAL, "%s: more than %u listeners and connectors",
-				 daemon->config_path, GATEWAY_MAX_ACCOUNTS);
+				 daemon->config_path, GATEWAY_MAX_SECTIONS);
 	section = malloc(sizeof(*section));
 	if (!section)
 		return error_set(error, ENOMEM, "out of memory");
@@ -49,11 +49,11 @@ static int prepare(struct daemon *daemon, enum relay_role role, const char *name
 		.daemon = daemon,
 		.role = role,
 		.state = SECTION_WAITING,
-		.account = account,
+		.stats_index = stats_index,
 	};
 	snprintf(section->name, sizeof(section->name), "%s", name);
 	for (unsigned int i = 0; i < daemon->worker_count; i++)
-		daemon->workers[i].accounts[account] = (struct account){};
+		daemon->workers[i].stats[stats_index] = (struct section_stats){};
 	TAILQ_INSERT_TAIL(&daemon->sections, section, link);
 	return 0;
 }
@@ -100,14 +100,14 @@ void sections_reap(struct daemon *daemon)
 	}
 }
 
-void section_total(const struct section *section, struct account *total)
+void section_total(const struct section *section, struct section_stats *total)
 {
 	const struct daemon *daemon = section->daemon;
 
-	*total = (struct account){};
+	*total = (struct section_stats){};
 	for (unsigned int i = 0; i < daemon->worker_count; i++) {
-		const volatile struct account *part =
-			&daemon->workers[i].accounts[section->account];
+		const volatile struct section_stats *part =
+			&daemon->workers[i].stats[section->stats_index];
 
 		for (int counter = 0; counter < GATEWAY_NR_COUNTERS; counter++)
 			total->counters[counter] += part->counters[counter];

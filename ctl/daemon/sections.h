@@ -13,6 +13,6 @@ void sections_switch(struct daemon *daemon, const struct config *config);
 void sections_reap(struct daemon *daemon);
 
 /* Its figures over all workers. */
-void section_total(const struct section *section, struct account *total);
+void section_total(const struct section *section, struct section_stats *total);
 
 #endif

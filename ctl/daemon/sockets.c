@@ -11,8 +11,8 @@
  * Below the ports that Linux and Windows choose, so that a connection made in a
  * client's name does not collide with one that the client itself has to the server.
  */
-#define FIRST_BORROWED_PORT 16384
-#define BORROWED_PORTS 16384
+#define FIRST_SOURCE_PORT 16384
+#define SOURCE_PORTS 16384
 
 #define BACKLOG 1024
 
@@ -109,7 +109,7 @@ int socket_listen_rdma(const struct binding *binding, const struct smbrdma_netwo
 	return fd;
 }
 
-int socket_dial_rdma(const struct smbrdma_address *server, struct error *error)
+int socket_connect_rdma(const struct smbrdma_address *server, struct error *error)
 {
 	int fd = open_socket(server->family, IPPROTO_SMBRDMA, error);
 
@@ -139,7 +139,7 @@ int socket_listen_tcp(const struct smbrdma_address *address, struct error *error
 	return fd;
 }
 
-int socket_dial_tcp(const struct smbrdma_address *server, struct error *error)
+int socket_connect_tcp(const struct smbrdma_address *server, struct error *error)
 {
 	int fd = open_socket(server->family, IPPROTO_TCP, error);
 
@@ -149,15 +149,15 @@ int socket_dial_tcp(const struct smbrdma_address *server, struct error *error)
 	return connect_to(fd, server) ? give_up(fd, "connect to", server, error) : fd;
 }
 
-static int borrow_address(int fd, struct smbrdma_address *client)
+static int bind_transparent(int fd, struct smbrdma_address *client)
 {
 	static unsigned int turn;
 
 	if (client->family == AF_INET ? set_option(fd, IPPROTO_IP, IP_TRANSPARENT, 1) :
 					set_option(fd, IPPROTO_IPV6, IPV6_TRANSPARENT, 1))
 		return -1;
-	for (int i = 0; i < BORROWED_PORTS; i++) {
-		client->port = FIRST_BORROWED_PORT + turn++ % BORROWED_PORTS;
+	for (int i = 0; i < SOURCE_PORTS; i++) {
+		client->port = FIRST_SOURCE_PORT + turn++ % SOURCE_PORTS;
 		if (!bind_to(fd, client))
 			return 0;
 		if (errno != EADDRINUSE)
@@ -166,15 +166,15 @@ static int borrow_address(int fd, struct smbrdma_address *client)
 	return -1;
 }
 
-int socket_dial_tcp_as(struct routing *routing, struct smbrdma_address *client,
-		       const struct smbrdma_address *server, struct error *error)
+int transparent_connect(struct routing *routing, struct smbrdma_address *client,
+			const struct smbrdma_address *server, struct error *error)
 {
 	int fd = open_socket(server->family, IPPROTO_TCP, error);
 
 	if (fd < 0)
 		return fd;
 	socket_tune_tcp(fd);
-	if (borrow_address(fd, client)) {
+	if (bind_transparent(fd, client)) {
 		give_up(fd, "connect from", client, error);
 		return -EPERM;
 	}

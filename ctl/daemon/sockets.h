@@ -17,16 +17,16 @@ struct binding {
 /* These two fail with -EPROTONOSUPPORT while the module is not loaded. */
 int socket_listen_rdma(const struct binding *binding, const struct smbrdma_network *allow,
 		       size_t allow_count, struct error *error);
-int socket_dial_rdma(const struct smbrdma_address *server, struct error *error);
+int socket_connect_rdma(const struct smbrdma_address *server, struct error *error);
 
 int socket_listen_tcp(const struct smbrdma_address *address, struct error *error);
-int socket_dial_tcp(const struct smbrdma_address *server, struct error *error);
+int socket_connect_tcp(const struct smbrdma_address *server, struct error *error);
 /*
  * Dials from the host of @client, and fills in its port. On success the caller
  * must remove the routing rule later. -EPERM means that the address is the trouble.
  */
-int socket_dial_tcp_as(struct routing *routing, struct smbrdma_address *client,
-		       const struct smbrdma_address *server, struct error *error);
+int transparent_connect(struct routing *routing, struct smbrdma_address *client,
+			const struct smbrdma_address *server, struct error *error);
 
 /* Returns 0 or a negative errno. */
 int socket_set_allow(int fd, const struct smbrdma_network *allow, size_t count,

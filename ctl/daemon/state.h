@@ -35,9 +35,9 @@ struct section {
 
 	enum section_state state;
 	struct error error; /* unless it is listening */
-	LIST_HEAD(, door) doors;
+	LIST_HEAD(, listen_socket) sockets;
 
-	unsigned int account; /* its index in each worker's accounts */
+	unsigned int stats_index; /* its index in each worker's accounts */
 	size_t connection_count;
 	uint64_t accepted, ends[GATEWAY_NR_REASONS];
 };
@@ -58,8 +58,8 @@ struct worker {
 	struct daemon *daemon;
 	struct child child;
 	sd_event_source *source;
-	struct account *accounts; /* shared with it */
-	STAILQ_HEAD(, queued_order) orders; /* those that its socket had no room for */
+	struct section_stats *stats; /* shared with it */
+	STAILQ_HEAD(, queued_command) commands; /* those that its socket had no room for */
 	size_t connection_count;
 };
 
@@ -67,7 +67,7 @@ struct recent_fault {
 	char section[CONFIG_NAME_SIZE];
 	struct smbrdma_address peer;
 	uint64_t id, time_nsec;
-	struct fault fault;
+	struct gateway_end end;
 };
 
 struct daemon {
@@ -92,7 +92,7 @@ struct daemon {
 
 	struct watchers *watchers;
 	struct control_server *control;
-	struct exporter *exporter;
+	struct http_server *http;
 };
 
 static inline const char *section_kind(const struct section *section)

@@ -24,7 +24,7 @@ static int on_link_change(sd_event_source *source, int fd, uint32_t events, void
 	(void)events;
 	while (recv(fd, NULL, 0, MSG_DONTWAIT | MSG_TRUNC) >= 0 || errno == ENOBUFS)
 		;
-	reconcile_soon(daemon);
+	schedule_reconcile(daemon);
 	return 0;
 }
 
@@ -54,7 +54,7 @@ static void log_endpoint(struct daemon *daemon, const struct endpoint_record *en
 			 endpoint->device);
 }
 
-static void on_module_event(const struct event *event, void *context)
+static void on_module_event(const struct module_event *event, void *context)
 {
 	struct daemon *daemon = context;
 
@@ -65,7 +65,7 @@ static void on_module_event(const struct event *event, void *context)
 		daemon->defaults_pending = true;
 	if (event->type == EVENT_MODULE_LOADED || event->type == EVENT_OVERRUN ||
 	    event->type == SMBRDMA_CMD_SETTINGS_NTF)
-		reconcile_soon(daemon);
+		schedule_reconcile(daemon);
 }
 
 static int on_module_ready(sd_event_source *source, int fd, uint32_t events, void *module)

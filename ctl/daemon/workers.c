@@ -13,19 +13,19 @@
 #include "daemon/workers.h"
 #include "gateway/relay/worker.h"
 
-#define ACCOUNTS_SIZE (GATEWAY_MAX_ACCOUNTS * sizeof(struct account))
+#define STATS_SIZE (GATEWAY_MAX_SECTIONS * sizeof(struct section_stats))
 
-struct queued_order {
-	STAILQ_ENTRY(queued_order) link;
-	struct order order;
+struct queued_command {
+	STAILQ_ENTRY(queued_command) link;
+	struct ipc_command command;
 	int fds[2]; /* -1 if it has none */
 };
 
-static void drop_first_order(struct worker *worker)
+static void drop_first_command(struct worker *worker)
 {
-	struct queued_order *queued = STAILQ_FIRST(&worker->orders);
+	struct queued_command *queued = STAILQ_FIRST(&worker->commands);
 
-	STAILQ_REMOVE_HEAD(&worker->orders, link);
+	STAILQ_REMOVE_HEAD(&worker->commands, link);
 	if (queued->fds[0] >= 0) {
 		close(queued->fds[0]);
 		close(queued->fds[1]);
@@ -33,13 +33,13 @@ static void drop_first_order(struct worker *worker)
 	free(queued);
 }
 
-static bool send_order(int fd, struct queued_order *queued)
+static bool send_command(int fd, struct queued_command *queued)
 {
 	union {
 		struct cmsghdr header;
 		char space[CMSG_SPACE(sizeof(queued->fds))];
 	} control = {};
-	struct iovec vector = { &queued->order, sizeof(queued->order) };
+	struct iovec vector = { &queued->command, sizeof(queued->command) };
 	struct msghdr message = { .msg_iov = &vector, .msg_iovlen = 1 };
 
 	if (queued->fds[0] >= 0) {
@@ -53,26 +53,27 @@ static bool send_order(int fd, struct queued_order *queued)
 	return sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
-static void send_orders(struct worker *worker)
+static void dispatch_flush(struct worker *worker)
 {
-	while (!STAILQ_EMPTY(&worker->orders) &&
-	       send_order(worker->child.fd, STAILQ_FIRST(&worker->orders)))
-		drop_first_order(worker);
-	sd_event_source_set_io_events(worker->source,
-				      STAILQ_EMPTY(&worker->orders) ? EPOLLIN : EPOLLIN | EPOLLOUT);
+	while (!STAILQ_EMPTY(&worker->commands) &&
+	       send_command(worker->child.fd, STAILQ_FIRST(&worker->commands)))
+		drop_first_command(worker);
+	sd_event_source_set_io_events(worker->source, STAILQ_EMPTY(&worker->commands) ?
+							      EPOLLIN :
+							      EPOLLIN | EPOLLOUT);
 }
 
-int worker_order(struct worker *worker, const struct order *order, const int *fds)
+int dispatch_command(struct worker *worker, const struct ipc_command *command, const int *fds)
 {
-	struct queued_order *queued = malloc(sizeof(*queued));
+	struct queued_command *queued = malloc(sizeof(*queued));
 
 	if (!queued)
 		return -ENOMEM;
-	*queued = (struct queued_order){ .order = *order, .fds = { -1, -1 } };
+	*queued = (struct queued_command){ .command = *command, .fds = { -1, -1 } };
 	if (fds)
 		memcpy(queued->fds, fds, sizeof(queued->fds));
-	STAILQ_INSERT_TAIL(&worker->orders, queued, link);
-	send_orders(worker);
+	STAILQ_INSERT_TAIL(&worker->commands, queued, link);
+	dispatch_flush(worker);
 	return 0;
 }
 
@@ -84,10 +85,10 @@ static int stop(struct worker *worker)
 
 	worker->source = sd_event_source_disable_unref(worker->source);
 	status = child_stop(&worker->child);
-	while (!STAILQ_EMPTY(&worker->orders))
-		drop_first_order(worker);
+	while (!STAILQ_EMPTY(&worker->commands))
+		drop_first_command(worker);
 	TAILQ_FOREACH(section, &worker->daemon->sections, link)
-		worker->accounts[section->account].memory = 0;
+		worker->stats[section->stats_index].memory = 0;
 	connections_abandon(worker);
 	return status;
 }
@@ -96,16 +97,16 @@ static int on_ready(sd_event_source *source, int fd, uint32_t events, void *cont
 {
 	struct worker *worker = context;
 	pid_t pid = worker->child.pid;
-	struct report report;
+	struct ipc_event event;
 	ssize_t size;
 	int status;
 
 	(void)source;
 	if (events & EPOLLOUT)
-		send_orders(worker);
-	size = recv(fd, &report, sizeof(report), MSG_DONTWAIT);
-	if (size == sizeof(report)) {
-		connections_take_report(worker, &report);
+		dispatch_flush(worker);
+	size = recv(fd, &event, sizeof(event), MSG_DONTWAIT);
+	if (size == sizeof(event)) {
+		connections_handle_event(worker, &event);
 		return 0;
 	}
 	if (size < 0 && errno == EAGAIN)
@@ -116,16 +117,16 @@ static int on_ready(sd_event_source *source, int fd, uint32_t events, void *cont
 		 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
 	/* One that cannot even start must not be restarted in a tight loop. */
 	if (WIFSIGNALED(status))
-		reconcile_soon(worker->daemon);
+		schedule_reconcile(worker->daemon);
 	else
-		reconcile_later(worker->daemon);
+		schedule_retry(worker->daemon);
 	return 0;
 }
 
-static int run(int daemon_fd, int extra_fd, void *accounts)
+static int run(int daemon_fd, int extra_fd, void *stats)
 {
 	(void)extra_fd;
-	return worker_run(daemon_fd, accounts);
+	return worker_run(daemon_fd, stats);
 }
 
 static int start(struct worker *worker, struct error *error)
@@ -134,14 +135,14 @@ static int start(struct worker *worker, struct error *error)
 		.name = "smbdirect-relay",
 		.extra_fd = -1,
 		.run = run,
-		.context = worker->accounts,
+		.context = worker->stats,
 	};
 	int err;
 
 	/* No other child inherits its accounts. */
-	madvise(worker->accounts, ACCOUNTS_SIZE, MADV_DOFORK);
+	madvise(worker->stats, STATS_SIZE, MADV_DOFORK);
 	err = child_start(&worker->child, &spec, error);
-	madvise(worker->accounts, ACCOUNTS_SIZE, MADV_DONTFORK);
+	madvise(worker->stats, STATS_SIZE, MADV_DONTFORK);
 	if (err)
 		return err;
 
@@ -166,7 +167,7 @@ bool workers_reconcile(struct daemon *daemon)
 	return true;
 }
 
-struct worker *workers_choose(struct daemon *daemon)
+struct worker *dispatch_choose_worker(struct daemon *daemon)
 {
 	struct worker *best = NULL;
 
@@ -195,12 +196,12 @@ int workers_create(struct daemon *daemon, struct error *error)
 		struct worker *worker = &daemon->workers[daemon->worker_count];
 
 		worker->daemon = daemon;
-		STAILQ_INIT(&worker->orders);
-		worker->accounts = mmap(NULL, ACCOUNTS_SIZE, PROT_READ | PROT_WRITE,
-					MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-		if (worker->accounts == MAP_FAILED)
+		STAILQ_INIT(&worker->commands);
+		worker->stats = mmap(NULL, STATS_SIZE, PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+		if (worker->stats == MAP_FAILED)
 			return error_set(error, ENOMEM, "out of memory");
-		madvise(worker->accounts, ACCOUNTS_SIZE, MADV_DONTFORK);
+		madvise(worker->stats, STATS_SIZE, MADV_DONTFORK);
 	}
 	return 0;
 }
@@ -209,7 +210,7 @@ void workers_destroy(struct daemon *daemon)
 {
 	for (unsigned int i = 0; i < daemon->worker_count; i++) {
 		stop(&daemon->workers[i]);
-		munmap(daemon->workers[i].accounts, ACCOUNTS_SIZE);
+		munmap(daemon->workers[i].stats, STATS_SIZE);
 	}
 	free(daemon->workers);
 	daemon->worker_count = 0;

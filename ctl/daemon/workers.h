@@ -11,8 +11,8 @@ void workers_destroy(struct daemon *daemon);
 bool workers_reconcile(struct daemon *daemon);
 
 /* The least loaded, or NULL if none runs. */
-struct worker *workers_choose(struct daemon *daemon);
+struct worker *dispatch_choose_worker(struct daemon *daemon);
 /* Never waits. If it returns 0, it has taken over the two @fds, unless that is NULL. */
-int worker_order(struct worker *worker, const struct order *order, const int *fds);
+int dispatch_command(struct worker *worker, const struct ipc_command *command, const int *fds);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* IP addresses and networks, as the module, the socket calls and people write them. */
-#ifndef CTL_COMMON_ADDRESS_H
-#define CTL_COMMON_ADDRESS_H
+#ifndef CTL_LIB_ADDRESS_H
+#define CTL_LIB_ADDRESS_H
 
 #include <linux/smbrdma.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A message for a person, filled in by the function that knows what went wrong. */
-#ifndef CTL_COMMON_ERROR_H
-#define CTL_COMMON_ERROR_H
+#ifndef CTL_LIB_ERROR_H
+#define CTL_LIB_ERROR_H
 
 struct error {
 	char text[1024]; /* one line, without control characters */

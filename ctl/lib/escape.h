@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Makes names that others chose, such as those of processes and interfaces, safe to show. */
-#ifndef CTL_COMMON_ESCAPE_H
-#define CTL_COMMON_ESCAPE_H
+#ifndef CTL_LIB_ESCAPE_H
+#define CTL_LIB_ESCAPE_H
 
 #include <stddef.h>
 

@@ -10,7 +10,7 @@
 
 #define QUEUE_BYTES (8 << 20)
 /* A storm of events must leave the caller's loop time for its other work. */
-#define MOST_PER_DISPATCH 256
+#define MAX_PER_DISPATCH 256
 
 struct events {
 	struct nl_sock *sock;
@@ -21,9 +21,9 @@ struct events {
 	void *context;
 };
 
-static void report(struct events *events, unsigned int type)
+static void deliver(struct events *events, unsigned int type)
 {
-	events->handler(&(struct event){ .type = type }, events->context);
+	events->handler(&(struct module_event){ .type = type }, events->context);
 }
 
 static int join(struct events *events, const char *family, const char *group)
@@ -58,7 +58,7 @@ static void follow_module(struct events *events, bool loaded)
 	else
 		events->family = 0;
 	if (was_loaded != !!events->family)
-		report(events, was_loaded ? EVENT_MODULE_UNLOADED : EVENT_MODULE_LOADED);
+		deliver(events, was_loaded ? EVENT_MODULE_UNLOADED : EVENT_MODULE_LOADED);
 }
 
 static void on_controller_event(struct events *events, struct nlmsghdr *header)
@@ -73,7 +73,7 @@ static void on_controller_event(struct events *events, struct nlmsghdr *header)
 
 static void on_module_event(struct events *events, struct nlmsghdr *header)
 {
-	struct event event = { .type = genlmsg_hdr(header)->cmd };
+	struct module_event event = { .type = genlmsg_hdr(header)->cmd };
 
 	switch (event.type) {
 	case SMBRDMA_CMD_SETTINGS_NTF:
@@ -175,7 +175,7 @@ int events_fd(const struct events *events)
 
 int events_dispatch(struct events *events)
 {
-	for (int i = 0; i < MOST_PER_DISPATCH; i++) {
+	for (int i = 0; i < MAX_PER_DISPATCH; i++) {
 		int err = nl_recvmsgs_default(events->sock);
 
 		if (err == -NLE_AGAIN)
@@ -183,7 +183,7 @@ int events_dispatch(struct events *events)
 		if (err == -NLE_NOMEM) {
 			/* That is ENOBUFS, and news of the module itself may be among the lost. */
 			follow_module(events, true);
-			report(events, EVENT_OVERRUN);
+			deliver(events, EVENT_OVERRUN);
 		} else if (err < 0) {
 			return -EIO;
 		}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The module's multicast events, followed across its loading and unloading. */
-#ifndef CTL_COMMON_EVENTS_H
-#define CTL_COMMON_EVENTS_H
+#ifndef CTL_LIB_EVENTS_H
+#define CTL_LIB_EVENTS_H
 
 #include <linux/smbrdma_netlink.h>
 
@@ -23,7 +23,7 @@ enum {
 	EVENT_OVERRUN, /* some were lost, so read the state again */
 };
 
-struct event {
+struct module_event {
 	unsigned int type; /* SMBRDMA_CMD_*_NTF or EVENT_* */
 	union {
 		struct settings_record settings;
@@ -35,7 +35,7 @@ struct event {
 };
 
 struct events;
-typedef void event_handler(const struct event *event, void *context);
+typedef void event_handler(const struct module_event *event, void *context);
 
 /* Subscribes to EVENTS_*, whether or not the module is loaded. Returns NULL on failure. */
 struct events *events_open(unsigned int groups, event_handler *handler, void *context,

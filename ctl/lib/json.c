@@ -15,17 +15,17 @@ void *checked(void *allocated)
 	return allocated;
 }
 
-struct json_object *data_object(void)
+struct json_object *json_new_object(void)
 {
 	return checked(json_object_new_object());
 }
 
-struct json_object *data_array(void)
+struct json_object *json_new_array(void)
 {
 	return checked(json_object_new_array());
 }
 
-struct json_object *data_text(const char *raw)
+struct json_object *json_new_text(const char *raw)
 {
 	struct json_object *text;
 	size_t size;
@@ -40,64 +40,65 @@ struct json_object *data_text(const char *raw)
 	return text;
 }
 
-struct json_object *data_put(struct json_object *object, const char *key, struct json_object *value)
+struct json_object *json_set(struct json_object *object, const char *key, struct json_object *value)
 {
 	if (json_object_object_add_ex(object, key, value, JSON_C_OBJECT_KEY_IS_CONSTANT))
 		checked(NULL);
 	return value;
 }
 
-struct json_object *data_append(struct json_object *array, struct json_object *value)
+struct json_object *json_append(struct json_object *array, struct json_object *value)
 {
 	if (json_object_array_add(array, value))
 		checked(NULL);
 	return value;
 }
 
-void data_put_text(struct json_object *object, const char *key, const char *raw)
+void json_set_text(struct json_object *object, const char *key, const char *raw)
 {
-	data_put(object, key, data_text(raw));
+	json_set(object, key, json_new_text(raw));
 }
 
-void data_put_number(struct json_object *object, const char *key, uint64_t number)
+void json_set_number(struct json_object *object, const char *key, uint64_t number)
 {
-	data_put(object, key, checked(json_object_new_uint64(number)));
+	json_set(object, key, checked(json_object_new_uint64(number)));
 }
 
-void data_put_number_if(struct json_object *object, const char *key, uint64_t number, bool applies)
+void json_set_number_if(struct json_object *object, const char *key, uint64_t number, bool applies)
 {
 	if (applies)
-		data_put_number(object, key, number);
+		json_set_number(object, key, number);
 	else
-		data_put(object, key, NULL);
+		json_set(object, key, NULL);
 }
 
-void data_put_flag(struct json_object *object, const char *key, bool flag)
+void json_set_flag(struct json_object *object, const char *key, bool flag)
 {
-	data_put(object, key, checked(json_object_new_boolean(flag)));
+	json_set(object, key, checked(json_object_new_boolean(flag)));
 }
 
-void data_put_interface(struct json_object *object, const char *key, unsigned int ifindex)
+void json_set_interface(struct json_object *object, const char *key, unsigned int ifindex)
 {
 	char name[IFNAMSIZ] = "";
 
 	if (ifindex && !if_indextoname(ifindex, name))
 		snprintf(name, sizeof(name), "if%u", ifindex);
-	data_put_text(object, key, name);
+	json_set_text(object, key, name);
 }
 
-void data_put_address(struct json_object *object, const char *key,
+void json_set_address(struct json_object *object, const char *key,
 		      const struct smbrdma_address *address)
 {
-	struct json_object *pair = data_put(object, key, address->family ? data_object() : NULL);
+	struct json_object *pair = json_set(object, key,
+					    address->family ? json_new_object() : NULL);
 
 	if (!pair)
 		return;
-	data_put_text(pair, "address", address_host_text(address));
-	data_put_number_if(pair, "port", address->port, address->port);
+	json_set_text(pair, "address", address_host_text(address));
+	json_set_number_if(pair, "port", address->port, address->port);
 }
 
-struct json_object *data_get(struct json_object *object, const char *path)
+struct json_object *json_get(struct json_object *object, const char *path)
 {
 	while (object && *path) {
 		int length = strcspn(path, "/");
@@ -110,17 +111,17 @@ struct json_object *data_get(struct json_object *object, const char *path)
 	return object;
 }
 
-const char *data_get_text(struct json_object *object, const char *path)
+const char *json_get_text(struct json_object *object, const char *path)
 {
-	return json_object_get_string(data_get(object, path)) ?: "";
+	return json_object_get_string(json_get(object, path)) ?: "";
 }
 
-uint64_t data_get_number(struct json_object *object, const char *path)
+uint64_t json_get_number(struct json_object *object, const char *path)
 {
-	return json_object_get_uint64(data_get(object, path));
+	return json_object_get_uint64(json_get(object, path));
 }
 
-size_t data_length(struct json_object *array)
+size_t json_length(struct json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }

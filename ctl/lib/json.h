@@ -3,8 +3,8 @@
  * What every program prints: json-c objects, in which all text is already escaped and what
  * does not apply is null. Running out of memory here ends the program.
  */
-#ifndef CTL_COMMON_DATA_H
-#define CTL_COMMON_DATA_H
+#ifndef CTL_LIB_JSON_H
+#define CTL_LIB_JSON_H
 
 #include <json.h>
 #include <stdbool.h>
@@ -14,33 +14,33 @@
 
 void *checked(void *allocated) __attribute__((returns_nonnull));
 
-struct json_object *data_object(void);
-struct json_object *data_array(void);
-struct json_object *data_text(const char *raw); /* null for NULL or "" */
+struct json_object *json_new_object(void);
+struct json_object *json_new_array(void);
+struct json_object *json_new_text(const char *raw); /* null for NULL or "" */
 
 /* These take over @value, and return it. @key must outlive the object. */
-struct json_object *data_put(struct json_object *object, const char *key,
+struct json_object *json_set(struct json_object *object, const char *key,
 			     struct json_object *value);
-struct json_object *data_append(struct json_object *array, struct json_object *value);
+struct json_object *json_append(struct json_object *array, struct json_object *value);
 
-void data_put_text(struct json_object *object, const char *key, const char *raw);
-void data_put_number(struct json_object *object, const char *key, uint64_t number);
-void data_put_number_if(struct json_object *object, const char *key, uint64_t number, bool applies);
-void data_put_flag(struct json_object *object, const char *key, bool flag);
-void data_put_interface(struct json_object *object, const char *key, unsigned int ifindex);
+void json_set_text(struct json_object *object, const char *key, const char *raw);
+void json_set_number(struct json_object *object, const char *key, uint64_t number);
+void json_set_number_if(struct json_object *object, const char *key, uint64_t number, bool applies);
+void json_set_flag(struct json_object *object, const char *key, bool flag);
+void json_set_interface(struct json_object *object, const char *key, unsigned int ifindex);
 /* As { "address": ..., "port": ... }. */
-void data_put_address(struct json_object *object, const char *key,
+void json_set_address(struct json_object *object, const char *key,
 		      const struct smbrdma_address *address);
 
 /* @path is keys joined by '/'. What is missing reads as NULL, "", 0 or no elements. */
-struct json_object *data_get(struct json_object *object, const char *path);
-const char *data_get_text(struct json_object *object, const char *path);
-uint64_t data_get_number(struct json_object *object, const char *path);
-size_t data_length(struct json_object *array);
+struct json_object *json_get(struct json_object *object, const char *path);
+const char *json_get_text(struct json_object *object, const char *path);
+uint64_t json_get_number(struct json_object *object, const char *path);
+size_t json_length(struct json_object *array);
 
-#define data_for_each(element, array)                                               \
+#define json_for_each(element, array)                                               \
 	for (size_t index_##element = 0;                                            \
-	     index_##element < data_length(array) &&                                \
+	     index_##element < json_length(array) &&                                \
 	     ((element) = json_object_array_get_idx(array, index_##element), true); \
 	     index_##element++)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The names of the module's numbers. A number from a newer module is "unknown". */
-#ifndef CTL_COMMON_NAMES_H
-#define CTL_COMMON_NAMES_H
+#ifndef CTL_LIB_NAMES_H
+#define CTL_LIB_NAMES_H
 
 #include <linux/smbrdma_names.h>
 

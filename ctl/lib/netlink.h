@@ -4,8 +4,8 @@
  * what happened and what to do about it. A handle serves one thread at a time, and outlasts the
  * module: while that is not loaded, requests fail with -ENOPROTOOPT.
  */
-#ifndef CTL_COMMON_NETLINK_H
-#define CTL_COMMON_NETLINK_H
+#ifndef CTL_LIB_NETLINK_H
+#define CTL_LIB_NETLINK_H
 
 #include <linux/smbrdma_netlink.h>
 

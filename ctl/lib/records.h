@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the module reports, decoded. Names are raw: escape them before showing them. */
-#ifndef CTL_COMMON_RECORDS_H
-#define CTL_COMMON_RECORDS_H
+#ifndef CTL_LIB_RECORDS_H
+#define CTL_LIB_RECORDS_H
 
 #include <linux/smbrdma.h>
 

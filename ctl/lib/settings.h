@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The module's settings: their names, units and ranges, and sets of their values. */
-#ifndef CTL_COMMON_SETTINGS_H
-#define CTL_COMMON_SETTINGS_H
+#ifndef CTL_LIB_SETTINGS_H
+#define CTL_LIB_SETTINGS_H
 
 #include <linux/smbrdma_names.h>
 #include <stdbool.h>

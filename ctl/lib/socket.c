@@ -8,7 +8,7 @@
 #include "lib/units.h"
 #include "socket.h"
 
-int dial_socket(int family, struct error *error)
+int socket_open_rdma(int family, struct error *error)
 {
 	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_SMBRDMA);
 
@@ -26,7 +26,7 @@ int dial_socket(int family, struct error *error)
 	return error_set(error, errno, "cannot create a socket: %s", strerror(errno));
 }
 
-int dial_info(int fd, struct smbrdma_info *info, struct error *error)
+int socket_read_info(int fd, struct smbrdma_info *info, struct error *error)
 {
 	socklen_t size = sizeof(*info);
 
@@ -37,11 +37,11 @@ int dial_info(int fd, struct smbrdma_info *info, struct error *error)
 	return 0;
 }
 
-int dial_explain(int fd, int code, struct error *error)
+int socket_explain(int fd, int code, struct error *error)
 {
 	struct smbrdma_info info;
 
-	if (!dial_info(fd, &info, error) && info.reason)
+	if (!socket_read_info(fd, &info, error) && info.reason)
 		return error_set(error, code, "%s (%s)", reason_meaning(info.reason),
 				 reason_name(info.reason));
 	return error_set(error, code, "%s",
@@ -50,7 +50,7 @@ int dial_explain(int fd, int code, struct error *error)
 
 int dial(const struct smbrdma_address *server, uint32_t timeout_msec, struct error *error)
 {
-	int fd = dial_socket(server->family, error), standard = !server->port, err;
+	int fd = socket_open_rdma(server->family, error), standard = !server->port, err;
 	struct sockaddr_storage to;
 	socklen_t size = address_to_sockaddr(server, &to);
 
@@ -64,7 +64,7 @@ int dial(const struct smbrdma_address *server, uint32_t timeout_msec, struct err
 	if (errno == ENETUNREACH)
 		err = error_set(error, errno, "%s", reason_meaning(SMBRDMA_REASON_NO_ROUTE));
 	else
-		err = dial_explain(fd, errno, error);
+		err = socket_explain(fd, errno, error);
 	close(fd);
 	return error_set(error, -err, "%s: %s", address_text(server), error->text);
 }

@@ -7,8 +7,8 @@
 
 #include "spelling.h"
 
-#define LONGEST_WORD 48
-#define MOST_CHOICES_LISTED 8
+#define MAX_WORD_LENGTH 48
+#define MAX_CHOICES_LISTED 8
 
 static char fold(char c)
 {
@@ -33,10 +33,10 @@ bool same_word(const char *typed, const char *known)
 /* The fewest insertions, deletions, replacements and swaps of neighbours that turn @a into @b. */
 static size_t edit_distance(const char *a, const char *b)
 {
-	size_t rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);
-	unsigned char cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {};
+	size_t rows = strnlen(a, MAX_WORD_LENGTH), columns = strnlen(b, MAX_WORD_LENGTH);
+	unsigned char cost[MAX_WORD_LENGTH + 1][MAX_WORD_LENGTH + 1] = {};
 
-	for (size_t i = 0; i <= LONGEST_WORD; i++)
+	for (size_t i = 0; i <= MAX_WORD_LENGTH; i++)
 		cost[i][0] = cost[0][i] = i;
 	for (size_t i = 1; i <= rows; i++) {
 		for (size_t j = 1; j <= columns; j++) {
@@ -74,7 +74,7 @@ static const char *name_at(const void *table, size_t index, size_t stride)
 int word_find(const char *typed, const char *kind, const void *table, size_t count, size_t stride,
 	      struct error *error)
 {
-	char choices[MOST_CHOICES_LISTED * LONGEST_WORD] = "";
+	char choices[MAX_CHOICES_LISTED * MAX_WORD_LENGTH] = "";
 	const char *nearest = NULL;
 	size_t least = INT_MAX;
 
@@ -97,7 +97,7 @@ int word_find(const char *typed, const char *kind, const void *table, size_t cou
 	if (nearest)
 		return error_set(error, EINVAL, "unknown %s '%.64s'; did you mean '%s'?", kind,
 				 typed, nearest);
-	if (count <= MOST_CHOICES_LISTED)
+	if (count <= MAX_CHOICES_LISTED)
 		return error_set(error, EINVAL, "unknown %s '%.64s'; the choices are: %s", kind,
 				 typed, choices);
 	return error_set(error, EINVAL, "unknown %s '%.64s'", kind, typed);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Matches a word that a person typed against known ones, and suggests the nearest. */
-#ifndef CTL_COMMON_SPELLING_H
-#define CTL_COMMON_SPELLING_H
+#ifndef CTL_LIB_SPELLING_H
+#define CTL_LIB_SPELLING_H
 
 #include <stdbool.h>
 #include <stddef.h>

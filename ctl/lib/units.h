@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Counts, sizes and times as people type and read them. */
-#ifndef CTL_COMMON_UNITS_H
-#define CTL_COMMON_UNITS_H
+#ifndef CTL_LIB_UNITS_H
+#define CTL_LIB_UNITS_H
 
 #include <stdint.h>
 

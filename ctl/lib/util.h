@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef CTL_COMMON_UTIL_H
-#define CTL_COMMON_UTIL_H
+#ifndef CTL_LIB_UTIL_H
+#define CTL_LIB_UTIL_H
 
 #include <stdint.h>
 #include <time.h>

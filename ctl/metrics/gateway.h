@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The whole page of Prometheus metrics: the module's, then the daemon's. */
-#ifndef CTL_DAEMON_EXPOSITION_H
-#define CTL_DAEMON_EXPOSITION_H
+#ifndef CTL_METRICS_GATEWAY_H
+#define CTL_METRICS_GATEWAY_H
 
 #include "metrics/module.h"
 

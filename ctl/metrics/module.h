@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Prometheus's text format. Every name gets the prefix "smbdirect_", and '_' for '-'. */
-#ifndef CTL_COMMON_METRICS_H
-#define CTL_COMMON_METRICS_H
+#ifndef CTL_METRICS_MODULE_H
+#define CTL_METRICS_MODULE_H
 
 #include <stdio.h>
 

@@ -39,12 +39,12 @@ static void check_chain(const uint8_t *in, uint32_t in_left, const uint8_t *out,
 	assert(!out_left);
 }
 
-static void send_on(struct dialogue *dialogue, struct packet *packet, bool is_request)
+static void send_on(struct translator *translator, struct packet *packet, bool is_request)
 {
 	struct message out;
 
-	if (!flat_translate(dialogue, is_request, packet->data, packet->length, &out)) {
-		assert(out.length <= dialogue->max_request);
+	if (!flat_translate(translator, is_request, packet->data, packet->length, &out)) {
+		assert(out.length <= translator->max_request);
 		if (packet->length >= 4 && get_le32(packet->data) == SMB2_PROTOCOL_PLAIN)
 			check_chain(packet->data, packet->length, out.data, out.length);
 		else
@@ -97,7 +97,7 @@ static void add(struct packet *packet, const struct step *step)
 	}
 }
 
-static void take_step(struct dialogue *dialogue, struct packet *packet, const struct step *step)
+static void take_step(struct translator *translator, struct packet *packet, const struct step *step)
 {
 	uint32_t action = step->action / 2 % 8, size = packet->length - packet->last;
 
@@ -108,18 +108,18 @@ static void take_step(struct dialogue *dialogue, struct packet *packet, const st
 	else if (action == 5 && size > 24)
 		packet->length -= step->medium % (size - 24);
 	else
-		send_on(dialogue, packet, step->action % 2);
+		send_on(translator, packet, step->action % 2);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	uint64_t counters[GATEWAY_NR_COUNTERS] = {};
 	struct packet packet = {};
-	struct fault fault = {};
-	struct dialogue dialogue = {
-		.translator = size && data[0] & 1 ? &connector_translator : &listener_translator,
+	struct gateway_end end = {};
+	struct translator translator = {
+		.ops = size && data[0] & 1 ? &connector_ops : &listener_ops,
 		.dialect = size && data[0] & 2 ? SMB2_DIALECT_302 : 0,
-		.fault = &fault,
+		.end = &end,
 		.counters = counters,
 		.max_transfer = MAX_LENGTH,
 		.max_request = 6000,
@@ -127,11 +127,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.placement_threshold = 8,
 	};
 
-	for (size_t at = 1; at + sizeof(struct step) <= size && !fault.set;
-	     at += sizeof(struct step))
-		take_step(&dialogue, &packet, (const struct step *)(data + at));
+	for (size_t at = 1; at + sizeof(struct step) <= size && !end.set; at += sizeof(struct step))
+		take_step(&translator, &packet, (const struct step *)(data + at));
 	packet_clear(&packet);
-	dialogue_destroy(&dialogue);
-	assert(!flat_open_regions);
+	translator_destroy(&translator);
+	assert(!flat_held_payloads);
 	return 0;
 }

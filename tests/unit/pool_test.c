@@ -24,7 +24,7 @@ static void allowance_shrinks_only_while_memory_is_short(void **state)
 	const int closed = -1;
 	uint64_t mapped = 0;
 	struct pool pool = { .rdma_fd = &closed, .gauge = &mapped, .limit = 64 * MIB };
-	struct chunk *first = pool_get(&pool, 4 * MIB), *second;
+	struct buffer *first = pool_get(&pool, 4 * MIB), *second;
 
 	(void)state;
 	assert_int_equal(pool_allowance(&pool), 64 * MIB);
@@ -39,8 +39,8 @@ static void allowance_shrinks_only_while_memory_is_short(void **state)
 	pool_tick(&pool);
 	assert_int_equal(pool_allowance(&pool), 64 * MIB);
 
-	chunk_put(first);
-	chunk_put(second);
+	buffer_put(first);
+	buffer_put(second);
 	pool_trim(&pool);
 	assert_int_equal(mapped, 0);
 }

@@ -39,7 +39,7 @@ static void the_first_covering_entry_decides(void **state __always_unused)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		if (interfaces_judge(cases[i].list, &advert) != cases[i].state)
+		if (interfaces_check(cases[i].list, &advert) != cases[i].state)
 			fail_msg("wrong for \"%s\"", cases[i].list);
 }
 

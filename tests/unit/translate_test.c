@@ -13,8 +13,8 @@
 #define SIZE 5001
 #define TOKEN 0xabcdef01
 
-static struct dialogue dialogue;
-static struct fault fault;
+static struct translator translator;
+static struct gateway_end end;
 static uint64_t counters[GATEWAY_NR_COUNTERS];
 static struct packet in, wanted;
 static struct message out;
@@ -26,7 +26,7 @@ static int translate(bool is_request)
 	int err;
 
 	free(out.data);
-	err = flat_translate(&dialogue, is_request, in.data, in.length, &out);
+	err = flat_translate(&translator, is_request, in.data, in.length, &out);
 	packet_clear(&in);
 	return err;
 }
@@ -50,9 +50,9 @@ static void expect(bool is_request)
 static void expect_fault(bool is_request, enum gateway_reason reason)
 {
 	assert_int_equal(translate(is_request), -1);
-	assert_string_equal(gateway_reason_name(fault.reason), gateway_reason_name(reason));
-	fault = (struct fault){};
-	requests_clear(&dialogue.requests);
+	assert_string_equal(gateway_reason_name(end.reason), gateway_reason_name(reason));
+	end = (struct gateway_end){};
+	pending_clear(&translator.pending);
 }
 
 static void negotiate(int dialect)
@@ -61,11 +61,11 @@ static void negotiate(int dialect)
 	expect_reply();
 }
 
-static int start(const struct translator *translator)
+static int start(const struct translator_ops *ops)
 {
-	dialogue = (struct dialogue){
-		.translator = translator,
-		.fault = &fault,
+	translator = (struct translator){
+		.ops = ops,
+		.end = &end,
 		.counters = counters,
 		.max_transfer = FLAT_MEMORY_SIZE,
 		.max_request = SMBRDMA_MAX_MESSAGE,
@@ -87,20 +87,20 @@ static int start(const struct translator *translator)
 static int as_listener(void **state)
 {
 	(void)state;
-	return start(&listener_translator);
+	return start(&listener_ops);
 }
 
 static int as_connector(void **state)
 {
 	(void)state;
-	return start(&connector_translator);
+	return start(&connector_ops);
 }
 
 static int finish(void **state)
 {
 	(void)state;
-	dialogue_destroy(&dialogue);
-	return flat_open_regions;
+	translator_destroy(&translator);
+	return flat_held_payloads;
 }
 
 static void fill_client_buffer(void)
@@ -131,9 +131,9 @@ CASE(read_is_placed)
 	add_placed_reply(&wanted, 7, SIZE);
 	expect_reply();
 	expect_client_buffer(SIZE);
-	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(out.rkey, TOKEN);
 	assert_int_equal(counters[GATEWAY_COUNTER_PLACED_READ_BYTES], SIZE);
-	assert_int_equal(dialogue.requests.count, 0);
+	assert_int_equal(translator.pending.count, 0);
 }
 
 CASE(short_read_places_only_its_data)
@@ -143,13 +143,13 @@ CASE(short_read_places_only_its_data)
 	add_placed_reply(&wanted, 7, 1001);
 	expect_reply();
 	expect_client_buffer(1001);
-	assert_int_equal(out.token, -1);
+	assert_int_equal(out.rkey, -1);
 
 	ask_to_read(8, RDMA_INVALIDATE);
 	add_read_reply(&in, 8, pattern, 0);
 	expect_reply();
 	assert_int_equal(out.placements, 0);
-	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(out.rkey, TOKEN);
 }
 
 CASE(pipe_overflow_has_data)
@@ -166,16 +166,16 @@ CASE(interim_keeps_and_error_invalidates)
 	ask_to_read(7, RDMA_INVALIDATE);
 	add_error(&in, READ, 7, STATUS_PENDING);
 	expect_reply();
-	assert_int_equal(out.token, -1);
+	assert_int_equal(out.rkey, -1);
 	add_simple(&in, CANCEL, 7, 0);
 	expect_request();
-	assert_int_equal(dialogue.unanswered, 1);
+	assert_int_equal(translator.unanswered, 1);
 
 	add_error(&in, READ, 7, STATUS_CANCELLED);
 	expect_reply();
-	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(out.rkey, TOKEN);
 	assert_int_equal(out.placements, 0);
-	assert_int_equal(dialogue.unanswered, 0);
+	assert_int_equal(translator.unanswered, 0);
 }
 
 CASE(write_is_fetched)
@@ -186,7 +186,7 @@ CASE(write_is_fetched)
 	expect_request();
 	add_write_reply(&in, 9, SIZE);
 	expect_reply();
-	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(out.rkey, TOKEN);
 }
 
 CASE(compound_is_rechained)
@@ -209,7 +209,7 @@ CASE(compound_is_rechained)
 	add_placed_reply(&wanted, 3, SIZE);
 	add_simple(&wanted, CLOSE, 4, REPLY | SIGNED);
 	expect_reply();
-	assert_int_equal(out.token, TOKEN);
+	assert_int_equal(out.rkey, TOKEN);
 }
 
 static void expect_refusal(void)
@@ -221,7 +221,7 @@ static void expect_refusal(void)
 	assert_int_equal(out.length, length);
 	assert_int_not_equal(peek(out.data, 64, 2), 49);
 	assert_int_equal(counters[GATEWAY_COUNTER_INVALID_REQUESTS], before + 1);
-	requests_clear(&dialogue.requests);
+	pending_clear(&translator.pending);
 }
 
 CASE(invalid_requests_are_left_to_fail)
@@ -244,10 +244,10 @@ CASE(invalid_requests_are_left_to_fail)
 		     flaws[i].size, flaws[i].value);
 		expect_refusal();
 	}
-	dialogue.max_transfer = SIZE - 1;
+	translator.max_transfer = SIZE - 1;
 	add_placed(&in, READ, 1, SIZE, RDMA, list, 3);
 	expect_refusal();
-	dialogue.max_transfer = SIZE;
+	translator.max_transfer = SIZE;
 	ask_to_read(1, RDMA);
 }
 
@@ -279,7 +279,7 @@ CASE(signatures_are_never_broken)
 
 CASE(opaque_messages_must_fit)
 {
-	dialogue.max_reply = dialogue.max_request = SIZE;
+	translator.max_reply = translator.max_request = SIZE;
 	add_encrypted(&in, SIZE);
 	expect_request();
 	add_encrypted(&in, SIZE);
@@ -320,13 +320,13 @@ CASE(malformed_messages_are_faults)
 CASE(many_requests_pause_input)
 {
 	for (uint64_t i = 0; i < 8192; i++) {
-		assert_false(dialogue_is_full(&dialogue));
+		assert_false(translator_is_full(&translator));
 		ask_to_read(i * 16, RDMA);
 	}
-	assert_true(dialogue_is_full(&dialogue));
+	assert_true(translator_is_full(&translator));
 	add_error(&in, READ, 4000 * 16, STATUS_END_OF_FILE);
 	expect_reply();
-	assert_false(dialogue_is_full(&dialogue));
+	assert_false(translator_is_full(&translator));
 }
 
 CASE(many_descriptors_pause_input)
@@ -339,11 +339,11 @@ CASE(many_descriptors_pause_input)
 	for (size_t i = 0; i < COUNT; i++)
 		many[i] = (struct smbrdma_descriptor){ htole64(i), htole32(TOKEN), htole32(1) };
 	for (uint64_t id = 0; id < 262144 / COUNT; id++) {
-		assert_false(dialogue_is_full(&dialogue));
+		assert_false(translator_is_full(&translator));
 		add_placed(&in, READ, id, COUNT, RDMA, many, COUNT);
 		expect_request();
 	}
-	assert_true(dialogue_is_full(&dialogue));
+	assert_true(translator_is_full(&translator));
 }
 
 CASE(breaks_are_kept_until_acknowledged)
@@ -352,24 +352,24 @@ CASE(breaks_are_kept_until_acknowledged)
 		add_lease_break(&in, key ? 5 : 4);
 		expect_reply();
 	}
-	assert_int_equal(dialogue.breaks.count, 2);
+	assert_int_equal(translator.breaks.count, 2);
 	add_lease_ack(&in, 1, 4);
 	expect_request();
-	assert_int_equal(dialogue.breaks.count, 1);
-	assert_int_equal(peek(dialogue.breaks.entries[0].message, 72, 8), 5);
+	assert_int_equal(translator.breaks.count, 1);
+	assert_int_equal(peek(translator.breaks.entries[0].message, 72, 8), 5);
 
-	for (int second = 0; second <= BREAKS_LIFETIME_SEC; second++) {
-		assert_int_equal(dialogue.breaks.count, 1);
-		breaks_age(&dialogue.breaks);
+	for (int second = 0; second <= LEASE_BREAK_TIMEOUT_SEC; second++) {
+		assert_int_equal(translator.breaks.count, 1);
+		lease_breaks_age(&translator.breaks);
 	}
-	assert_int_equal(dialogue.breaks.count, 0);
+	assert_int_equal(translator.breaks.count, 0);
 }
 
 static void want_exposed(int command, uint64_t id, uint32_t length, int channel)
 {
-	struct smbrdma_descriptor region = { 0, htole32(FLAT_REGION_TOKEN), htole32(length) };
+	struct smbrdma_descriptor payload = { 0, htole32(FLAT_RKEY), htole32(length) };
 
-	add_placed(&wanted, command, id, length, channel, &region, 1);
+	add_placed(&wanted, command, id, length, channel, &payload, 1);
 }
 
 static void offload_read(uint64_t id)
@@ -384,7 +384,7 @@ CASE(large_read_is_offloaded)
 	offload_read(1);
 	add_error(&in, READ, 1, STATUS_PENDING);
 	expect_reply();
-	assert_int_equal(flat_open_regions, 1);
+	assert_int_equal(flat_held_payloads, 1);
 
 	memcpy(flat_memory, pattern, SIZE);
 	add_placed_reply(&in, 1, SIZE - 2);
@@ -392,7 +392,7 @@ CASE(large_read_is_offloaded)
 	add_read_reply(&wanted, 1, pattern, SIZE - 2);
 	add_simple(&wanted, CLOSE, 2, REPLY);
 	expect_reply();
-	assert_int_equal(flat_open_regions, 0);
+	assert_int_equal(flat_held_payloads, 0);
 }
 
 CASE(large_write_is_offloaded)
@@ -406,11 +406,11 @@ CASE(large_write_is_offloaded)
 	assert_memory_equal(flat_memory, pattern, SIZE);
 	add_write_reply(&in, 1, SIZE);
 	expect_reply();
-	assert_int_equal(flat_open_regions, 0);
+	assert_int_equal(flat_held_payloads, 0);
 	assert_int_equal(counters[GATEWAY_COUNTER_PLACED_WRITE_BYTES], SIZE);
 
 	/* Below the threshold, but too large for one message */
-	dialogue.max_request = 1000;
+	translator.max_request = 1000;
 	add_write(&in, 3, pattern, 889);
 	want_exposed(WRITE, 3, 889, RDMA);
 	expect_request();
@@ -428,7 +428,7 @@ CASE(others_stay_inline)
 	negotiate(0x210);
 	add_read(&in, 7, SIZE);
 	expect_request();
-	assert_int_equal(flat_open_regions, 0);
+	assert_int_equal(flat_held_payloads, 0);
 }
 
 CASE(server_may_decline_but_not_overstate)
@@ -439,7 +439,7 @@ CASE(server_may_decline_but_not_overstate)
 	offload_read(2);
 	add_error(&in, READ, 2, STATUS_END_OF_FILE);
 	expect_reply();
-	assert_int_equal(flat_open_regions, 0);
+	assert_int_equal(flat_held_payloads, 0);
 
 	offload_read(3);
 	add_placed_reply(&in, 3, SIZE + 1);

@@ -28,7 +28,7 @@ enum {
 
 static const struct check {
 	const char *name;
-	void (*run)(struct exam *exam);
+	void (*run)(struct doctor *doctor);
 	unsigned int needs;
 } checks[] = {
 	{ "module", check_module, 0 },
@@ -59,43 +59,43 @@ static void put_formatted(struct json_object *finding, const char *key, const ch
 
 	if (vasprintf(&text, format, args) < 0)
 		checked(NULL);
-	data_put_text(finding, key, text);
+	json_set_text(finding, key, text);
 	free(text);
 }
 
-void found(struct exam *exam, enum verdict verdict, const char *format, ...)
+void finding_add(struct doctor *doctor, enum severity severity, const char *format, ...)
 {
-	static const char *const verdicts[] = { "ok", "skipped", "note", "warning", "problem" };
-	struct json_object *finding = data_append(exam->findings, data_object());
+	static const char *const names[] = { "ok", "skipped", "note", "warning", "problem" };
+	struct json_object *finding = json_append(doctor->findings, json_new_object());
 	va_list args;
 
-	exam->worst = MAX(exam->worst, verdict);
-	data_put_text(finding, "check", exam->check);
-	data_put_text(finding, "status", verdicts[verdict]);
+	doctor->worst = MAX(doctor->worst, severity);
+	json_set_text(finding, "check", doctor->check);
+	json_set_text(finding, "status", names[severity]);
 	va_start(args, format);
 	put_formatted(finding, "finding", format, args);
 	va_end(args);
-	data_put(finding, "cure", NULL);
-	data_put(finding, "line", NULL);
+	json_set(finding, "cure", NULL);
+	json_set(finding, "line", NULL);
 }
 
-static struct json_object *latest(struct exam *exam)
+static struct json_object *latest(struct doctor *doctor)
 {
-	return json_object_array_get_idx(exam->findings, data_length(exam->findings) - 1);
+	return json_object_array_get_idx(doctor->findings, json_length(doctor->findings) - 1);
 }
 
-void cure(struct exam *exam, const char *format, ...)
+void finding_set_cure(struct doctor *doctor, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	put_formatted(latest(exam), "cure", format, args);
+	put_formatted(latest(doctor), "cure", format, args);
 	va_end(args);
 }
 
-void cure_line(struct exam *exam, const char *line)
+void finding_set_line(struct doctor *doctor, const char *line)
 {
-	data_put_text(latest(exam), "line", line);
+	json_set_text(latest(doctor), "line", line);
 }
 
 /* Breaks only at spaces outside quotes, so that a command can be copied. */
@@ -121,65 +121,66 @@ static void write_findings(struct json_object *findings)
 	int problems = 0, warnings = 0;
 	struct json_object *finding;
 
-	data_for_each(finding, findings) {
-		const char *status = data_get_text(finding, "status");
+	json_for_each(finding, findings) {
+		const char *status = json_get_text(finding, "status");
 
 		problems += !strcmp(status, "problem");
 		warnings += !strcmp(status, "warning");
-		printf("%-9s%-*s", status, TEXT_COLUMN - 9, data_get_text(finding, "check"));
-		write_wrapped(data_get_text(finding, "finding"), 0);
-		if (data_get(finding, "cure")) {
+		printf("%-9s%-*s", status, TEXT_COLUMN - 9, json_get_text(finding, "check"));
+		write_wrapped(json_get_text(finding, "finding"), 0);
+		if (json_get(finding, "cure")) {
 			printf("%*s", TEXT_COLUMN, "cure: ");
-			write_wrapped(data_get_text(finding, "cure"), 0);
+			write_wrapped(json_get_text(finding, "cure"), 0);
 		}
-		if (data_get(finding, "line"))
-			printf("%*s%s\n", TEXT_COLUMN + 4, "", data_get_text(finding, "line"));
+		if (json_get(finding, "line"))
+			printf("%*s%s\n", TEXT_COLUMN + 4, "", json_get_text(finding, "line"));
 	}
 	printf("\n%d problem%s, %d warning%s\n", problems, problems == 1 ? "" : "s", warnings,
 	       warnings == 1 ? "" : "s");
 }
 
-static int ask_module(struct exam *exam)
+static int ask_module(struct doctor *doctor)
 {
-	struct netlink *nl = exam->nl;
-	int err = netlink_get_stats(nl, &exam->stats) ?: netlink_get_settings(nl, &exam->settings);
+	struct netlink *nl = doctor->nl;
+	int err = netlink_get_stats(nl, &doctor->stats) ?:
+							  netlink_get_settings(nl, &doctor->settings);
 
 	if (err)
 		return err == -ENOPROTOOPT ? 0 : err;
-	exam->module_loaded = true;
-	exam->device_count = netlink_list_devices(nl, &exam->devices);
-	exam->listener_count = netlink_list_listeners(nl, &exam->listeners);
-	exam->endpoint_count = netlink_list_endpoints(nl, &exam->endpoints);
-	exam->history_count = netlink_list_history(nl, &exam->history);
-	if (exam->device_count < 0 || exam->listener_count < 0 || exam->endpoint_count < 0 ||
-	    exam->history_count < 0)
+	doctor->module_loaded = true;
+	doctor->device_count = netlink_list_devices(nl, &doctor->devices);
+	doctor->listener_count = netlink_list_listeners(nl, &doctor->listeners);
+	doctor->endpoint_count = netlink_list_endpoints(nl, &doctor->endpoints);
+	doctor->history_count = netlink_list_history(nl, &doctor->history);
+	if (doctor->device_count < 0 || doctor->listener_count < 0 || doctor->endpoint_count < 0 ||
+	    doctor->history_count < 0)
 		return -EIO;
-	find_rdma_addresses(exam);
+	find_rdma_addresses(doctor);
 	return 0;
 }
 
-static void ask_daemon(struct exam *exam, const char *config_path)
+static void ask_daemon(struct doctor *doctor, const char *config_path)
 {
-	exam->daemon_error = control_status(&exam->daemon);
-	exam->config_path = config_path ?: data_get_text(exam->daemon, "config");
-	if (!*exam->config_path)
-		exam->config_path = CONFIG_DEFAULT_PATH;
-	exam->config = config_load(exam->config_path, &exam->config_error);
+	doctor->daemon_error = control_status(&doctor->daemon);
+	doctor->config_path = config_path ?: json_get_text(doctor->daemon, "config");
+	if (!*doctor->config_path)
+		doctor->config_path = CONFIG_DEFAULT_PATH;
+	doctor->config = config_load(doctor->config_path, &doctor->config_error);
 }
 
-static void run_check(struct exam *exam, const struct check *check, bool skip)
+static void run_check(struct doctor *doctor, const struct check *check, bool skip)
 {
-	exam->check = check->name;
+	doctor->check = check->name;
 	if (skip)
-		found(exam, VERDICT_SKIPPED, "as asked");
-	else if (check->needs & NEEDS_MODULE && !exam->module_loaded)
-		found(exam, VERDICT_SKIPPED, "needs the module");
-	else if (check->needs & NEEDS_SERVER && is_only_a_client(exam))
-		found(exam, VERDICT_SKIPPED, "this machine is only a client");
-	else if (check->needs & NEEDS_SAMBA && !exam->samba)
-		found(exam, VERDICT_SKIPPED, "needs Samba's settings");
+		finding_add(doctor, SEVERITY_SKIPPED, "as asked");
+	else if (check->needs & NEEDS_MODULE && !doctor->module_loaded)
+		finding_add(doctor, SEVERITY_SKIPPED, "needs the module");
+	else if (check->needs & NEEDS_SERVER && is_only_a_client(doctor))
+		finding_add(doctor, SEVERITY_SKIPPED, "this machine is only a client");
+	else if (check->needs & NEEDS_SAMBA && !doctor->samba)
+		finding_add(doctor, SEVERITY_SKIPPED, "needs Samba's settings");
 	else
-		check->run(exam);
+		check->run(doctor);
 }
 
 static int parse_skips(const char *list, bool *skips, struct error *error)
@@ -196,32 +197,32 @@ static int parse_skips(const char *list, bool *skips, struct error *error)
 	return MIN(index, 0);
 }
 
-static int doctor(const struct call *call)
+static int run_doctor(const struct call *call)
 {
-	struct exam exam = { .nl = call->nl, .samba_path = call->options[OPTION_SAMBA_CONFIG] };
+	struct doctor doctor = { .nl = call->nl, .samba_path = call->options[OPTION_SAMBA_CONFIG] };
 	bool skips[ARRAY_SIZE(checks)] = {};
 	struct error error;
 	int status;
 
 	if (parse_skips(call->options[OPTION_SKIP] ?: "", skips, &error))
 		return fail_option(call, OPTION_SKIP, &error);
-	status = ask_module(&exam) ? fail_netlink(call) : EXIT_SUCCESS;
+	status = ask_module(&doctor) ? fail_netlink(call) : EXIT_SUCCESS;
 	if (!status) {
-		ask_daemon(&exam, call->options[OPTION_CONFIG]);
-		exam.findings = data_array();
+		ask_daemon(&doctor, call->options[OPTION_CONFIG]);
+		doctor.findings = json_new_array();
 		for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
-			run_check(&exam, &checks[i], skips[i]);
-		print_prose(write_findings, exam.findings);
-		status = exam.worst >= VERDICT_WARNING ? EXIT_FAILURE : EXIT_SUCCESS;
+			run_check(&doctor, &checks[i], skips[i]);
+		print_prose(write_findings, doctor.findings);
+		status = doctor.worst >= SEVERITY_WARNING ? EXIT_FAILURE : EXIT_SUCCESS;
 	}
-	free(exam.devices);
-	free(exam.listeners);
-	free(exam.endpoints);
-	free(exam.history);
-	free(exam.addresses);
-	free(exam.samba);
-	config_free(exam.config);
-	json_object_put(exam.daemon);
+	free(doctor.devices);
+	free(doctor.listeners);
+	free(doctor.endpoints);
+	free(doctor.history);
+	free(doctor.addresses);
+	free(doctor.samba);
+	config_free(doctor.config);
+	json_object_put(doctor.daemon);
 	return status;
 }
 
@@ -237,5 +238,5 @@ const struct command doctor_command = {
 	},
 	.examples = "  " PROGRAM " doctor\n"
 		    "  " PROGRAM " doctor --skip interfaces,multichannel   # no Windows clients\n",
-	.run = doctor,
+	.run = run_doctor,
 };

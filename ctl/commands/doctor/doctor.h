@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What "doctor" has learnt about the machine, and the checks that judge it. */
-#ifndef CTL_COMMANDS_DOCTOR_EXAM_H
-#define CTL_COMMANDS_DOCTOR_EXAM_H
+#ifndef CTL_COMMANDS_DOCTOR_DOCTOR_H
+#define CTL_COMMANDS_DOCTOR_DOCTOR_H
 
 #include "lib/json.h"
 #include "lib/netlink.h"
 #include "config/config.h"
 
 /* In order of gravity. The last two make the command fail. */
-enum verdict {
-	VERDICT_OK,
-	VERDICT_SKIPPED,
-	VERDICT_NOTE,
-	VERDICT_WARNING, /* SMB Direct works, but slowly or not for every client */
-	VERDICT_PROBLEM,
+enum severity {
+	SEVERITY_OK,
+	SEVERITY_SKIPPED,
+	SEVERITY_NOTE,
+	SEVERITY_WARNING, /* SMB Direct works, but slowly or not for every client */
+	SEVERITY_PROBLEM,
 };
 
 /* An address whose interface is, or is stacked on, a capable device's port. */
@@ -24,7 +24,7 @@ struct rdma_address {
 	const struct port_record *port;
 };
 
-struct exam {
+struct doctor {
 	struct netlink *nl;
 	bool module_loaded;
 	struct settings_record settings;
@@ -47,47 +47,48 @@ struct exam {
 
 	const char *check; /* the one that is running */
 	struct json_object *findings;
-	enum verdict worst;
+	enum severity worst;
 };
 
-void found(struct exam *exam, enum verdict verdict, const char *format, ...)
+void finding_add(struct doctor *doctor, enum severity severity, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* These add to the latest finding: what to do, and a line to copy into a file. */
-void cure(struct exam *exam, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void cure_line(struct exam *exam, const char *line);
+void finding_set_cure(struct doctor *doctor, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void finding_set_line(struct doctor *doctor, const char *line);
 
 /* host.c */
-void check_module(struct exam *exam);
-void check_secure_boot(struct exam *exam);
-void check_memory_lock(struct exam *exam);
+void check_module(struct doctor *doctor);
+void check_secure_boot(struct doctor *doctor);
+void check_memory_lock(struct doctor *doctor);
 
 /* fabric.c */
-void find_rdma_addresses(struct exam *exam);
-void check_device(struct exam *exam);
-void check_port(struct exam *exam);
-void check_address(struct exam *exam);
-void check_mtu(struct exam *exam);
+void find_rdma_addresses(struct doctor *doctor);
+void check_device(struct doctor *doctor);
+void check_port(struct doctor *doctor);
+void check_address(struct doctor *doctor);
+void check_mtu(struct doctor *doctor);
 
 /* service.c */
-bool is_only_a_client(const struct exam *exam);
-void check_configuration(struct exam *exam);
-void check_listener(struct exam *exam);
-void check_port_conflict(struct exam *exam);
+bool is_only_a_client(const struct doctor *doctor);
+void check_configuration(struct doctor *doctor);
+void check_listener(struct doctor *doctor);
+void check_port_conflict(struct doctor *doctor);
 
 /* forward.c */
-bool forwards_to_this_machine(const struct exam *exam);
-void check_forward(struct exam *exam);
+bool forwards_to_this_machine(const struct doctor *doctor);
+void check_forward(struct doctor *doctor);
 
 /* requests.c */
-void check_requests(struct exam *exam);
+void check_requests(struct doctor *doctor);
 
 /* samba.c; the first reads the settings that the rest need */
-void check_samba(struct exam *exam);
-void check_multichannel(struct exam *exam);
-void check_interfaces(struct exam *exam);
-void check_sizes(struct exam *exam);
-void check_signing(struct exam *exam);
-void check_encryption(struct exam *exam);
-void check_clustering(struct exam *exam);
+void check_samba(struct doctor *doctor);
+void check_multichannel(struct doctor *doctor);
+void check_interfaces(struct doctor *doctor);
+void check_sizes(struct doctor *doctor);
+void check_signing(struct doctor *doctor);
+void check_encryption(struct doctor *doctor);
+void check_clustering(struct doctor *doctor);
 
 #endif

@@ -12,7 +12,7 @@
 #include "system.h"
 
 #define BEST_RDMA_MTU 4096
-#define DEEPEST_STACK 8
+#define MAX_STACK_DEPTH 8
 #define LOWER_PREFIX "lower_"
 
 static bool is_ipoib_on(const char *interface, const struct device_record *device,
@@ -39,7 +39,7 @@ static bool reaches_port(const char *interface, const struct device_record *devi
 	    is_ipoib_on(interface, device, port))
 		return true;
 	snprintf(path, sizeof(path), "/sys/class/net/%s", interface);
-	directory = depth < DEEPEST_STACK ? opendir(path) : NULL;
+	directory = depth < MAX_STACK_DEPTH ? opendir(path) : NULL;
 	if (!directory)
 		return false;
 	while (!reaches && (entry = readdir(directory)))
@@ -50,10 +50,10 @@ static bool reaches_port(const char *interface, const struct device_record *devi
 	return reaches;
 }
 
-static bool find_port(const struct exam *exam, struct rdma_address *one)
+static bool find_port(const struct doctor *doctor, struct rdma_address *one)
 {
-	for (int i = 0; i < exam->device_count; i++) {
-		one->device = &exam->devices[i];
+	for (int i = 0; i < doctor->device_count; i++) {
+		one->device = &doctor->devices[i];
 		for (unsigned int j = 0; one->device->capable && j < one->device->port_count; j++) {
 			one->port = &one->device->ports[j];
 			if (reaches_port(one->interface, one->device, one->port, 0))
@@ -63,7 +63,7 @@ static bool find_port(const struct exam *exam, struct rdma_address *one)
 	return false;
 }
 
-void find_rdma_addresses(struct exam *exam)
+void find_rdma_addresses(struct doctor *doctor)
 {
 	struct ifaddrs *all;
 
@@ -81,34 +81,35 @@ void find_rdma_addresses(struct exam *exam)
 		/* What follows a colon is the label of an IPv4 address. */
 		snprintf(one.interface, sizeof(one.interface), "%.*s",
 			 (int)strcspn(entry->ifa_name, ":"), entry->ifa_name);
-		if (!find_port(exam, &one))
+		if (!find_port(doctor, &one))
 			continue;
-		exam->addresses = checked(
-			reallocarray(exam->addresses, exam->address_count + 1, sizeof(one)));
-		exam->addresses[exam->address_count++] = one;
+		doctor->addresses = checked(
+			reallocarray(doctor->addresses, doctor->address_count + 1, sizeof(one)));
+		doctor->addresses[doctor->address_count++] = one;
 	}
 	freeifaddrs(all);
 }
 
 /* Calls @visit for the ports of capable devices, and returns the sum of its results. */
-static int visit_ports(struct exam *exam, int (*visit)(struct exam *, const struct device_record *,
-						       const struct port_record *))
+static int visit_ports(struct doctor *doctor,
+		       int (*visit)(struct doctor *, const struct device_record *,
+				    const struct port_record *))
 {
 	int sum = 0;
 
-	for (int i = 0; i < exam->device_count; i++)
+	for (int i = 0; i < doctor->device_count; i++)
 		for (unsigned int j = 0;
-		     exam->devices[i].capable && j < exam->devices[i].port_count; j++)
-			sum += visit(exam, &exam->devices[i], &exam->devices[i].ports[j]);
+		     doctor->devices[i].capable && j < doctor->devices[i].port_count; j++)
+			sum += visit(doctor, &doctor->devices[i], &doctor->devices[i].ports[j]);
 	return sum;
 }
 
-static int capable_devices(const struct exam *exam)
+static int capable_devices(const struct doctor *doctor)
 {
 	int count = 0;
 
-	for (int i = 0; i < exam->device_count; i++)
-		count += exam->devices[i].capable;
+	for (int i = 0; i < doctor->device_count; i++)
+		count += doctor->devices[i].capable;
 	return count;
 }
 
@@ -117,119 +118,129 @@ static const char *interface_of(const struct port_record *port, char name[IFNAMS
 	return if_indextoname(port->ifindex, name) ?: "INTERFACE";
 }
 
-void check_device(struct exam *exam)
+void check_device(struct doctor *doctor)
 {
-	for (int i = 0; i < exam->device_count; i++) {
-		const struct device_record *device = &exam->devices[i];
+	for (int i = 0; i < doctor->device_count; i++) {
+		const struct device_record *device = &doctor->devices[i];
 
 		if (device->capable)
-			found(exam, VERDICT_OK, "%s can carry SMB Direct", device->name);
+			finding_add(doctor, SEVERITY_OK, "%s can carry SMB Direct", device->name);
 		else
-			found(exam, VERDICT_NOTE, "%s lacks operations that SMB Direct needs",
-			      device->name);
+			finding_add(doctor, SEVERITY_NOTE,
+				    "%s lacks operations that SMB Direct needs", device->name);
 	}
-	if (capable_devices(exam))
+	if (capable_devices(doctor))
 		return;
-	found(exam, VERDICT_PROBLEM, "there is no RDMA device that can carry SMB Direct");
-	cure(exam,
-	     "load the adapter's RDMA driver (such as mlx5_ib, irdma or bnxt_re), or make a software device with 'rdma link add rxe0 type rxe netdev INTERFACE'");
+	finding_add(doctor, SEVERITY_PROBLEM, "there is no RDMA device that can carry SMB Direct");
+	finding_set_cure(
+		doctor,
+		"load the adapter's RDMA driver (such as mlx5_ib, irdma or bnxt_re), or make a software device with 'rdma link add rxe0 type rxe netdev INTERFACE'");
 }
 
-static int report_active(struct exam *exam, const struct device_record *device,
+static int report_active(struct doctor *doctor, const struct device_record *device,
 			 const struct port_record *port)
 {
 	if (port->active)
-		found(exam, VERDICT_OK, "%s port %u is active (%s)", device->name, port->number,
-		      transport_name(port->transport));
+		finding_add(doctor, SEVERITY_OK, "%s port %u is active (%s)", device->name,
+			    port->number, transport_name(port->transport));
 	return port->active;
 }
 
-static int report_spare(struct exam *exam, const struct device_record *device,
+static int report_spare(struct doctor *doctor, const struct device_record *device,
 			const struct port_record *port)
 {
 	if (!port->active)
-		found(exam, VERDICT_NOTE, "%s port %u is down", device->name, port->number);
+		finding_add(doctor, SEVERITY_NOTE, "%s port %u is down", device->name,
+			    port->number);
 	return 0;
 }
 
-static int report_down(struct exam *exam, const struct device_record *device,
+static int report_down(struct doctor *doctor, const struct device_record *device,
 		       const struct port_record *port)
 {
 	char name[IFNAMSIZ];
 
-	found(exam, VERDICT_PROBLEM, "%s port %u is down", device->name, port->number);
+	finding_add(doctor, SEVERITY_PROBLEM, "%s port %u is down", device->name, port->number);
 	if (port->transport == SMBRDMA_TRANSPORT_INFINIBAND)
-		cure(exam, "check the cable, and that a subnet manager such as opensm runs");
+		finding_set_cure(doctor,
+				 "check the cable, and that a subnet manager such as opensm runs");
 	else
-		cure(exam, "run 'ip link set %s up' and check the cable", interface_of(port, name));
+		finding_set_cure(doctor, "run 'ip link set %s up' and check the cable",
+				 interface_of(port, name));
 	return 0;
 }
 
-void check_port(struct exam *exam)
+void check_port(struct doctor *doctor)
 {
-	if (!capable_devices(exam))
-		found(exam, VERDICT_SKIPPED, "needs a device");
+	if (!capable_devices(doctor))
+		finding_add(doctor, SEVERITY_SKIPPED, "needs a device");
 	else
-		visit_ports(exam, visit_ports(exam, report_active) ? report_spare : report_down);
+		visit_ports(doctor,
+			    visit_ports(doctor, report_active) ? report_spare : report_down);
 }
 
-static int report_bare(struct exam *exam, const struct device_record *device,
-		       const struct port_record *port)
+static int report_no_address(struct doctor *doctor, const struct device_record *device,
+			     const struct port_record *port)
 {
 	char name[IFNAMSIZ];
 
 	if (!port->active)
 		return 0;
-	found(exam, VERDICT_PROBLEM, "%s port %u has no IP address", device->name, port->number);
-	cure(exam,
-	     "%srun 'ip address add ADDRESS/PREFIX dev %s' or give one to a VLAN, bridge or bond on it",
-	     port->transport == SMBRDMA_TRANSPORT_INFINIBAND ? "load ib_ipoib, then " : "",
-	     interface_of(port, name));
+	finding_add(doctor, SEVERITY_PROBLEM, "%s port %u has no IP address", device->name,
+		    port->number);
+	finding_set_cure(
+		doctor,
+		"%srun 'ip address add ADDRESS/PREFIX dev %s' or give one to a VLAN, bridge or bond on it",
+		port->transport == SMBRDMA_TRANSPORT_INFINIBAND ? "load ib_ipoib, then " : "",
+		interface_of(port, name));
 	return 1;
 }
 
-void check_address(struct exam *exam)
+void check_address(struct doctor *doctor)
 {
 	int usable = 0;
 
-	for (int i = 0; i < exam->address_count; i++) {
-		const struct rdma_address *one = &exam->addresses[i];
+	for (int i = 0; i < doctor->address_count; i++) {
+		const struct rdma_address *one = &doctor->addresses[i];
 
 		if (!one->port->active)
 			continue;
-		found(exam, VERDICT_OK, "%s on %s reaches %s", address_text(&one->address),
-		      one->interface, one->device->name);
+		finding_add(doctor, SEVERITY_OK, "%s on %s reaches %s", address_text(&one->address),
+			    one->interface, one->device->name);
 		usable++;
 	}
-	if (!usable && !visit_ports(exam, report_bare))
-		found(exam, VERDICT_SKIPPED, "needs an active port");
+	if (!usable && !visit_ports(doctor, report_no_address))
+		finding_add(doctor, SEVERITY_SKIPPED, "needs an active port");
 }
 
-static int judge_mtu(struct exam *exam, const struct device_record *device,
-		     const struct port_record *port)
+static int check_port_mtu(struct doctor *doctor, const struct device_record *device,
+			  const struct port_record *port)
 {
 	bool in_use = false;
 	char name[IFNAMSIZ];
 
-	for (int i = 0; i < exam->address_count; i++)
-		in_use |= exam->addresses[i].port == port;
+	for (int i = 0; i < doctor->address_count; i++)
+		in_use |= doctor->addresses[i].port == port;
 	if (!in_use || !port->active || port->transport != SMBRDMA_TRANSPORT_ROCE)
 		return 0;
 	if (port->mtu >= BEST_RDMA_MTU) {
-		found(exam, VERDICT_OK, "%s port %u has an RDMA MTU of %u", device->name,
-		      port->number, port->mtu);
+		finding_add(doctor, SEVERITY_OK, "%s port %u has an RDMA MTU of %u", device->name,
+			    port->number, port->mtu);
 		return 1;
 	}
-	found(exam, VERDICT_WARNING,
-	      "%s port %u has an RDMA MTU of %u, so it needs %u times the packets that it could",
-	      device->name, port->number, port->mtu, BEST_RDMA_MTU / (port->mtu ?: 1));
-	cure(exam, "run 'ip link set %s mtu 9000' and do the same on the switches and the clients",
-	     interface_of(port, name));
+	finding_add(
+		doctor, SEVERITY_WARNING,
+		"%s port %u has an RDMA MTU of %u, so it needs %u times the packets that it could",
+		device->name, port->number, port->mtu, BEST_RDMA_MTU / (port->mtu ?: 1));
+	finding_set_cure(
+		doctor,
+		"run 'ip link set %s mtu 9000' and do the same on the switches and the clients",
+		interface_of(port, name));
 	return 1;
 }
 
-void check_mtu(struct exam *exam)
+void check_mtu(struct doctor *doctor)
 {
-	if (!visit_ports(exam, judge_mtu))
-		found(exam, VERDICT_SKIPPED, "no RoCE port is in use");
+	if (!visit_ports(doctor, check_port_mtu))
+		finding_add(doctor, SEVERITY_SKIPPED, "no RoCE port is in use");
 }

@@ -42,7 +42,7 @@ static int exchange(int fd, const struct smbrdma_address *target, uint8_t *answe
 	return 0;
 }
 
-static void probe(struct exam *exam, const char *name, const struct smbrdma_address *target)
+static void probe(struct doctor *doctor, const char *name, const struct smbrdma_address *target)
 {
 	int fd = socket(target->family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	uint8_t answer[8] = {};
@@ -51,17 +51,20 @@ static void probe(struct exam *exam, const char *name, const struct smbrdma_addr
 	if (fd >= 0)
 		close(fd);
 	if (!memcmp(answer + 4, "\xfeSMB", 4)) {
-		found(exam, VERDICT_OK, "an SMB server answers on %s", address_text(target));
+		finding_add(doctor, SEVERITY_OK, "an SMB server answers on %s",
+			    address_text(target));
 	} else if (*answer == NETBIOS_REFUSAL) {
-		found(exam, VERDICT_NOTE,
-		      "the server on %s refuses this machine's own address, which matters only with 'preserve-address = no'",
-		      address_text(target));
+		finding_add(
+			doctor, SEVERITY_NOTE,
+			"the server on %s refuses this machine's own address, which matters only with 'preserve-address = no'",
+			address_text(target));
 	} else {
-		found(exam, VERDICT_PROBLEM, "[listener %s] forwards to %s: %s", name,
-		      address_text(target),
-		      err ? strerror(err) : "what answers there is not an SMB server");
-		cure(exam,
-		     "start Samba, check 'smb ports' and 'bind interfaces only' in smb.conf, or correct 'forward'");
+		finding_add(doctor, SEVERITY_PROBLEM, "[listener %s] forwards to %s: %s", name,
+			    address_text(target),
+			    err ? strerror(err) : "what answers there is not an SMB server");
+		finding_set_cure(
+			doctor,
+			"start Samba, check 'smb ports' and 'bind interfaces only' in smb.conf, or correct 'forward'");
 	}
 }
 
@@ -77,36 +80,36 @@ static bool serves(const struct listener_config *listener, const struct rdma_add
 	       (!*listener->device || !strcmp(listener->device, one->device->name));
 }
 
-void check_forward(struct exam *exam)
+void check_forward(struct doctor *doctor)
 {
-	size_t before = data_length(exam->findings);
+	size_t before = json_length(doctor->findings);
 
-	for (size_t i = 0; exam->config && i < exam->config->listener_count; i++) {
-		const struct listener_config *listener = &exam->config->listeners[i];
+	for (size_t i = 0; doctor->config && i < doctor->config->listener_count; i++) {
+		const struct listener_config *listener = &doctor->config->listeners[i];
 
 		if (listener->forward.family)
-			probe(exam, listener->name, &listener->forward);
-		for (int j = 0; !listener->forward.family && j < exam->address_count; j++) {
-			struct smbrdma_address target = exam->addresses[j].address;
+			probe(doctor, listener->name, &listener->forward);
+		for (int j = 0; !listener->forward.family && j < doctor->address_count; j++) {
+			struct smbrdma_address target = doctor->addresses[j].address;
 
 			target.port = SMB_TCP_PORT;
-			if (exam->addresses[j].port->active &&
-			    serves(listener, &exam->addresses[j]))
-				probe(exam, listener->name, &target);
+			if (doctor->addresses[j].port->active &&
+			    serves(listener, &doctor->addresses[j]))
+				probe(doctor, listener->name, &target);
 		}
 	}
-	if (data_length(exam->findings) == before)
-		found(exam, VERDICT_SKIPPED, "needs a [listener] with an address");
+	if (json_length(doctor->findings) == before)
+		finding_add(doctor, SEVERITY_SKIPPED, "needs a [listener] with an address");
 }
 
 /* With no listeners yet, it is presumed that the first will. */
-bool forwards_to_this_machine(const struct exam *exam)
+bool forwards_to_this_machine(const struct doctor *doctor)
 {
-	size_t count = exam->config ? exam->config->listener_count : 0;
+	size_t count = doctor->config ? doctor->config->listener_count : 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (!exam->config->listeners[i].forward.family ||
-		    socket_host_is_local(&exam->config->listeners[i].forward))
+		if (!doctor->config->listeners[i].forward.family ||
+		    socket_host_is_local(&doctor->config->listeners[i].forward))
 			return true;
 	return !count;
 }

@@ -77,7 +77,7 @@ static bool declares_rdma(const struct entry *entry)
 	return strstr(entry->options, "capability=RDMA");
 }
 
-enum advert_state interfaces_judge(const char *list, const struct advert *advert)
+enum advert_state interfaces_check(const char *list, const struct advert *advert)
 {
 	bool covered = false;
 	struct entry entry;

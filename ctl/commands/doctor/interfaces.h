@@ -17,7 +17,7 @@ enum advert_state {
 	ADVERT_SHADOWED, /* an earlier entry covers the address, and Samba keeps the first */
 };
 
-enum advert_state interfaces_judge(const char *list, const struct advert *advert);
+enum advert_state interfaces_check(const char *list, const struct advert *advert);
 
 /* Returns a line for smb.conf, to be freed, that advertises these and keeps the rest of @list. */
 char *interfaces_line(const char *list, const struct advert *adverts, int count);

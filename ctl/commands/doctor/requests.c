@@ -53,79 +53,84 @@ static const struct {
 					       "keep max-send-size at 8136 or less, which Windows requires" },
 };
 
-static void report_reason(struct exam *exam, int reason)
+static void report_reason(struct doctor *doctor, int reason)
 {
 	const char *what = faults[reason].is_refusal ? "requests were refused" :
 						       "connections failed";
 	const struct conn_record *last = NULL;
 
-	for (int i = 0; i < exam->history_count; i++)
-		if ((int)exam->history[i].info.reason == reason)
-			last = &exam->history[i];
+	for (int i = 0; i < doctor->history_count; i++)
+		if ((int)doctor->history[i].info.reason == reason)
+			last = &doctor->history[i];
 	if (last)
-		found(exam,
-		      last->ended_nsec > RECENT_NSEC ? VERDICT_NOTE :
-		      faults[reason].is_refusal	     ? VERDICT_PROBLEM :
-						       VERDICT_WARNING,
-		      "%s, because %s (%s): %" PRIu64 " in all, the latest with %s, %s ago", what,
-		      reason_meaning(reason), reason_name(reason), exam->stats.ends[reason],
-		      address_host_text(&last->info.peer), nsec_text(last->ended_nsec));
+		finding_add(doctor,
+			    last->ended_nsec > RECENT_NSEC ? SEVERITY_NOTE :
+			    faults[reason].is_refusal	   ? SEVERITY_PROBLEM :
+							     SEVERITY_WARNING,
+			    "%s, because %s (%s): %" PRIu64 " in all, the latest with %s, %s ago",
+			    what, reason_meaning(reason), reason_name(reason),
+			    doctor->stats.ends[reason], address_host_text(&last->info.peer),
+			    nsec_text(last->ended_nsec));
 	else
-		found(exam, VERDICT_NOTE, "%s, because %s (%s): %" PRIu64 " in all", what,
-		      reason_meaning(reason), reason_name(reason), exam->stats.ends[reason]);
+		finding_add(doctor, SEVERITY_NOTE, "%s, because %s (%s): %" PRIu64 " in all", what,
+			    reason_meaning(reason), reason_name(reason),
+			    doctor->stats.ends[reason]);
 	if (faults[reason].cure)
-		cure(exam, "%s", faults[reason].cure);
+		finding_set_cure(doctor, "%s", faults[reason].cure);
 	else
-		cure(exam, "see 'smbdirectctl status' and the peer's log");
+		finding_set_cure(doctor, "see 'smbdirectctl status' and the peer's log");
 }
 
 static bool happens_again(struct json_object *recent, size_t index)
 {
-	const char *reason = data_get_text(json_object_array_get_idx(recent, index), "reason");
+	const char *reason = json_get_text(json_object_array_get_idx(recent, index), "reason");
 
-	while (++index < data_length(recent))
+	while (++index < json_length(recent))
 		if (!strcmp(reason,
-			    data_get_text(json_object_array_get_idx(recent, index), "reason")))
+			    json_get_text(json_object_array_get_idx(recent, index), "reason")))
 			return true;
 	return false;
 }
 
-static void report_gateway(struct exam *exam)
+static void report_gateway(struct doctor *doctor)
 {
-	struct json_object *recent = data_get(exam->daemon, "recent");
+	struct json_object *recent = json_get(doctor->daemon, "recent");
 
-	for (size_t i = 0; i < data_length(recent); i++) {
+	for (size_t i = 0; i < json_length(recent); i++) {
 		struct json_object *fault = json_object_array_get_idx(recent, i);
-		uint64_t age = data_get_number(fault, "age") * NSEC_PER_MSEC;
-		const char *detail = data_get_text(fault, "detail");
+		uint64_t age = json_get_number(fault, "age") * NSEC_PER_MSEC;
+		const char *detail = json_get_text(fault, "detail");
 
 		if (happens_again(recent, i))
 			continue;
-		found(exam, age > RECENT_NSEC ? VERDICT_NOTE : VERDICT_PROBLEM,
-		      "the gateway ended a connection with %s, %s ago (%s)%s%s",
-		      data_get_text(fault, "peer/address"), nsec_text(age),
-		      data_get_text(fault, "reason"), *detail ? ": " : "", detail);
-		cure(exam, "%s", data_get_text(fault, "cure"));
+		finding_add(doctor, age > RECENT_NSEC ? SEVERITY_NOTE : SEVERITY_PROBLEM,
+			    "the gateway ended a connection with %s, %s ago (%s)%s%s",
+			    json_get_text(fault, "peer/address"), nsec_text(age),
+			    json_get_text(fault, "reason"), *detail ? ": " : "", detail);
+		finding_set_cure(doctor, "%s", json_get_text(fault, "cure"));
 	}
 }
 
-void check_requests(struct exam *exam)
+void check_requests(struct doctor *doctor)
 {
-	const struct stats_record *stats = &exam->stats;
+	const struct stats_record *stats = &doctor->stats;
 
-	if (is_only_a_client(exam)) {
-		found(exam, VERDICT_OK, "connections established: %" PRIu64, stats->established);
+	if (is_only_a_client(doctor)) {
+		finding_add(doctor, SEVERITY_OK, "connections established: %" PRIu64,
+			    stats->established);
 	} else if (!stats->requests) {
-		found(exam, VERDICT_NOTE, "no request ever arrived since the module was loaded");
-		cure(exam,
-		     "if clients should have tried, and the checks above pass, look at the client or the network: Linux needs 'mount -o rdma' and Windows an RDMA adapter in 'Get-SmbClientNetworkInterface'");
+		finding_add(doctor, SEVERITY_NOTE,
+			    "no request ever arrived since the module was loaded");
+		finding_set_cure(
+			doctor,
+			"if clients should have tried, and the checks above pass, look at the client or the network: Linux needs 'mount -o rdma' and Windows an RDMA adapter in 'Get-SmbClientNetworkInterface'");
 	} else if (stats->requests > stats->refused) {
-		found(exam, VERDICT_OK,
-		      "requests have arrived: %" PRIu64 ", of which %" PRIu64 " refused",
-		      stats->requests, stats->refused);
+		finding_add(doctor, SEVERITY_OK,
+			    "requests have arrived: %" PRIu64 ", of which %" PRIu64 " refused",
+			    stats->requests, stats->refused);
 	}
 	for (int reason = 1; reason < SMBRDMA_NR_REASONS; reason++)
 		if (stats->ends[reason] && smbrdma_reason_is_fault(reason))
-			report_reason(exam, reason);
-	report_gateway(exam);
+			report_reason(doctor, reason);
+	report_gateway(doctor);
 }

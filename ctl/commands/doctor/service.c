@@ -7,110 +7,120 @@
 #include "lib/names.h"
 #include "doctor.h"
 
-bool is_only_a_client(const struct exam *exam)
+bool is_only_a_client(const struct doctor *doctor)
 {
-	return exam->config && exam->config->connector_count && !exam->config->listener_count &&
-	       !exam->listener_count;
+	return doctor->config && doctor->config->connector_count &&
+	       !doctor->config->listener_count && !doctor->listener_count;
 }
 
-void check_configuration(struct exam *exam)
+void check_configuration(struct doctor *doctor)
 {
-	const struct config *config = exam->config;
-	int unreadable = access(exam->config_path, R_OK) ? errno : 0;
+	const struct config *config = doctor->config;
+	int unreadable = access(doctor->config_path, R_OK) ? errno : 0;
 
 	if (config) {
-		found(exam, VERDICT_OK, "%s is valid (listeners: %zu, connectors: %zu)",
-		      exam->config_path, config->listener_count, config->connector_count);
+		finding_add(doctor, SEVERITY_OK, "%s is valid (listeners: %zu, connectors: %zu)",
+			    doctor->config_path, config->listener_count, config->connector_count);
 	} else if (unreadable == EACCES) {
-		found(exam, VERDICT_SKIPPED, "%s; run this as root", exam->config_error.text);
-	} else if (unreadable == ENOENT && !exam->daemon &&
-		   !strcmp(exam->config_path, CONFIG_DEFAULT_PATH)) {
-		found(exam, VERDICT_NOTE, "there is no %s; only the daemon needs it",
-		      exam->config_path);
+		finding_add(doctor, SEVERITY_SKIPPED, "%s; run this as root",
+			    doctor->config_error.text);
+	} else if (unreadable == ENOENT && !doctor->daemon &&
+		   !strcmp(doctor->config_path, CONFIG_DEFAULT_PATH)) {
+		finding_add(doctor, SEVERITY_NOTE, "there is no %s; only the daemon needs it",
+			    doctor->config_path);
 	} else {
-		found(exam, VERDICT_PROBLEM, "%s", exam->config_error.text);
-		cure(exam, "correct the file, then run 'smbdirectctl reload'");
+		finding_add(doctor, SEVERITY_PROBLEM, "%s", doctor->config_error.text);
+		finding_set_cure(doctor, "correct the file, then run 'smbdirectctl reload'");
 	}
 }
 
-static void report_sections(struct exam *exam, const char *kind, const char *path)
+static void report_sections(struct doctor *doctor, const char *kind, const char *path)
 {
 	struct json_object *section;
 
-	data_for_each(section, data_get(exam->daemon, path)) {
-		const char *state = data_get_text(section, "state"),
-			   *name = data_get_text(section, "name");
+	json_for_each(section, json_get(doctor->daemon, path)) {
+		const char *state = json_get_text(section, "state"),
+			   *name = json_get_text(section, "name");
 
 		if (strcmp(state, "listening"))
-			found(exam, VERDICT_PROBLEM, "[%s %s] %s: %s", kind, name,
-			      strcmp(state, "failed") ? "is waiting" : "has failed",
-			      data_get_text(section, "error"));
+			finding_add(doctor, SEVERITY_PROBLEM, "[%s %s] %s: %s", kind, name,
+				    strcmp(state, "failed") ? "is waiting" : "has failed",
+				    json_get_text(section, "error"));
 		else if (!strcmp(kind, "connector"))
-			found(exam, VERDICT_OK, "[connector %s] accepts clients", name);
+			finding_add(doctor, SEVERITY_OK, "[connector %s] accepts clients", name);
 	}
 }
 
-static void report_endpoint(struct exam *exam, const struct endpoint_record *endpoint)
+static void report_endpoint(struct doctor *doctor, const struct endpoint_record *endpoint)
 {
 	const char *owner = "a listener";
 
-	for (int i = 0; i < exam->listener_count; i++)
-		if (exam->listeners[i].id == endpoint->listener && *exam->listeners[i].owner.name)
-			owner = exam->listeners[i].owner.name;
+	for (int i = 0; i < doctor->listener_count; i++)
+		if (doctor->listeners[i].id == endpoint->listener &&
+		    *doctor->listeners[i].owner.name)
+			owner = doctor->listeners[i].owner.name;
 	if (!endpoint->error) {
-		found(exam, VERDICT_OK, "%s listens on %s (%s)", owner,
-		      address_text(&endpoint->address), endpoint->device);
+		finding_add(doctor, SEVERITY_OK, "%s listens on %s (%s)", owner,
+			    address_text(&endpoint->address), endpoint->device);
 		return;
 	}
-	found(exam, VERDICT_PROBLEM, "%s cannot listen on %s (%s): %s", owner,
-	      address_text(&endpoint->address), endpoint->device, strerror(endpoint->error));
-	cure(exam,
-	     endpoint->error == EADDRINUSE ? "see port-conflict" : "see 'dmesg' and 'rdma link'");
+	finding_add(doctor, SEVERITY_PROBLEM, "%s cannot listen on %s (%s): %s", owner,
+		    address_text(&endpoint->address), endpoint->device, strerror(endpoint->error));
+	finding_set_cure(doctor, endpoint->error == EADDRINUSE ? "see port-conflict" :
+								 "see 'dmesg' and 'rdma link'");
 }
 
-void check_listener(struct exam *exam)
+void check_listener(struct doctor *doctor)
 {
-	const struct config *config = exam->config;
+	const struct config *config = doctor->config;
 	bool daemon_wanted = config && (config->listener_count || config->connector_count);
-	size_t before = data_length(exam->findings);
+	size_t before = json_length(doctor->findings);
 
-	for (int i = 0; i < exam->endpoint_count; i++)
-		report_endpoint(exam, &exam->endpoints[i]);
-	report_sections(exam, "listener", "listeners");
-	report_sections(exam, "connector", "connectors");
-	if (exam->daemon_error && exam->daemon_error != -ESRCH) {
-		found(exam, VERDICT_PROBLEM, "cannot ask the daemon: %s",
-		      strerror(-exam->daemon_error));
-		cure(exam,
-		     "run this as root; if it still fails, run 'systemctl restart smbdirect'");
-	} else if (daemon_wanted && !exam->daemon) {
-		found(exam, VERDICT_PROBLEM, "the daemon is not running");
-		cure(exam, "run 'systemctl enable --now smbdirect' or 'smbdirectctl daemon'");
+	for (int i = 0; i < doctor->endpoint_count; i++)
+		report_endpoint(doctor, &doctor->endpoints[i]);
+	report_sections(doctor, "listener", "listeners");
+	report_sections(doctor, "connector", "connectors");
+	if (doctor->daemon_error && doctor->daemon_error != -ESRCH) {
+		finding_add(doctor, SEVERITY_PROBLEM, "cannot ask the daemon: %s",
+			    strerror(-doctor->daemon_error));
+		finding_set_cure(
+			doctor,
+			"run this as root; if it still fails, run 'systemctl restart smbdirect'");
+	} else if (daemon_wanted && !doctor->daemon) {
+		finding_add(doctor, SEVERITY_PROBLEM, "the daemon is not running");
+		finding_set_cure(doctor,
+				 "run 'systemctl enable --now smbdirect' or 'smbdirectctl daemon'");
 	}
-	if (data_length(exam->findings) > before)
+	if (json_length(doctor->findings) > before)
 		return;
-	found(exam, VERDICT_PROBLEM, "nothing listens for SMB Direct");
-	if (exam->listener_count)
-		cure(exam,
-		     "no listener has an address on an RDMA device; see 'smbdirectctl listener list'");
+	finding_add(doctor, SEVERITY_PROBLEM, "nothing listens for SMB Direct");
+	if (doctor->listener_count)
+		finding_set_cure(
+			doctor,
+			"no listener has an address on an RDMA device; see 'smbdirectctl listener list'");
 	else if (daemon_wanted)
-		cure(exam, "the daemon has not read the file yet; run 'smbdirectctl reload'");
+		finding_set_cure(doctor,
+				 "the daemon has not read the file yet; run 'smbdirectctl reload'");
 	else
-		cure(exam, "add a [listener NAME] with 'allow = NETWORK' to %s, then %s the daemon",
-		     exam->config_path, exam->daemon ? "reload" : "start");
+		finding_set_cure(
+			doctor,
+			"add a [listener NAME] with 'allow = NETWORK' to %s, then %s the daemon",
+			doctor->config_path, doctor->daemon ? "reload" : "start");
 }
 
-static void report_conflict(struct exam *exam, const struct endpoint_record *endpoint)
+static void report_conflict(struct doctor *doctor, const struct endpoint_record *endpoint)
 {
-	found(exam, VERDICT_PROBLEM, "%s on %s is taken", address_text(&endpoint->address),
-	      endpoint->device);
+	finding_add(doctor, SEVERITY_PROBLEM, "%s on %s is taken", address_text(&endpoint->address),
+		    endpoint->device);
 	if (endpoint->transport == SMBRDMA_TRANSPORT_IWARP)
-		cure(exam,
-		     "iWARP shares its ports with TCP: find the holder with 'ss -ltnp sport = %u' and stop it, or use another port (clients expect 5445)",
-		     endpoint->address.port);
+		finding_set_cure(
+			doctor,
+			"iWARP shares its ports with TCP: find the holder with 'ss -ltnp sport = %u' and stop it, or use another port (clients expect 5445)",
+			endpoint->address.port);
 	else
-		cure(exam,
-		     "find the holder, often ksmbd, with 'rdma resource show cm_id' and stop it");
+		finding_set_cure(
+			doctor,
+			"find the holder, often ksmbd, with 'rdma resource show cm_id' and stop it");
 }
 
 static uint16_t standard_port(const struct endpoint_record *endpoint)
@@ -120,29 +130,30 @@ static uint16_t standard_port(const struct endpoint_record *endpoint)
 	return setting_specs[iwarp ? SMBRDMA_SETTING_IWARP_PORT : SMBRDMA_SETTING_PORT].preset;
 }
 
-void check_port_conflict(struct exam *exam)
+void check_port_conflict(struct doctor *doctor)
 {
 	bool conflict = false, standard = false;
 
-	for (int i = 0; i < exam->endpoint_count; i++) {
-		const struct endpoint_record *endpoint = &exam->endpoints[i];
+	for (int i = 0; i < doctor->endpoint_count; i++) {
+		const struct endpoint_record *endpoint = &doctor->endpoints[i];
 
 		standard |= endpoint->address.port == standard_port(endpoint);
 		if (endpoint->error == EADDRINUSE) {
-			report_conflict(exam, endpoint);
+			report_conflict(doctor, endpoint);
 			conflict = true;
 		}
 	}
 	if (conflict)
 		return;
-	if (!exam->endpoint_count) {
-		found(exam, VERDICT_SKIPPED, "needs a listener");
+	if (!doctor->endpoint_count) {
+		finding_add(doctor, SEVERITY_SKIPPED, "needs a listener");
 	} else if (standard) {
-		found(exam, VERDICT_OK, "no port is taken by something else");
+		finding_add(doctor, SEVERITY_OK, "no port is taken by something else");
 	} else {
-		found(exam, VERDICT_WARNING,
-		      "nothing listens where clients look: port 445, or 5445 on iWARP");
-		cure(exam,
-		     "remove 'port' from the listener, and run 'smbdirectctl config reset port iwarp-port'");
+		finding_add(doctor, SEVERITY_WARNING,
+			    "nothing listens where clients look: port 445, or 5445 on iWARP");
+		finding_set_cure(
+			doctor,
+			"remove 'port' from the listener, and run 'smbdirectctl config reset port iwarp-port'");
 	}
 }

@@ -16,7 +16,7 @@
 #define CONNECT_TIMEOUT_MSEC 30000
 
 struct runner {
-	struct flow flow;
+	struct stream stream;
 	pthread_t thread;
 	int result;
 };
@@ -48,23 +48,23 @@ static const struct view result_view[] = {
 
 static void put_latency(struct json_object *result, const struct latency *latency)
 {
-	struct json_object *all = data_put(result, "latency-nsec",
-					   latency->count ? data_object() : NULL);
+	struct json_object *all = json_set(result, "latency-nsec",
+					   latency->count ? json_new_object() : NULL);
 
 	if (!latency->count)
 		return;
-	data_put_number(all, "min", latency->least);
-	data_put_number(all, "mean", latency->sum / latency->count);
-	data_put_number(all, "p50", latency_percentile(latency, 500));
-	data_put_number(all, "p90", latency_percentile(latency, 900));
-	data_put_number(all, "p99", latency_percentile(latency, 990));
-	data_put_number(all, "p99.9", latency_percentile(latency, 999));
-	data_put_number(all, "max", latency->most);
+	json_set_number(all, "min", latency->least);
+	json_set_number(all, "mean", latency->sum / latency->count);
+	json_set_number(all, "p50", latency_percentile(latency, 500));
+	json_set_number(all, "p90", latency_percentile(latency, 900));
+	json_set_number(all, "p99", latency_percentile(latency, 990));
+	json_set_number(all, "p99.9", latency_percentile(latency, 999));
+	json_set_number(all, "max", latency->most);
 }
 
 static void put_totals(struct json_object *result, const struct runner *runners, uint64_t elapsed)
 {
-	const struct perf_plan *plan = runners->flow.plan;
+	const struct perf_plan *plan = runners->stream.plan;
 	struct latency *latency = checked(calloc(1, sizeof(*latency)));
 	uint64_t counters[SMBRDMA_NR_COUNTERS] = {}, operations = 0;
 	double rate;
@@ -74,47 +74,47 @@ static void put_totals(struct json_object *result, const struct runner *runners,
 	     runner++) {
 		uint64_t own[SMBRDMA_NR_COUNTERS] = {};
 
-		getsockopt(runner->flow.link.fd, SOL_SMBRDMA, SMBRDMA_SO_COUNTERS, own,
+		getsockopt(runner->stream.link.fd, SOL_SMBRDMA, SMBRDMA_SO_COUNTERS, own,
 			   &(socklen_t){ sizeof(own) });
 		for (int counter = 1; counter < SMBRDMA_NR_COUNTERS; counter++)
 			counters[counter] += own[counter];
-		operations += runner->flow.operations;
-		if (runner->flow.latency)
-			latency_merge(latency, runner->flow.latency);
+		operations += runner->stream.operations;
+		if (runner->stream.latency)
+			latency_merge(latency, runner->stream.latency);
 	}
 	rate = (double)operations * NSEC_PER_SEC / (elapsed ?: 1);
 	snprintf(text, sizeof(text), "%.1f", rate);
-	data_put_number(result, "elapsed-nsec", elapsed);
-	data_put_number(result, "operations", operations);
-	data_put_number(result, "bytes", operations * plan->size);
-	data_put(result, "operations-per-second", checked(json_object_new_double_s(rate, text)));
-	data_put_number(result, "bytes-per-second", rate * plan->size);
+	json_set_number(result, "elapsed-nsec", elapsed);
+	json_set_number(result, "operations", operations);
+	json_set_number(result, "bytes", operations * plan->size);
+	json_set(result, "operations-per-second", checked(json_object_new_double_s(rate, text)));
+	json_set_number(result, "bytes-per-second", rate * plan->size);
 	put_latency(result, latency);
 	put_counters(result, counters);
 	free(latency);
 }
 
-static int report(const struct runner *runners, uint64_t elapsed)
+static int print_results(const struct runner *runners, uint64_t elapsed)
 {
-	const struct perf_plan *plan = runners->flow.plan;
+	const struct perf_plan *plan = runners->stream.plan;
 	struct json_object *result;
 	struct smbrdma_info info;
 	struct error error;
 
 	for (uint32_t i = 0; i < plan->connections; i++)
 		if (runners[i].result)
-			return fail("%s", runners[i].flow.link.error.text);
-	if (dial_info(runners->flow.link.fd, &info, &error))
+			return fail("%s", runners[i].stream.link.error.text);
+	if (socket_read_info(runners->stream.link.fd, &info, &error))
 		return fail("%s", error.text);
-	result = data_object();
-	data_put_address(result, "peer", &info.peer);
-	data_put_text(result, "device", info.device);
-	data_put_text(result, "transport", transport_name(info.transport));
-	data_put_text(result, "mode", perf_mode_names[plan->mode]);
-	data_put_number(result, "size", plan->size);
-	data_put_number(result, "depth", plan->depth);
-	data_put_number(result, "connections", plan->connections);
-	data_put_flag(result, "verified", plan->verify);
+	result = json_new_object();
+	json_set_address(result, "peer", &info.peer);
+	json_set_text(result, "device", info.device);
+	json_set_text(result, "transport", transport_name(info.transport));
+	json_set_text(result, "mode", perf_mode_names[plan->mode]);
+	json_set_number(result, "size", plan->size);
+	json_set_number(result, "depth", plan->depth);
+	json_set_number(result, "connections", plan->connections);
+	json_set_flag(result, "verified", plan->verify);
 	put_totals(result, runners, elapsed);
 	print_record(result_view, result);
 	return EXIT_SUCCESS;
@@ -126,20 +126,20 @@ static void *run(void *context)
 
 	pthread_rwlock_rdlock(&gate);
 	pthread_rwlock_unlock(&gate);
-	runner->result = flow_run(&runner->flow, deadline);
+	runner->result = stream_run(&runner->stream, deadline);
 	if (runner->result)
-		flows_stopped = true;
+		streams_stopped = true;
 	return NULL;
 }
 
 static void on_signal(int number __always_unused)
 {
-	flows_stopped = true;
+	streams_stopped = true;
 }
 
 static void stay_idle(void)
 {
-	while (!flows_stopped && monotonic_nsec() < deadline)
+	while (!streams_stopped && monotonic_nsec() < deadline)
 		nanosleep(&(struct timespec){ .tv_nsec = 100 * NSEC_PER_MSEC }, NULL);
 }
 
@@ -175,11 +175,11 @@ static int measure(const struct perf_plan *plan, struct runner *runners)
 		pthread_join(runners[--threads].thread, NULL);
 	if (err)
 		return fail("cannot start a thread for each connection: %s", strerror(err));
-	return report(runners, monotonic_nsec() - started);
+	return print_results(runners, monotonic_nsec() - started);
 }
 
 /* Narrows @servers to the one that answered. */
-static int dial_any(const struct smbrdma_address **servers, int *count, struct error *error)
+static int connect_any(const struct smbrdma_address **servers, int *count, struct error *error)
 {
 	int fd = dial(*servers, CONNECT_TIMEOUT_MSEC, error);
 
@@ -196,23 +196,23 @@ int perf_run_client(const struct perf_plan *plan, const struct smbrdma_address *
 	uint32_t opened = 0;
 
 	while (!status && opened < plan->connections) {
-		struct flow *flow = &runners[opened++].flow;
+		struct stream *stream = &runners[opened++].stream;
 
-		flow->plan = plan;
-		flow->link.fd = dial_any(&servers, &count, &flow->link.error);
-		if (flow->link.fd >= 0 && !flow_prepare(flow))
+		stream->plan = plan;
+		stream->link.fd = connect_any(&servers, &count, &stream->link.error);
+		if (stream->link.fd >= 0 && !stream_prepare(stream))
 			continue;
 		if (opened > 1)
-			status = fail("connection %u: %s", opened, flow->link.error.text);
-		else if (flow->link.fd == -ECONNREFUSED)
+			status = fail("connection %u: %s", opened, stream->link.error.text);
+		else if (stream->link.fd == -ECONNREFUSED)
 			status = fail("%s; is '" PROGRAM " perf --server' running there?",
-				      flow->link.error.text);
+				      stream->link.error.text);
 		else
-			status = fail("%s", flow->link.error.text);
+			status = fail("%s", stream->link.error.text);
 	}
 	status = status ?: measure(plan, runners);
 	while (opened)
-		flow_close(&runners[--opened].flow);
+		stream_close(&runners[--opened].stream);
 	free(runners);
 	return status;
 }

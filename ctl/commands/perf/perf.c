@@ -11,8 +11,8 @@
 #include "lib/util.h"
 #include "perf.h"
 
-#define MOST_CONNECTIONS 65536
-#define LONGEST_MSEC (30 * 86400000ULL)
+#define MAX_CONNECTIONS 65536
+#define MAX_TIME_MSEC (30 * 86400000ULL)
 
 enum {
 	OPTION_SERVER,
@@ -57,15 +57,15 @@ static int parse_amounts(const struct call *call, struct perf_plan *plan)
 	plan->count = UINT64_MAX;
 	if (parse_number(call, OPTION_SIZE, SMBRDMA_MAX_MESSAGE + rdma, &size) ||
 	    parse_number(call, OPTION_DEPTH, SMBRDMA_MAX_TRANSFERS, &depth) ||
-	    parse_number(call, OPTION_CONNECTIONS, MOST_CONNECTIONS, &connections) ||
+	    parse_number(call, OPTION_CONNECTIONS, MAX_CONNECTIONS, &connections) ||
 	    parse_number(call, OPTION_COUNT, INT64_MAX, &plan->count))
 		return EXIT_USAGE;
 	if (depth > 1 && !rdma)
 		return fail_usage(call->command, "--depth is for the modes read and write");
-	if (plan->verify && size * depth > PERF_MOST_MEMORY)
+	if (plan->verify && size * depth > PERF_MAX_MEMORY)
 		return fail_usage(call->command,
 				  "with --verify, --size times --depth is at most %s",
-				  bytes_text(PERF_MOST_MEMORY));
+				  bytes_text(PERF_MAX_MEMORY));
 	plan->size = size;
 	plan->depth = depth;
 	plan->connections = connections;
@@ -82,7 +82,7 @@ static int parse_plan(const struct call *call, struct perf_plan *plan)
 
 	if (mode < 0)
 		return fail_option(call, OPTION_MODE, &error);
-	if (time && seconds_parse(time, 1, LONGEST_MSEC, &msec, &error))
+	if (time && seconds_parse(time, 1, MAX_TIME_MSEC, &msec, &error))
 		return fail_option(call, OPTION_TIME, &error);
 	if (mode == PERF_IDLE && (call->options[OPTION_COUNT] || call->options[OPTION_VERIFY]))
 		return fail_usage(call->command, "the mode idle moves no data to count or verify");
@@ -94,7 +94,7 @@ static int parse_plan(const struct call *call, struct perf_plan *plan)
 
 static int client(const struct call *call)
 {
-	struct smbrdma_address servers[DIAL_MOST_ADDRESSES];
+	struct smbrdma_address servers[MAX_RESOLVED_ADDRESSES];
 	struct perf_plan plan = {};
 	struct error error;
 	int count;
@@ -152,7 +152,7 @@ static int perf(const struct call *call)
 const struct command perf_command = {
 	.name = "perf",
 	.args = "[HOST[:PORT]]",
-	.most_args = 1,
+	.max_args = 1,
 	.summary = "Measure the transport between two machines",
 	.details = "Start the server on one, and name it on the other. The port is 15445. Modes:\n"
 		   "  echo    round trips, one at a time: latency\n"

@@ -16,7 +16,7 @@
 
 #define BACKLOG 1024
 
-struct session {
+struct perf_session {
 	struct perf_link link;
 	struct smbrdma_address peer;
 	enum perf_mode mode;
@@ -27,7 +27,7 @@ struct session {
 	uint32_t descriptor_count;
 };
 
-static int offer_memory(struct session *session)
+static int offer_memory(struct perf_session *session)
 {
 	struct smbrdma_register_req request = {
 		.flags = SMBRDMA_REMOTE_READ |
@@ -52,7 +52,7 @@ static int offer_memory(struct session *session)
 	return 0;
 }
 
-static int prepare(struct session *session, const struct perf_hello *hello)
+static int prepare(struct perf_session *session, const struct perf_hello *hello)
 {
 	uint64_t size = le32toh(hello->size), slots = le32toh(hello->slots);
 	uint32_t mode = le32toh(hello->mode);
@@ -60,7 +60,7 @@ static int prepare(struct session *session, const struct perf_hello *hello)
 	if (memcmp(hello->magic, PERF_MAGIC, sizeof(hello->magic)) || mode >= PERF_NR_MODES)
 		return error_set(&session->link.error, EPROTO,
 				 "the request is from another program or release");
-	if (!size || !slots || size * slots > PERF_MOST_MEMORY ||
+	if (!size || !slots || size * slots > PERF_MAX_MEMORY ||
 	    perf_frame_size(mode, size) > SMBRDMA_MAX_MESSAGE)
 		return error_set(&session->link.error, EINVAL,
 				 "the size or the depth is out of range");
@@ -74,7 +74,7 @@ static int prepare(struct session *session, const struct perf_hello *hello)
 	return perf_is_rdma(mode) ? offer_memory(session) : 0;
 }
 
-static int welcome(struct session *session)
+static int welcome(struct perf_session *session)
 {
 	struct perf_welcome reply = { .magic = PERF_MAGIC };
 	struct perf_hello hello;
@@ -90,12 +90,12 @@ static int welcome(struct session *session)
 		       err;
 }
 
-static int answer_frames(struct session *session)
+static int answer_frames(struct perf_session *session)
 {
 	uint32_t size = perf_frame_size(session->mode, session->size);
 	const uint8_t *body = session->frame + SMBRDMA_PREFIX_SIZE;
 	uint64_t frames = 0, corrupt = 0;
-	struct perf_report report;
+	struct perf_result outcome;
 	int err;
 
 	while (!(err = perf_receive_frame(&session->link, session->frame, size)) &&
@@ -108,15 +108,15 @@ static int answer_frames(struct session *session)
 		if (err)
 			break;
 	}
-	report = (struct perf_report){ htole64(frames), htole64(corrupt) };
-	err = err ?: perf_send(&session->link, &report, sizeof(report), NULL, 0);
+	outcome = (struct perf_result){ htole64(frames), htole64(corrupt) };
+	err = err ?: perf_send(&session->link, &outcome, sizeof(outcome), NULL, 0);
 	/* Let the client close first, so that it can still read its connection's state. */
 	while (!err && recv(session->link.fd, session->frame, 1, 0) < 0 && errno == EINTR)
 		continue;
 	return err;
 }
 
-static void end_session(struct session *session)
+static void end_session(struct perf_session *session)
 {
 	close(session->link.fd);
 	perf_release(session->memory, (size_t)session->size * session->slots);
@@ -127,7 +127,7 @@ static void end_session(struct session *session)
 
 static void *serve(void *context)
 {
-	struct session *session = context;
+	struct perf_session *session = context;
 
 	if (welcome(session) || answer_frames(session))
 		fprintf(stderr, PROGRAM ": %s: %s\n", address_text(&session->peer),
@@ -139,7 +139,7 @@ static void *serve(void *context)
 static int accept_one(int listener, const pthread_attr_t *attributes)
 {
 	struct sockaddr_storage peer = {};
-	struct session *session;
+	struct perf_session *session;
 	pthread_t thread;
 	int err, fd = accept4(listener, (struct sockaddr *)&peer, &(socklen_t){ sizeof(peer) },
 			      SOCK_CLOEXEC);
@@ -198,19 +198,19 @@ int perf_run_server(const struct smbrdma_address *wanted, const struct smbrdma_n
 					    {} };
 	struct smbrdma_address local = *wanted;
 	struct error error;
-	int status, fd = dial_socket(local.family, &error);
+	int status, fd = socket_open_rdma(local.family, &error);
 
 	if (fd == -EAFNOSUPPORT && address_is_any(&local)) {
 		local.family = AF_INET;
-		fd = dial_socket(local.family, &error);
+		fd = socket_open_rdma(local.family, &error);
 	}
 	if (fd < 0)
 		return fail("%s", error.text);
 	status = start_listening(fd, &local, allowed);
 	if (!status) {
-		struct json_object *event = data_object();
+		struct json_object *event = json_new_object();
 
-		data_put_address(event, "local", &local);
+		json_set_address(event, "local", &local);
 		print_event(view, event);
 		status = accept_forever(fd);
 	}

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One connection of the client. Calls return 0 or a negative errno, explained in its link. */
-#ifndef CTL_COMMANDS_PERF_FLOW_H
-#define CTL_COMMANDS_PERF_FLOW_H
+#ifndef CTL_COMMANDS_PERF_STREAM_H
+#define CTL_COMMANDS_PERF_STREAM_H
 
 #include <stdatomic.h>
 
 #include "latency.h"
 #include "perf.h"
 
-struct flow {
+struct stream {
 	struct perf_link link;
 	const struct perf_plan *plan;
 	uint8_t *frame;
@@ -21,11 +21,11 @@ struct flow {
 };
 
 /* Ends every flow as its deadline would. */
-extern atomic_bool flows_stopped;
+extern atomic_bool streams_stopped;
 
 /* The caller has connected the link. */
-int flow_prepare(struct flow *flow);
-int flow_run(struct flow *flow, uint64_t deadline);
-void flow_close(struct flow *flow);
+int stream_prepare(struct stream *stream);
+int stream_run(struct stream *stream, uint64_t deadline);
+void stream_close(struct stream *stream);
 
 #endif

@@ -18,7 +18,7 @@ static int send_all(struct perf_link *link, const uint8_t *data, size_t size)
 		ssize_t sent = send(link->fd, data, size, MSG_NOSIGNAL);
 
 		if (sent < 0 && errno != EINTR)
-			return dial_explain(link->fd, errno, &link->error);
+			return socket_explain(link->fd, errno, &link->error);
 		data += MAX(sent, 0);
 		size -= MAX(sent, 0);
 	}
@@ -31,7 +31,7 @@ static int receive_all(struct perf_link *link, void *to, size_t size)
 		ssize_t got = recv(link->fd, data, size, 0);
 
 		if (!got || (got < 0 && errno != EINTR))
-			return dial_explain(link->fd, got ? errno : ECONNRESET, &link->error);
+			return socket_explain(link->fd, got ? errno : ECONNRESET, &link->error);
 		data += MAX(got, 0);
 		size -= MAX(got, 0);
 	}
@@ -99,7 +99,7 @@ void *perf_allocate(struct perf_link *link, size_t size, uint32_t *handle)
 	if (ioctl(link->fd, SMBRDMA_IOC_ADD_BUFFER, &request)) {
 		int code = errno;
 
-		dial_explain(link->fd, code, &link->error);
+		socket_explain(link->fd, code, &link->error);
 		error_set(&link->error, code, "cannot pin %s: %s%s", bytes_text(size),
 			  link->error.text,
 			  code == ENOMEM || code == EPERM ? "; raise the limit with 'ulimit -l'" :

@@ -23,7 +23,7 @@
 
 #define PERF_PORT 15445
 #define PERF_MAGIC "smbperf1"
-#define PERF_MOST_MEMORY (256U << 20) /* for one connection */
+#define PERF_MAX_MEMORY (256U << 20) /* for one connection */
 #define PERF_STACK_SIZE (128 << 10)
 
 enum perf_mode {
@@ -52,7 +52,7 @@ struct perf_welcome {
 	char refusal[184]; /* empty if the test may start */
 };
 
-struct perf_report {
+struct perf_result {
 	__le64 frames; /* before the last */
 	__le64 corrupt;
 };

@@ -32,9 +32,9 @@ static void write_prose(void (*write)(struct json_object *) __always_unused,
 
 static void write_error(const char *text)
 {
-	struct json_object *object = data_object();
+	struct json_object *object = json_new_object();
 
-	data_put_text(object, "error", text);
+	json_set_text(object, "error", text);
 	write_json(object, false);
 	json_object_put(object);
 }

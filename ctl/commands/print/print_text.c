@@ -20,7 +20,7 @@ static void format_plain(struct json_object *value, char *cell)
 	if (json_object_is_type(value, json_type_boolean)) {
 		snprintf(cell, CELL_SIZE, json_object_get_boolean(value) ? "yes" : "no");
 	} else if (json_object_is_type(value, json_type_array)) {
-		data_for_each(element, value)
+		json_for_each(element, value)
 			if (used < CELL_SIZE)
 				used += snprintf(cell + used, CELL_SIZE - used, "%s%s",
 						 used ? "," : "", json_object_get_string(element));
@@ -31,7 +31,7 @@ static void format_plain(struct json_object *value, char *cell)
 
 static void format_address(struct json_object *value, char *cell)
 {
-	const char *host = data_get_text(value, "address"), *port = data_get_text(value, "port");
+	const char *host = json_get_text(value, "address"), *port = json_get_text(value, "port");
 
 	if (!*port)
 		snprintf(cell, CELL_SIZE, "%s", host);
@@ -41,20 +41,20 @@ static void format_address(struct json_object *value, char *cell)
 
 static void format_owner(struct json_object *value, char *cell)
 {
-	const char *name = data_get_text(value, "name");
+	const char *name = json_get_text(value, "name");
 
-	if (!strcmp(data_get_text(value, "kind"), "module"))
+	if (!strcmp(json_get_text(value, "kind"), "module"))
 		snprintf(cell, CELL_SIZE, "[%s]", name);
-	else if (data_get(value, "pid"))
-		snprintf(cell, CELL_SIZE, "%s(%s)", name, data_get_text(value, "pid"));
+	else if (json_get(value, "pid"))
+		snprintf(cell, CELL_SIZE, "%s(%s)", name, json_get_text(value, "pid"));
 	else
 		snprintf(cell, CELL_SIZE, "%s", name);
 }
 
 static void format_setting(const struct view *item, struct json_object *object, char *cell)
 {
-	struct json_object *value = data_get(object, item->path);
-	const char *name = data_get_text(object, "setting");
+	struct json_object *value = json_get(object, item->path);
+	const char *name = json_get_text(object, "setting");
 	struct error ignored;
 	int id = setting_find(*name ? name : item->path, &ignored);
 
@@ -65,7 +65,7 @@ static void format_setting(const struct view *item, struct json_object *object, 
 /* Fills @cell, and returns whether there is a value. */
 static bool format(const struct view *item, struct json_object *object, char *cell)
 {
-	struct json_object *value = data_get(object, item->path);
+	struct json_object *value = json_get(object, item->path);
 	uint64_t number = json_object_get_uint64(value);
 	char raw[CELL_SIZE] = "";
 
@@ -109,7 +109,7 @@ static void add_row(struct libscols_table *table, const struct view *view,
 	for (size_t i = 0; view[i].label; i++) {
 		char cell[CELL_SIZE];
 
-		if (format(&view[i], data_get(inner, view[i].path) ? inner : outer, cell))
+		if (format(&view[i], json_get(inner, view[i].path) ? inner : outer, cell))
 			scols_column_set_flags(scols_table_get_column(table, i),
 					       is_quantity(view[i].style) ? SCOLS_FL_RIGHT : 0);
 		if (scols_line_set_data(line, i, cell))
@@ -129,23 +129,23 @@ static void write_table(const struct view *view, struct json_object *array)
 	for (const struct view *item = view; item->label; item++)
 		checked(scols_table_new_column(table, item->label, 0,
 					       item->optional ? SCOLS_FL_HIDDEN : 0));
-	data_for_each(outer, array) {
-		struct json_object *rows = view->rows ? data_get(outer, view->rows) : NULL;
+	json_for_each(outer, array) {
+		struct json_object *rows = view->rows ? json_get(outer, view->rows) : NULL;
 
-		data_for_each(inner, rows)
+		json_for_each(inner, rows)
 			add_row(table, view, outer, inner);
-		if (!data_length(rows))
+		if (!json_length(rows))
 			add_row(table, view, outer, NULL);
 	}
 	/* The library prints nothing for a table without rows. */
-	if (data_length(array))
+	if (json_length(array))
 		scols_print_table(table);
 	scols_unref_table(table);
 }
 
 static void write_list(const struct view *view, struct json_object *array)
 {
-	if (data_length(array)) {
+	if (json_length(array)) {
 		write_table(view, array);
 		return;
 	}
@@ -170,10 +170,10 @@ static void write_record(const struct view *view, struct json_object *object)
 			printf("%s%s\n", item == view ? "" : "\n", item->label);
 			indent = "  ";
 		} else if (item->table) {
-			struct json_object *array = data_get(object, item->path);
+			struct json_object *array = json_get(object, item->path);
 
-			if (data_length(array) || !item->optional)
-				printf("\n%s%s\n", item->label, data_length(array) ? "" : ": none");
+			if (json_length(array) || !item->optional)
+				printf("\n%s%s\n", item->label, json_length(array) ? "" : ": none");
 			write_table(item->table, array);
 		} else if (format(item, object, cell) || !item->optional) {
 			printf("%s%-*s  %s\n", indent, width, item->label, cell);

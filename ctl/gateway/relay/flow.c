@@ -7,25 +7,25 @@
 /* The input's own chunk does not count, or a large frame could never be finished. */
 bool flow_is_full(const struct flow *flow)
 {
-	size_t own = flow->input.chunk ? flow->input.chunk->size : 0;
+	size_t own = flow->input.buffer ? flow->input.buffer->size : 0;
 
 	return flow->pool.busy - own >= pool_allowance(&flow->pool) ||
 	       flow->output.count >= MAX_QUEUED_PIECES ||
-	       (flow->is_requests && dialogue_is_full(flow->dialogue));
+	       (flow->is_requests && translator_is_full(flow->translator));
 }
 
-static void translate_frame(struct flow *flow, struct chunk *chunk, uint8_t *frame, uint32_t size)
+static void translate_frame(struct flow *flow, struct buffer *buffer, uint8_t *frame, uint32_t size)
 {
 	uint32_t length = size - SMBRDMA_PREFIX_SIZE;
 	uint8_t *data = frame + SMBRDMA_PREFIX_SIZE;
 	struct message message;
 	int err;
 
-	err = message_begin(&message, chunk, frame, &flow->output, flow->transfers);
+	err = message_begin(&message, buffer, frame, &flow->output, flow->rdma_queue);
 	if (!err && flow->is_requests)
-		err = dialogue_request(flow->dialogue, &message, data, length);
+		err = translate_request(flow->translator, &message, data, length);
 	else if (!err)
-		err = dialogue_reply(flow->dialogue, &message, data, length);
+		err = translate_reply(flow->translator, &message, data, length);
 
 	if (err)
 		message_abandon(&message);
@@ -35,28 +35,30 @@ static void translate_frame(struct flow *flow, struct chunk *chunk, uint8_t *fra
 
 static void reject_prefix(struct flow *flow, const uint8_t *prefix)
 {
-	struct fault *fault = flow->dialogue->fault;
+	struct gateway_end *end = flow->translator->end;
 
 	if (!flow->is_requests && prefix[0] == NETBIOS_REFUSAL)
-		fault_set(fault, GATEWAY_REASON_SERVER_REFUSED, "the server refused this client");
+		gateway_end_set(end, GATEWAY_REASON_SERVER_REFUSED,
+				"the server refused this client");
 	else
-		fault_set(fault,
-			  flow->is_requests ? GATEWAY_REASON_BAD_REQUEST : GATEWAY_REASON_BAD_REPLY,
-			  "the bytes %02x %02x %02x %02x do not start an SMB frame", prefix[0],
-			  prefix[1], prefix[2], prefix[3]);
+		gateway_end_set(end,
+				flow->is_requests ? GATEWAY_REASON_BAD_REQUEST :
+						    GATEWAY_REASON_BAD_REPLY,
+				"the bytes %02x %02x %02x %02x do not start an SMB frame",
+				prefix[0], prefix[1], prefix[2], prefix[3]);
 }
 
 void flow_translate(struct flow *flow)
 {
 	bool was_paused = flow->paused;
 
-	while (!flow->dialogue->fault->set) {
+	while (!flow->translator->end->set) {
 		uint8_t *frame;
 		int size;
 
 		flow->paused = flow_is_full(flow);
 		if (flow->paused) {
-			flow->dialogue->counters[GATEWAY_COUNTER_PAUSES] += !was_paused;
+			flow->translator->counters[GATEWAY_COUNTER_PAUSES] += !was_paused;
 			return;
 		}
 		size = input_take(&flow->input, &frame);
@@ -65,21 +67,21 @@ void flow_translate(struct flow *flow)
 		if (size < 0)
 			reject_prefix(flow, frame);
 		else
-			translate_frame(flow, flow->input.chunk, frame, size);
+			translate_frame(flow, flow->input.buffer, frame, size);
 	}
 }
 
 void flow_inject(struct flow *flow, const uint8_t *message, uint32_t length)
 {
 	uint8_t *frame;
-	struct chunk *chunk = pool_allocate(&flow->pool, SMBRDMA_PREFIX_SIZE + length, &frame);
+	struct buffer *buffer = pool_allocate(&flow->pool, SMBRDMA_PREFIX_SIZE + length, &frame);
 
-	if (!chunk)
+	if (!buffer)
 		return;
 	frame[0] = 0;
 	memcpy(frame + SMBRDMA_PREFIX_SIZE, message, length);
-	translate_frame(flow, chunk, frame, SMBRDMA_PREFIX_SIZE + length);
-	chunk_put(chunk);
+	translate_frame(flow, buffer, frame, SMBRDMA_PREFIX_SIZE + length);
+	buffer_put(buffer);
 }
 
 void flow_discard(struct flow *flow)
@@ -93,7 +95,7 @@ void flow_discard(struct flow *flow)
 
 		if (element.length >= SMB2_HEADER_SIZE &&
 		    get_le32(element.data) == SMB2_PROTOCOL_PLAIN)
-			breaks_note_reply(&flow->dialogue->breaks, &element);
+			lease_breaks_note_reply(&flow->translator->breaks, &element);
 	}
 	if (size < 0)
 		input_destroy(&flow->input);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One direction of a connection: frames are read, translated, and queued for the other socket. */
-#ifndef CTL_GATEWAY_FLOW_H
-#define CTL_GATEWAY_FLOW_H
+#ifndef CTL_GATEWAY_RELAY_FLOW_H
+#define CTL_GATEWAY_RELAY_FLOW_H
 
 #include "gateway/smb2/translate.h"
 #include "gateway/relay/input.h"
@@ -9,8 +9,8 @@
 
 struct flow {
 	bool is_requests;
-	struct dialogue *dialogue;
-	struct transfers *transfers;
+	struct translator *translator;
+	struct rdma_queue *rdma_queue;
 	struct pool pool;
 	struct input input;
 	struct output output;

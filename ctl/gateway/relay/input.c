@@ -23,7 +23,7 @@ static uint32_t awaited_size(const struct input *input)
 {
 	if (input->tail - input->head < SMBRDMA_PREFIX_SIZE)
 		return 0;
-	return frame_size(input->chunk->data + input->head);
+	return frame_size(input->buffer->data + input->head);
 }
 
 uint32_t input_missing(const struct input *input)
@@ -33,40 +33,40 @@ uint32_t input_missing(const struct input *input)
 	return size > held ? size - held : 0;
 }
 
-bool input_needs_chunk(const struct input *input)
+bool input_needs_buffer(const struct input *input)
 {
-	const struct chunk *chunk = input->chunk;
+	const struct buffer *buffer = input->buffer;
 	uint32_t size;
 
-	if (!chunk)
+	if (!buffer)
 		return true;
 	/* A large chunk is for the frame at its start, and is free again sooner that way. */
-	if (chunk->class)
+	if (buffer->class)
 		return input->head;
-	if (input->head == input->tail && chunk->references == 1)
+	if (input->head == input->tail && buffer->references == 1)
 		return false;
 	size = awaited_size(input);
-	return input->head + (size ?: MIN_ROOM) > chunk->size;
+	return input->head + (size ?: MIN_ROOM) > buffer->size;
 }
 
 static int make_room(struct input *input, struct pool *pool)
 {
 	uint32_t held = input->tail - input->head;
-	struct chunk *chunk;
+	struct buffer *buffer;
 
-	if (!input_needs_chunk(input)) {
-		if (!held && input->chunk->references == 1)
+	if (!input_needs_buffer(input)) {
+		if (!held && input->buffer->references == 1)
 			input->head = input->tail = 0;
 		return 0;
 	}
-	chunk = pool_get(pool, awaited_size(input));
-	if (!chunk)
+	buffer = pool_get(pool, awaited_size(input));
+	if (!buffer)
 		return -1;
-	if (input->chunk) {
-		memcpy(chunk->data, input->chunk->data + input->head, held);
-		chunk_put(input->chunk);
+	if (input->buffer) {
+		memcpy(buffer->data, input->buffer->data + input->head, held);
+		buffer_put(input->buffer);
 	}
-	*input = (struct input){ .chunk = chunk, .tail = held };
+	*input = (struct input){ .buffer = buffer, .tail = held };
 	return 0;
 }
 
@@ -77,11 +77,11 @@ enum input_result input_read(struct input *input, struct pool *pool, int fd)
 
 	if (make_room(input, pool))
 		return INPUT_ENDED;
-	end = input->chunk->size;
-	if (input->chunk->class && awaited_size(input) + LOOKAHEAD < end)
+	end = input->buffer->size;
+	if (input->buffer->class && awaited_size(input) + LOOKAHEAD < end)
 		end = awaited_size(input) + LOOKAHEAD;
 
-	got = recv(fd, input->chunk->data + input->tail, end - input->tail, MSG_DONTWAIT);
+	got = recv(fd, input->buffer->data + input->tail, end - input->tail, MSG_DONTWAIT);
 	if (got < 0)
 		return errno == EAGAIN || errno == EINTR ? INPUT_DRAINED : INPUT_ENDED;
 	if (!got) {
@@ -99,7 +99,7 @@ int input_take(struct input *input, uint8_t **frame)
 
 		if (!size)
 			return 0;
-		*frame = input->chunk->data + input->head;
+		*frame = input->buffer->data + input->head;
 		/* TCP may carry these two, which mean nothing and which SMB Direct cannot. */
 		if (size == SMBRDMA_PREFIX_SIZE && (!**frame || **frame == NETBIOS_KEEPALIVE)) {
 			input->head += size;
@@ -122,7 +122,7 @@ void input_trim(struct input *input)
 
 void input_destroy(struct input *input)
 {
-	if (input->chunk)
-		chunk_put(input->chunk);
+	if (input->buffer)
+		buffer_put(input->buffer);
 	*input = (struct input){};
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reads a socket into chunks, so that each frame ends up whole in one of them. */
-#ifndef CTL_GATEWAY_INPUT_H
-#define CTL_GATEWAY_INPUT_H
+#ifndef CTL_GATEWAY_RELAY_INPUT_H
+#define CTL_GATEWAY_RELAY_INPUT_H
 
 #include "gateway/relay/pool.h"
 
 struct input {
-	struct chunk *chunk;
+	struct buffer *buffer;
 	uint32_t head, tail; /* the bytes not yet taken */
 };
 
@@ -21,7 +21,7 @@ enum input_result input_read(struct input *input, struct pool *pool, int fd);
 /* The bytes still to come of the frame that is arriving; 0 if that is not known. */
 uint32_t input_missing(const struct input *input);
 /* Whether the next read will take a chunk from the pool. */
-bool input_needs_chunk(const struct input *input);
+bool input_needs_buffer(const struct input *input);
 
 /*
  * Points @frame at the next prefix, in @input->chunk. Returns the size of the

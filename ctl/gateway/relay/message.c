@@ -7,12 +7,12 @@
 #include "gateway/relay/message.h"
 
 /* Below this, a copy is cheaper than two more system calls. */
-#define MIN_LOAN (64 * 1024)
+#define MIN_SPLICE_SIZE (64 * 1024)
 
-struct region {
-	struct chunk *chunk;
+struct payload {
+	struct buffer *buffer;
 	uint8_t *data;
-	uint32_t handle;
+	uint32_t mr_handle;
 };
 
 static int append(struct message *message, struct piece *piece)
@@ -24,10 +24,10 @@ static int append(struct message *message, struct piece *piece)
 	return 0;
 }
 
-static int append_bytes(struct message *message, struct chunk *chunk, uint8_t *data,
+static int append_bytes(struct message *message, struct buffer *buffer, uint8_t *data,
 			uint32_t length)
 {
-	return append(message, piece_create(PIECE_BYTES, chunk, data, length, NULL, 0));
+	return append(message, piece_create(PIECE_BYTES, buffer, data, length, NULL, 0));
 }
 
 /* Returns the new space, or NULL. */
@@ -35,24 +35,24 @@ static uint8_t *append_space(struct message *message, enum piece_kind kind, uint
 			     const void *descriptors, uint32_t count)
 {
 	uint8_t *data;
-	struct chunk *chunk = pool_allocate(message->source->pool, length, &data);
+	struct buffer *buffer = pool_allocate(message->source->pool, length, &data);
 	int err;
 
-	if (!chunk)
+	if (!buffer)
 		return NULL;
-	err = append(message, piece_create(kind, chunk, data, length, descriptors, count));
-	chunk_put(chunk);
+	err = append(message, piece_create(kind, buffer, data, length, descriptors, count));
+	buffer_put(buffer);
 	return err ? NULL : data;
 }
 
-int message_begin(struct message *message, struct chunk *source, uint8_t *prefix,
-		  struct output *output, struct transfers *transfers)
+int message_begin(struct message *message, struct buffer *source, uint8_t *prefix,
+		  struct output *output, struct rdma_queue *rdma_queue)
 {
 	*message = (struct message){
 		.source = source,
 		.prefix = prefix,
 		.output = output,
-		.transfers = transfers,
+		.rdma_queue = rdma_queue,
 	};
 	TAILQ_INIT(&message->pieces);
 	return append_bytes(message, source, prefix, SMBRDMA_PREFIX_SIZE);
@@ -70,8 +70,8 @@ void message_commit(struct message *message)
 		next = TAILQ_NEXT(piece, link);
 		piece->ends_frame = !next;
 		output_add(message->output, piece);
-		if (piece->kind == PIECE_FETCH)
-			transfers_queue_fetch(message->transfers, piece);
+		if (piece->kind == PIECE_RDMA_READ)
+			rdma_queue_add_read(message->rdma_queue, piece);
 	}
 }
 
@@ -89,7 +89,7 @@ int message_keep(struct message *message, uint8_t *data, uint32_t length)
 {
 	struct piece *last = TAILQ_LAST(&message->pieces, piece_list);
 
-	if (last->chunk != message->source || last->data + last->length != data)
+	if (last->buffer != message->source || last->data + last->length != data)
 		return append_bytes(message, message->source, data, length);
 	last->length += length;
 	message->length += length;
@@ -106,69 +106,69 @@ int message_pad(struct message *message, uint32_t length)
 	return 0;
 }
 
-int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length,
-		  struct region **loan)
+int message_rdma_read(struct message *message, const void *descriptors, uint32_t count,
+		      uint32_t length, struct payload **held)
 {
 	const struct pool *pool = message->source->pool;
 	struct piece *piece;
 
-	if (!append_space(message, PIECE_FETCH, length, descriptors, count))
+	if (!append_space(message, PIECE_RDMA_READ, length, descriptors, count))
 		return -1;
 	/* Loans leave room to copy in, so that a server may hold back any number of replies. */
-	if (length < MIN_LOAN || pool->busy > pool->limit / 4 * 3)
+	if (length < MIN_SPLICE_SIZE || pool->busy > pool->limit / 4 * 3)
 		return 0;
-	*loan = malloc(sizeof(**loan));
-	if (!*loan)
+	*held = malloc(sizeof(**held));
+	if (!*held)
 		return 0;
 	piece = TAILQ_LAST(&message->pieces, piece_list);
-	piece->lent = true;
-	**loan = (struct region){ .chunk = chunk_get(piece->chunk) };
+	piece->spliced = true;
+	**held = (struct payload){ .buffer = buffer_get(piece->buffer) };
 	return 0;
 }
 
-int message_place(struct message *message, const void *descriptors, uint32_t count, uint8_t *data,
-		  uint32_t length)
+int message_rdma_write(struct message *message, const void *descriptors, uint32_t count,
+		       uint8_t *data, uint32_t length)
 {
 	struct piece *piece;
 
-	piece = piece_create(PIECE_PLACE, message->source, data, length, descriptors, count);
+	piece = piece_create(PIECE_RDMA_WRITE, message->source, data, length, descriptors, count);
 	if (!piece)
 		return -1;
 	output_add(message->output, piece);
 	return 0;
 }
 
-void message_invalidate(struct message *message, uint32_t token)
+void message_invalidate(struct message *message, uint32_t rkey)
 {
 	struct piece *first = TAILQ_FIRST(&message->pieces);
 
 	if (first->invalidates)
 		return;
 	first->invalidates = true;
-	first->token = token;
+	first->rkey = rkey;
 }
 
-static int register_region(struct message *message, struct region *region, uint32_t length,
-			   uint32_t access)
+static int register_mr(struct message *message, struct payload *payload, uint32_t length,
+		       uint32_t access)
 {
 	struct smbrdma_descriptor descriptors[SMBRDMA_MAX_REGIONS];
 	struct smbrdma_register_req request = {
 		.flags = access,
-		.offset = region->data - region->chunk->data,
+		.offset = payload->data - payload->buffer->data,
 		.length = length,
 		.descriptors = (uintptr_t)descriptors,
 		.count = SMBRDMA_MAX_REGIONS,
 	};
-	struct pool *pool = region->chunk->pool;
+	struct pool *pool = payload->buffer->pool;
 	uint8_t *space;
 	int err;
 
-	err = chunk_pin(region->chunk);
-	request.buffer = region->chunk->handle;
+	err = buffer_pin(payload->buffer);
+	request.buffer = payload->buffer->handle;
 	if (err || ioctl(*pool->rdma_fd, SMBRDMA_IOC_REGISTER, &request))
-		return fault_set(pool->fault, GATEWAY_REASON_TRANSPORT_FAILED,
-				 "cannot register %u bytes: %s", length, strerror(errno));
-	region->handle = request.handle;
+		return gateway_end_set(pool->end, GATEWAY_REASON_TRANSPORT_FAILED,
+				       "cannot register %u bytes: %s", length, strerror(errno));
+	payload->mr_handle = request.handle;
 
 	length = request.count * sizeof(descriptors[0]);
 	space = append_space(message, PIECE_BYTES, length, NULL, 0);
@@ -178,47 +178,47 @@ static int register_region(struct message *message, struct region *region, uint3
 	return 0;
 }
 
-struct region *message_expose(struct message *message, uint8_t *data, uint32_t length)
+struct payload *message_register_mr(struct message *message, uint8_t *data, uint32_t length)
 {
-	struct region *region = malloc(sizeof(*region));
+	struct payload *payload = malloc(sizeof(*payload));
 	struct pool *pool = message->source->pool;
 
-	if (!region) {
-		fault_no_memory(pool->fault);
+	if (!payload) {
+		gateway_end_no_memory(pool->end);
 		return NULL;
 	}
-	*region = (struct region){ .data = data };
+	*payload = (struct payload){ .data = data };
 	if (data)
-		region->chunk = chunk_get(message->source);
+		payload->buffer = buffer_get(message->source);
 	else
-		region->chunk = pool_allocate(pool, length, &region->data);
+		payload->buffer = pool_allocate(pool, length, &payload->data);
 	/* Nothing shows whether a server wrote all that it claims to have written. */
-	if (!data && region->chunk)
-		memset(region->data, 0, length);
+	if (!data && payload->buffer)
+		memset(payload->data, 0, length);
 
-	if (!region->chunk || register_region(message, region, length,
-					      data ? SMBRDMA_REMOTE_READ : SMBRDMA_REMOTE_WRITE)) {
-		region_close(region);
+	if (!payload->buffer || register_mr(message, payload, length,
+					    data ? SMBRDMA_REMOTE_READ : SMBRDMA_REMOTE_WRITE)) {
+		payload_release(payload);
 		return NULL;
 	}
-	return region;
+	return payload;
 }
 
-int message_take(struct message *message, struct region *region, uint32_t length)
+int message_append_payload(struct message *message, struct payload *payload, uint32_t length)
 {
-	return append_bytes(message, region->chunk, region->data, length);
+	return append_bytes(message, payload->buffer, payload->data, length);
 }
 
-void region_close(struct region *region)
+void payload_release(struct payload *payload)
 {
-	struct smbrdma_handle_req request = { .handle = region->handle };
+	struct smbrdma_handle_req request = { .handle = payload->mr_handle };
 
-	if (region->chunk) {
-		int fd = *region->chunk->pool->rdma_fd;
+	if (payload->buffer) {
+		int fd = *payload->buffer->pool->rdma_fd;
 
-		if (region->handle && fd >= 0)
+		if (payload->mr_handle && fd >= 0)
 			ioctl(fd, SMBRDMA_IOC_DEREGISTER, &request);
-		chunk_put(region->chunk);
+		buffer_put(payload->buffer);
 	}
-	free(region);
+	free(payload);
 }

@@ -75,7 +75,7 @@ static size_t gather(const struct output *output, struct iovec *vectors, int *fl
 		/* A header without its data would only wake the server for nothing. */
 		if (piece->kind != PIECE_BYTES || (count && piece->invalidates))
 			return in_whole_frames;
-		if (piece->lent) {
+		if (piece->spliced) {
 			*flags |= MSG_MORE;
 			break;
 		}
@@ -91,7 +91,7 @@ static enum progress send_bytes(struct output *output, int fd)
 	const struct piece *first = TAILQ_FIRST(&output->queue);
 	union {
 		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(first->token))];
+		char space[CMSG_SPACE(sizeof(first->rkey))];
 	} control = {};
 	struct iovec vectors[MAX_VECTORS];
 	int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
@@ -104,8 +104,8 @@ static enum progress send_bytes(struct output *output, int fd)
 	if (first->invalidates) {
 		control.header.cmsg_level = SOL_SMBRDMA;
 		control.header.cmsg_type = SMBRDMA_CM_INVALIDATE;
-		control.header.cmsg_len = CMSG_LEN(sizeof(first->token));
-		memcpy(CMSG_DATA(&control.header), &first->token, sizeof(first->token));
+		control.header.cmsg_len = CMSG_LEN(sizeof(first->rkey));
+		memcpy(CMSG_DATA(&control.header), &first->rkey, sizeof(first->rkey));
 		message.msg_control = &control;
 		message.msg_controllen = sizeof(control);
 	}
@@ -115,26 +115,26 @@ static enum progress send_bytes(struct output *output, int fd)
 	return after_send(output, sendmsg(fd, &message, flags), total);
 }
 
-static enum progress send_lent(struct output *output, int fd)
+static enum progress send_spliced(struct output *output, int fd)
 {
 	const struct piece *piece = TAILQ_FIRST(&output->queue);
 	size_t offered = piece->length;
-	ssize_t sent = lend(fd, piece->data, &offered);
+	ssize_t sent = splice_send(fd, piece->data, &offered);
 
 	return after_send(output, sent, offered);
 }
 
-static enum progress place(struct output *output, struct transfers *transfers)
+static enum progress post_rdma_write(struct output *output, struct rdma_queue *rdma_queue)
 {
 	struct piece *piece = TAILQ_FIRST(&output->queue);
 	struct piece *frame = TAILQ_NEXT(piece, link);
 
-	if (transfers_are_full(transfers))
+	if (rdma_queue_is_full(rdma_queue))
 		return WAITING;
 	/* What follows a placement starts a frame, so this asks whether it is a whole one. */
 	if (frame && !frame->ends_frame)
 		frame = NULL;
-	if (transfers_place(transfers, &output->queue, piece, frame))
+	if (rdma_queue_post_write(rdma_queue, &output->queue, piece, frame))
 		return after_error(output);
 	output->count--;
 	if (frame)
@@ -142,17 +142,17 @@ static enum progress place(struct output *output, struct transfers *transfers)
 	return ADVANCED;
 }
 
-int output_flush(struct output *output, int fd, struct transfers *transfers)
+int output_flush(struct output *output, int fd, struct rdma_queue *rdma_queue)
 {
 	enum progress progress = ADVANCED;
 
 	while (progress == ADVANCED && output->count && !output->blocked) {
 		const struct piece *first = TAILQ_FIRST(&output->queue);
 
-		if (first->kind == PIECE_PLACE)
-			progress = place(output, transfers);
-		else if (first->kind == PIECE_BYTES && first->lent)
-			progress = send_lent(output, fd);
+		if (first->kind == PIECE_RDMA_WRITE)
+			progress = post_rdma_write(output, rdma_queue);
+		else if (first->kind == PIECE_BYTES && first->spliced)
+			progress = send_spliced(output, fd);
 		else
 			progress = send_bytes(output, fd);
 	}

@@ -3,8 +3,8 @@
  * What waits to be written to a socket. It goes strictly in order, so nothing,
  * such as its CANCEL, overtakes a WRITE whose data is still being fetched.
  */
-#ifndef CTL_GATEWAY_OUTPUT_H
-#define CTL_GATEWAY_OUTPUT_H
+#ifndef CTL_GATEWAY_RELAY_OUTPUT_H
+#define CTL_GATEWAY_RELAY_OUTPUT_H
 
 #include "gateway/relay/rdma.h"
 
@@ -19,6 +19,6 @@ void output_destroy(struct output *output);
 void output_add(struct output *output, struct piece *piece);
 
 /* Writes all that it can, in few calls. Returns 0, or -1 with errno set. */
-int output_flush(struct output *output, int fd, struct transfers *transfers);
+int output_flush(struct output *output, int fd, struct rdma_queue *rdma_queue);
 
 #endif

@@ -4,19 +4,19 @@
 
 #include "gateway/relay/piece.h"
 
-struct piece *piece_create(enum piece_kind kind, struct chunk *chunk, uint8_t *data,
+struct piece *piece_create(enum piece_kind kind, struct buffer *buffer, uint8_t *data,
 			   uint32_t length, const void *descriptors, uint32_t descriptor_count)
 {
 	size_t size = descriptor_count * sizeof(struct smbrdma_descriptor);
 	struct piece *piece = malloc(sizeof(*piece) + size);
 
 	if (!piece) {
-		fault_no_memory(chunk->pool->fault);
+		gateway_end_no_memory(buffer->pool->end);
 		return NULL;
 	}
 	*piece = (struct piece){
 		.kind = kind,
-		.chunk = chunk_get(chunk),
+		.buffer = buffer_get(buffer),
 		.data = data,
 		.length = length,
 		.descriptor_count = descriptor_count,
@@ -28,7 +28,7 @@ struct piece *piece_create(enum piece_kind kind, struct chunk *chunk, uint8_t *d
 
 void piece_destroy(struct piece *piece)
 {
-	chunk_put(piece->chunk);
+	buffer_put(piece->buffer);
 	free(piece);
 }
 

@@ -12,128 +12,128 @@
 #define MAX_SHARED_SIZE (32 * 1024)
 #define SHARED_ALIGNMENT 64
 /* Room for small messages, but for no large one beside the one that is arriving */
-#define CRAMPED_LIMIT (1024 * 1024)
+#define LOW_MEMORY_LIMIT (1024 * 1024)
 
-static struct chunk *chunk_create(struct pool *pool, unsigned int class)
+static struct buffer *buffer_create(struct pool *pool, unsigned int class)
 {
-	struct chunk *chunk = malloc(sizeof(*chunk));
+	struct buffer *buffer = malloc(sizeof(*buffer));
 
-	if (!chunk)
+	if (!buffer)
 		return NULL;
-	*chunk = (struct chunk){ .pool = pool, .size = CHUNK_SIZE(class), .class = class };
-	chunk->data = mmap(NULL, chunk->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			   -1, 0);
-	if (chunk->data == MAP_FAILED) {
-		free(chunk);
+	*buffer = (struct buffer){ .pool = pool, .size = BUFFER_SIZE(class), .class = class };
+	buffer->data = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
+	if (buffer->data == MAP_FAILED) {
+		free(buffer);
 		return NULL;
 	}
-	*pool->gauge += chunk->size;
-	return chunk;
+	*pool->gauge += buffer->size;
+	return buffer;
 }
 
-static void chunk_destroy(struct chunk *chunk)
+static void buffer_destroy(struct buffer *buffer)
 {
-	struct smbrdma_handle_req request = { .handle = chunk->handle };
-	struct pool *pool = chunk->pool;
+	struct smbrdma_handle_req request = { .handle = buffer->handle };
+	struct pool *pool = buffer->pool;
 
-	if (chunk->handle && *pool->rdma_fd >= 0)
+	if (buffer->handle && *pool->rdma_fd >= 0)
 		ioctl(*pool->rdma_fd, SMBRDMA_IOC_REMOVE_BUFFER, &request);
-	*pool->gauge -= chunk->size;
-	munmap(chunk->data, chunk->size);
-	free(chunk);
+	*pool->gauge -= buffer->size;
+	munmap(buffer->data, buffer->size);
+	free(buffer);
 }
 
-static struct chunk *take_cached(struct pool *pool, unsigned int class)
+static struct buffer *take_cached(struct pool *pool, unsigned int class)
 {
-	struct chunk *chunk = pool->free[class];
+	struct buffer *buffer = pool->free[class];
 
-	if (chunk) {
-		pool->free[class] = chunk->next_free;
-		pool->cached -= chunk->size;
+	if (buffer) {
+		pool->free[class] = buffer->next_free;
+		pool->cached -= buffer->size;
 	}
-	return chunk;
+	return buffer;
 }
 
 static void free_cached(struct pool *pool)
 {
-	for (unsigned int class = 0; class < CHUNK_CLASSES; class ++) {
+	for (unsigned int class = 0; class < BUFFER_CLASSES; class ++) {
 		while (pool->free[class])
-			chunk_destroy(take_cached(pool, class));
+			buffer_destroy(take_cached(pool, class));
 	}
 }
 
-struct chunk *pool_get(struct pool *pool, uint32_t size)
+struct buffer *pool_get(struct pool *pool, uint32_t size)
 {
 	unsigned int class = 0;
-	struct chunk *chunk;
+	struct buffer *buffer;
 
-	while (CHUNK_SIZE(class) < size)
+	while (BUFFER_SIZE(class) < size)
 		class ++;
-	chunk = take_cached(pool, class);
-	if (!chunk) {
+	buffer = take_cached(pool, class);
+	if (!buffer) {
 		/* The sizes in use have changed. */
 		if (pool->busy + pool->cached >= pool->limit)
 			free_cached(pool);
-		pool->cramped = memory_is_short();
-		chunk = chunk_create(pool, class);
+		pool->low_memory = memory_is_short();
+		buffer = buffer_create(pool, class);
 	}
-	if (!chunk) {
-		fault_no_memory(pool->fault);
+	if (!buffer) {
+		gateway_end_no_memory(pool->end);
 		return NULL;
 	}
-	pool->busy += chunk->size;
-	return chunk_get(chunk);
+	pool->busy += buffer->size;
+	return buffer_get(buffer);
 }
 
-void chunk_put(struct chunk *chunk)
+void buffer_put(struct buffer *buffer)
 {
-	struct pool *pool = chunk->pool;
+	struct pool *pool = buffer->pool;
 
-	if (--chunk->references)
+	if (--buffer->references)
 		return;
-	pool->busy -= chunk->size;
-	chunk->next_free = pool->free[chunk->class];
-	pool->free[chunk->class] = chunk;
-	pool->cached += chunk->size;
+	pool->busy -= buffer->size;
+	buffer->next_free = pool->free[buffer->class];
+	pool->free[buffer->class] = buffer;
+	pool->cached += buffer->size;
 }
 
 static void drop_shared(struct pool *pool)
 {
 	if (pool->shared)
-		chunk_put(pool->shared);
+		buffer_put(pool->shared);
 	pool->shared = NULL;
 	pool->shared_used = 0;
 }
 
-struct chunk *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data)
+struct buffer *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data)
 {
-	struct chunk *chunk;
+	struct buffer *buffer;
 
 	if (size > MAX_SHARED_SIZE) {
-		chunk = pool_get(pool, size);
-		*data = chunk ? chunk->data : NULL;
-		return chunk;
+		buffer = pool_get(pool, size);
+		*data = buffer ? buffer->data : NULL;
+		return buffer;
 	}
 
 	if (pool->shared && pool->shared_used + size > pool->shared->size)
 		drop_shared(pool);
 	if (!pool->shared)
-		pool->shared = pool_get(pool, CHUNK_SIZE(0));
+		pool->shared = pool_get(pool, BUFFER_SIZE(0));
 	if (!pool->shared)
 		return NULL;
 	*data = pool->shared->data + pool->shared_used;
 	pool->shared_used += (size + SHARED_ALIGNMENT - 1) & -SHARED_ALIGNMENT;
-	return chunk_get(pool->shared);
+	return buffer_get(pool->shared);
 }
 
 size_t pool_allowance(const struct pool *pool)
 {
-	return pool->cramped ? CRAMPED_LIMIT : pool->limit;
+	return pool->low_memory ? LOW_MEMORY_LIMIT : pool->limit;
 }
 
 void pool_tick(struct pool *pool)
 {
-	pool->cramped = pool->cramped && memory_is_short();
+	pool->low_memory = pool->low_memory && memory_is_short();
 }
 
 void pool_trim(struct pool *pool)
@@ -142,26 +142,26 @@ void pool_trim(struct pool *pool)
 	free_cached(pool);
 }
 
-int chunk_pin(struct chunk *chunk)
+int buffer_pin(struct buffer *buffer)
 {
 	struct smbrdma_buffer_req request = {
-		.address = (uintptr_t)chunk->data,
-		.length = chunk->size,
+		.address = (uintptr_t)buffer->data,
+		.length = buffer->size,
 	};
-	struct pool *pool = chunk->pool;
+	struct pool *pool = buffer->pool;
 	int err;
 
-	if (chunk->handle)
+	if (buffer->handle)
 		return 0;
 	if (!ioctl(*pool->rdma_fd, SMBRDMA_IOC_ADD_BUFFER, &request)) {
-		chunk->handle = request.handle;
+		buffer->handle = request.handle;
 		return 0;
 	}
 
 	err = errno;
 	if (err == ENOMEM || err == EPERM)
-		fault_set(pool->fault, GATEWAY_REASON_MEMORY_LOCK, "cannot pin %u more bytes: %s",
-			  chunk->size, strerror(err));
+		gateway_end_set(pool->end, GATEWAY_REASON_MEMORY_LOCK,
+				"cannot pin %u more bytes: %s", buffer->size, strerror(err));
 	errno = err;
 	return -1;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef CTL_GATEWAY_PRESSURE_H
-#define CTL_GATEWAY_PRESSURE_H
+#ifndef CTL_GATEWAY_RELAY_PRESSURE_H
+#define CTL_GATEWAY_RELAY_PRESSURE_H
 
 #include <stdbool.h>
 

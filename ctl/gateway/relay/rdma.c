@@ -4,78 +4,79 @@
 
 #include "gateway/relay/rdma.h"
 
-void transfers_init(struct transfers *transfers, const int *fd)
+void rdma_queue_init(struct rdma_queue *rdma_queue, const int *fd)
 {
-	*transfers = (struct transfers){ .fd = fd };
-	STAILQ_INIT(&transfers->unstarted);
-	TAILQ_INIT(&transfers->placing);
+	*rdma_queue = (struct rdma_queue){ .fd = fd };
+	STAILQ_INIT(&rdma_queue->unposted_reads);
+	TAILQ_INIT(&rdma_queue->posted_writes);
 }
 
-void transfers_destroy(struct transfers *transfers)
+void rdma_queue_destroy(struct rdma_queue *rdma_queue)
 {
-	piece_list_destroy(&transfers->placing);
+	piece_list_destroy(&rdma_queue->posted_writes);
 }
 
-static int start(struct transfers *transfers, unsigned long operation, struct piece *piece,
-		 const struct piece *frame)
+static int post(struct rdma_queue *rdma_queue, unsigned long operation, struct piece *piece,
+		const struct piece *frame)
 {
 	struct smbrdma_transfer_req request = {
 		.cookie = (uintptr_t)piece,
-		.offset = piece->data - piece->chunk->data,
+		.offset = piece->data - piece->buffer->data,
 		.length = piece->length,
 		.descriptors = (uintptr_t)piece->descriptors,
 		.count = piece->descriptor_count,
 	};
 
-	if (chunk_pin(piece->chunk))
+	if (buffer_pin(piece->buffer))
 		return -1;
-	request.buffer = piece->chunk->handle;
+	request.buffer = piece->buffer->handle;
 	if (frame) {
 		request.frame = (uintptr_t)frame->data;
 		request.frame_length = frame->length;
 		request.flags = frame->invalidates ? SMBRDMA_TRANSFER_INVALIDATE : 0;
-		request.token = frame->token;
+		request.token = frame->rkey;
 	}
-	if (ioctl(*transfers->fd, operation, &request))
+	if (ioctl(*rdma_queue->fd, operation, &request))
 		return -1;
-	transfers->started++;
+	rdma_queue->in_flight++;
 	return 0;
 }
 
-void transfers_queue_fetch(struct transfers *transfers, struct piece *piece)
+void rdma_queue_add_read(struct rdma_queue *rdma_queue, struct piece *piece)
 {
-	STAILQ_INSERT_TAIL(&transfers->unstarted, piece, fetch_link);
+	STAILQ_INSERT_TAIL(&rdma_queue->unposted_reads, piece, read_link);
 }
 
-int transfers_start_fetches(struct transfers *transfers)
+int rdma_queue_post_reads(struct rdma_queue *rdma_queue)
 {
-	while (!STAILQ_EMPTY(&transfers->unstarted) && !transfers_are_full(transfers)) {
-		if (start(transfers, SMBRDMA_IOC_READ, STAILQ_FIRST(&transfers->unstarted), NULL))
+	while (!STAILQ_EMPTY(&rdma_queue->unposted_reads) && !rdma_queue_is_full(rdma_queue)) {
+		if (post(rdma_queue, SMBRDMA_IOC_READ, STAILQ_FIRST(&rdma_queue->unposted_reads),
+			 NULL))
 			return -1;
-		STAILQ_REMOVE_HEAD(&transfers->unstarted, fetch_link);
-		transfers->fetching++;
+		STAILQ_REMOVE_HEAD(&rdma_queue->unposted_reads, read_link);
+		rdma_queue->reads_in_flight++;
 	}
 	return 0;
 }
 
-int transfers_place(struct transfers *transfers, struct piece_list *list, struct piece *piece,
-		    const struct piece *frame)
+int rdma_queue_post_write(struct rdma_queue *rdma_queue, struct piece_list *list,
+			  struct piece *piece, const struct piece *frame)
 {
-	if (start(transfers, SMBRDMA_IOC_WRITE, piece, frame))
+	if (post(rdma_queue, SMBRDMA_IOC_WRITE, piece, frame))
 		return -1;
 	TAILQ_REMOVE(list, piece, link);
-	TAILQ_INSERT_TAIL(&transfers->placing, piece, link);
+	TAILQ_INSERT_TAIL(&rdma_queue->posted_writes, piece, link);
 	return 0;
 }
 
-int transfers_collect(struct transfers *transfers)
+int rdma_queue_collect(struct rdma_queue *rdma_queue)
 {
 	struct smbrdma_completion completions[SMBRDMA_MAX_TRANSFERS];
 	struct smbrdma_collect_req request = {
 		.completions = (uintptr_t)completions,
 		.count = SMBRDMA_MAX_TRANSFERS,
 	};
-	int count = ioctl(*transfers->fd, SMBRDMA_IOC_COLLECT, &request);
+	int count = ioctl(*rdma_queue->fd, SMBRDMA_IOC_COLLECT, &request);
 	int err = 0;
 
 	for (int i = 0; i < count; i++) {
@@ -83,13 +84,13 @@ int transfers_collect(struct transfers *transfers)
 		struct piece *piece = (struct piece *)(uintptr_t)completions[i].cookie;
 
 		err = err ?: (int)completions[i].error;
-		transfers->started--;
-		if (piece->kind == PIECE_PLACE) {
-			TAILQ_REMOVE(&transfers->placing, piece, link);
+		rdma_queue->in_flight--;
+		if (piece->kind == PIECE_RDMA_WRITE) {
+			TAILQ_REMOVE(&rdma_queue->posted_writes, piece, link);
 			piece_destroy(piece);
 			continue;
 		}
-		transfers->fetching--;
+		rdma_queue->reads_in_flight--;
 		/* One that failed stays unfilled, so its WRITE never reaches the server. */
 		if (!completions[i].error)
 			piece->kind = PIECE_BYTES;

@@ -15,7 +15,7 @@
 #define MIB (1024 * 1024)
 #define FLOW_MEMORY (16 * MIB)
 /* A connector's requests keep their buffers until they are answered. */
-#define EXPOSED_MEMORY (64 * MIB)
+#define CONNECTOR_REQUEST_MEMORY (64 * MIB)
 
 #define MIN_LOW_WATER (128 * 1024)
 
@@ -30,16 +30,16 @@ static bool is_listener(const struct relay *relay)
 	return relay->client == &relay->rdma;
 }
 
-static void report(struct relay *relay, enum report_type type, const void *data, size_t size)
+static void send_event(struct relay *relay, enum ipc_event_type type, const void *data, size_t size)
 {
-	struct report report = { .tag = relay->tag, .type = type };
+	struct ipc_event event = { .tag = relay->tag, .type = type };
 
 	if (size)
-		memcpy(&report.fault, data, size);
-	send(relay->report_fd, &report, sizeof(report), MSG_NOSIGNAL);
+		memcpy(&event.end, data, size);
+	send(relay->daemon_fd, &event, sizeof(event), MSG_NOSIGNAL);
 }
 
-static void enter(struct relay *relay, enum relay_state state, unsigned int seconds)
+static void set_state(struct relay *relay, enum relay_state state, unsigned int seconds)
 {
 	relay->state = state;
 	relay->seconds_left = seconds;
@@ -54,7 +54,7 @@ static int read_info(const struct relay *relay, struct smbrdma_info *info)
 }
 
 /* Records that @side has ended, with @err or 0. */
-static void blame(struct side *side, int err)
+static void side_ended(struct side *side, int err)
 {
 	struct relay *relay = side->relay;
 	enum gateway_reason reason = GATEWAY_REASON_SERVER_CLOSED;
@@ -68,16 +68,16 @@ static void blame(struct side *side, int err)
 
 	if (side == &relay->tcp || read_info(relay, &info) ||
 	    info.reason == SMBRDMA_REASON_PEER_CLOSE) {
-		fault_set(&relay->fault, reason, "%s", err ? strerror(err) : "closed");
+		gateway_end_set(&relay->end, reason, "%s", err ? strerror(err) : "closed");
 		return;
 	}
 	if (reason != GATEWAY_REASON_SERVER_UNREACHABLE)
 		reason = GATEWAY_REASON_TRANSPORT_FAILED;
 	if (info.reason == SMBRDMA_REASON_NONE)
-		fault_set(&relay->fault, reason, "%s", strerror(err));
+		gateway_end_set(&relay->end, reason, "%s", strerror(err));
 	else
-		fault_set(&relay->fault, reason, "%s: %s", reason_name(info.reason),
-			  reason_meaning(info.reason));
+		gateway_end_set(&relay->end, reason, "%s: %s", reason_name(info.reason),
+				reason_meaning(info.reason));
 }
 
 /* What it sent first, such as a refusal, is still to be read; its end of file follows. */
@@ -94,15 +94,15 @@ static void rdma_call_failed(struct relay *relay)
 	int err = errno;
 
 	/* A failed pin has its own fault, and leaves the rest of the output undeliverable. */
-	if (!relay->fault.set && !read_info(relay, &info) && info.reason != SMBRDMA_REASON_NONE)
+	if (!relay->end.set && !read_info(relay, &info) && info.reason != SMBRDMA_REASON_NONE)
 		hang_up(&relay->rdma);
 	else
-		blame(&relay->rdma, err);
+		side_ended(&relay->rdma, err);
 }
 
 static void collect(struct relay *relay)
 {
-	if (relay->transfers.started && transfers_collect(&relay->transfers))
+	if (relay->rdma_queue.in_flight && rdma_queue_collect(&relay->rdma_queue))
 		rdma_call_failed(relay);
 }
 
@@ -112,7 +112,7 @@ static bool wants_input(const struct side *side)
 
 	if (relay->state == RELAY_LINGERING)
 		return true;
-	if (relay->fault.set || side->from->paused)
+	if (relay->end.set || side->from->paused)
 		return false;
 	return relay->state == RELAY_RUNNING ||
 	       (relay->state == RELAY_DRAINING && side == relay->server);
@@ -122,8 +122,8 @@ static void flush(struct relay *relay)
 {
 	struct side *rdma = &relay->rdma, *tcp = &relay->tcp;
 
-	if (!rdma->hung_up && (transfers_start_fetches(&relay->transfers) ||
-			       output_flush(&rdma->to->output, rdma->fd, &relay->transfers)))
+	if (!rdma->hung_up && (rdma_queue_post_reads(&relay->rdma_queue) ||
+			       output_flush(&rdma->to->output, rdma->fd, &relay->rdma_queue)))
 		rdma_call_failed(relay);
 	if (!tcp->hung_up && output_flush(&tcp->to->output, tcp->fd, NULL))
 		hang_up(tcp);
@@ -134,14 +134,13 @@ static bool can_resume(const struct flow *flow)
 	return flow->paused && !flow_is_full(flow);
 }
 
-static void pump(struct relay *relay)
+static void translate_and_flush(struct relay *relay)
 {
 	do {
 		flow_translate(&relay->requests);
 		flow_translate(&relay->replies);
 		flush(relay);
-	} while (!relay->fault.set &&
-		 (can_resume(&relay->requests) || can_resume(&relay->replies)));
+	} while (!relay->end.set && (can_resume(&relay->requests) || can_resume(&relay->replies)));
 }
 
 static void receive(struct side *side)
@@ -153,11 +152,11 @@ static void receive(struct side *side)
 		enum input_result result;
 
 		/* Finished placements wake nobody; they are collected when their room is needed. */
-		if (side == &relay->tcp && input_needs_chunk(&flow->input))
+		if (side == &relay->tcp && input_needs_buffer(&flow->input))
 			collect(relay);
 		result = input_read(&flow->input, &flow->pool, side->fd);
 		if (result == INPUT_ENDED)
-			blame(side, errno);
+			side_ended(side, errno);
 		if (result != INPUT_FILLED)
 			return;
 		flow_translate(flow);
@@ -175,16 +174,16 @@ static void watch(struct side *side, uint32_t events)
 		side->events = events;
 		return;
 	}
-	fault_set(&side->relay->fault, GATEWAY_REASON_NO_RESOURCES, "cannot poll: %s",
-		  strerror(errno));
+	gateway_end_set(&side->relay->end, GATEWAY_REASON_NO_RESOURCES, "cannot poll: %s",
+			strerror(errno));
 }
 
 static bool needs_completions(const struct relay *relay)
 {
-	const struct transfers *transfers = &relay->transfers;
+	const struct rdma_queue *rdma_queue = &relay->rdma_queue;
 
-	return transfers->fetching || transfers_are_full(transfers) ||
-	       (transfers->started && (relay->replies.paused || relay->state == RELAY_FLUSHING));
+	return rdma_queue->reads_in_flight || rdma_queue_is_full(rdma_queue) ||
+	       (rdma_queue->in_flight && (relay->replies.paused || relay->state == RELAY_FLUSHING));
 }
 
 static uint32_t wanted_events(const struct side *side)
@@ -207,7 +206,7 @@ static void set_low_water(struct relay *relay)
 {
 	int missing = input_missing(&relay->tcp.from->input);
 
-	if (missing < MIN_LOW_WATER || relay->fault.set)
+	if (missing < MIN_LOW_WATER || relay->end.set)
 		missing = 0;
 	if (missing != relay->low_water)
 		setsockopt(relay->tcp.fd, SOL_SOCKET, SO_RCVLOWAT, &missing, sizeof(missing));
@@ -224,16 +223,16 @@ static void close_side(struct side *side)
 
 static void finish(struct relay *relay)
 {
-	const struct breaks *breaks = &relay->dialogue.breaks;
+	const struct lease_breaks *breaks = &relay->translator.breaks;
 
 	close_side(&relay->tcp);
-	enter(relay, RELAY_GONE, 0);
-	if (relay->identified && relay->fault.reason != GATEWAY_REASON_SERVER_CLOSED) {
+	set_state(relay, RELAY_GONE, 0);
+	if (relay->identified && relay->end.reason != GATEWAY_REASON_SERVER_CLOSED) {
 		for (unsigned int i = 0; i < breaks->count; i++)
-			report(relay, REPORT_LOST_BREAK, breaks->entries[i].message,
-			       SMB2_LEASE_BREAK_SIZE);
+			send_event(relay, IPC_LOST_BREAK, breaks->entries[i].message,
+				   SMB2_LEASE_BREAK_SIZE);
 	}
-	report(relay, REPORT_GONE, NULL, 0);
+	send_event(relay, IPC_GONE, NULL, 0);
 }
 
 static void reset_on_close(const struct side *side)
@@ -246,7 +245,8 @@ static void reset_on_close(const struct side *side)
 /* An orderly close would then wait for the peer, and the whole worker with it. */
 static bool peer_has_our_memory(const struct relay *relay)
 {
-	return relay->transfers.started || (!is_listener(relay) && relay->dialogue.requests.count);
+	return relay->rdma_queue.in_flight ||
+	       (!is_listener(relay) && relay->translator.pending.count);
 }
 
 /*
@@ -261,7 +261,7 @@ static void start_lingering(struct relay *relay)
 	set_low_water(relay);
 	shutdown(relay->tcp.fd, SHUT_WR);
 	relay->tcp.hung_up = true;
-	enter(relay, RELAY_LINGERING, LINGER_SEC);
+	set_state(relay, RELAY_LINGERING, LINGER_SEC);
 	flow_discard(relay->tcp.from);
 	watch(&relay->tcp, EPOLLIN);
 }
@@ -286,7 +286,7 @@ static bool is_flushed(const struct relay *relay)
 {
 	const struct side *rdma = &relay->rdma, *tcp = &relay->tcp;
 
-	if (!rdma->hung_up && (rdma->to->output.count || relay->transfers.started))
+	if (!rdma->hung_up && (rdma->to->output.count || relay->rdma_queue.in_flight))
 		return false;
 	/* Whatever else is queued for TCP waits for fetches that will never come. */
 	return tcp->hung_up || !tcp->to->output.blocked;
@@ -294,10 +294,10 @@ static bool is_flushed(const struct relay *relay)
 
 static bool is_drained(const struct relay *relay)
 {
-	const struct dialogue *dialogue = &relay->dialogue;
+	const struct translator *translator = &relay->translator;
 
-	return !dialogue->unanswered && !relay->requests.paused &&
-	       (!dialogue->opaque || relay->seconds_idle >= IDLE_SEC);
+	return !translator->unanswered && !relay->requests.paused &&
+	       (!translator->opaque || relay->seconds_idle >= IDLE_SEC);
 }
 
 /* Takes every step that is now possible, and polls for what the next one needs. */
@@ -305,19 +305,19 @@ static void advance(struct relay *relay)
 {
 	if (relay->state >= RELAY_LINGERING)
 		return;
-	pump(relay);
+	translate_and_flush(relay);
 
-	if (relay->dialogue.authenticated && !relay->identified && is_listener(relay)) {
+	if (relay->translator.authenticated && !relay->identified && is_listener(relay)) {
 		relay->identified = true;
-		report(relay, REPORT_AUTHENTICATED, relay->dialogue.client_guid, SMB2_GUID_SIZE);
+		send_event(relay, IPC_AUTHENTICATED, relay->translator.client_guid, SMB2_GUID_SIZE);
 	}
 	if (relay->state == RELAY_DRAINING && relay->client->hung_up)
-		blame(relay->client, 0);
+		side_ended(relay->client, 0);
 	if (relay->state == RELAY_DRAINING && is_drained(relay))
-		fault_set(&relay->fault, relay->drain_reason, "every request was answered");
-	if (relay->fault.set && relay->state < RELAY_FLUSHING) {
-		report(relay, REPORT_ENDED, &relay->fault, sizeof(relay->fault));
-		enter(relay, RELAY_FLUSHING, DEADLINE_SEC);
+		gateway_end_set(&relay->end, relay->drain_reason, "every request was answered");
+	if (relay->end.set && relay->state < RELAY_FLUSHING) {
+		send_event(relay, IPC_ENDED, &relay->end, sizeof(relay->end));
+		set_state(relay, RELAY_FLUSHING, DEADLINE_SEC);
 	}
 	if (relay->state == RELAY_FLUSHING && is_flushed(relay)) {
 		start_lingering(relay);
@@ -332,20 +332,20 @@ static void advance(struct relay *relay)
 
 static void start_running(struct relay *relay)
 {
-	struct dialogue *dialogue = &relay->dialogue;
+	struct translator *translator = &relay->translator;
 	struct smbrdma_info info;
 
 	if (read_info(relay, &info)) {
-		blame(&relay->rdma, errno);
+		side_ended(&relay->rdma, errno);
 		return;
 	}
-	dialogue->max_transfer = info.max_read_write_size;
-	dialogue->placement_threshold = info.placement_threshold;
-	dialogue->max_request = dialogue->max_reply = SMBRDMA_MAX_MESSAGE;
+	translator->max_transfer = info.max_read_write_size;
+	translator->placement_threshold = info.placement_threshold;
+	translator->max_request = translator->max_reply = SMBRDMA_MAX_MESSAGE;
 	if (info.max_send_message < SMBRDMA_MAX_MESSAGE)
-		*(is_listener(relay) ? &dialogue->max_reply :
-				       &dialogue->max_request) = info.max_send_message;
-	enter(relay, RELAY_RUNNING, 0);
+		*(is_listener(relay) ? &translator->max_reply :
+				       &translator->max_request) = info.max_send_message;
+	set_state(relay, RELAY_RUNNING, 0);
 }
 
 static void handle_connecting(struct side *side, uint32_t events)
@@ -366,7 +366,7 @@ static void handle_connecting(struct side *side, uint32_t events)
 	    (!err || (side == &relay->tcp && (err == EPIPE || err == ECONNRESET))))
 		start_running(relay);
 	else
-		blame(side, err);
+		side_ended(side, err);
 }
 
 void relay_handle(struct side *side, uint32_t events)
@@ -405,14 +405,14 @@ static void expire(struct relay *relay)
 {
 	switch (relay->state) {
 	case RELAY_CONNECTING:
-		blame(relay->server, ETIMEDOUT);
+		side_ended(relay->server, ETIMEDOUT);
 		break;
 	case RELAY_RUNNING:
-		blame(relay->client->hung_up ? relay->client : relay->server, 0);
+		side_ended(relay->client->hung_up ? relay->client : relay->server, 0);
 		break;
 	case RELAY_DRAINING:
-		fault_set(&relay->fault, relay->drain_reason, "%zu requests were still unanswered",
-			  relay->dialogue.unanswered);
+		gateway_end_set(&relay->end, relay->drain_reason,
+				"%zu requests were still unanswered", relay->translator.unanswered);
 		relay->rdma.hung_up = relay->tcp.hung_up = true;
 		break;
 	case RELAY_FLUSHING:
@@ -428,7 +428,7 @@ static void expire(struct relay *relay)
 
 void relay_tick(struct relay *relay)
 {
-	breaks_age(&relay->dialogue.breaks);
+	lease_breaks_age(&relay->translator.breaks);
 	pool_tick(&relay->requests.pool);
 	pool_tick(&relay->replies.pool);
 	if (++relay->seconds_idle >= IDLE_SEC && relay->state < RELAY_FLUSHING) {
@@ -447,46 +447,47 @@ void relay_drain(struct relay *relay, enum gateway_reason reason)
 		return;
 	relay->drain_reason = reason;
 	if (relay->state == RELAY_CONNECTING)
-		fault_set(&relay->fault, reason, "it had not reached the server");
+		gateway_end_set(&relay->end, reason, "it had not reached the server");
 	else
-		enter(relay, RELAY_DRAINING, DEADLINE_SEC);
+		set_state(relay, RELAY_DRAINING, DEADLINE_SEC);
 	advance(relay);
 }
 
 void relay_send_break(struct relay *relay, const uint8_t *lease_break)
 {
-	if (relay->state == RELAY_CONNECTING || relay->fault.set)
+	if (relay->state == RELAY_CONNECTING || relay->end.set)
 		return;
-	relay->dialogue.counters[GATEWAY_COUNTER_REROUTED_BREAKS]++;
+	relay->translator.counters[GATEWAY_COUNTER_REROUTED_BREAKS]++;
 	flow_inject(&relay->replies, lease_break, SMB2_LEASE_BREAK_SIZE);
 	advance(relay);
 }
 
-static void init_flow(struct relay *relay, struct flow *flow, struct account *account, size_t limit)
+static void init_flow(struct relay *relay, struct flow *flow, struct section_stats *stats,
+		      size_t limit)
 {
 	flow->is_requests = flow == &relay->requests;
-	flow->dialogue = &relay->dialogue;
-	flow->transfers = &relay->transfers;
+	flow->translator = &relay->translator;
+	flow->rdma_queue = &relay->rdma_queue;
 	flow->pool = (struct pool){
 		.rdma_fd = &relay->rdma.fd,
-		.fault = &relay->fault,
-		.gauge = &account->memory,
+		.end = &relay->end,
+		.gauge = &stats->memory,
 		.limit = limit,
 	};
 	output_init(&flow->output);
 }
 
-struct relay *relay_create(const struct order *order, int client_fd, int server_fd,
-			   struct account *account, int epoll_fd, int report_fd)
+struct relay *relay_create(const struct ipc_command *command, int client_fd, int server_fd,
+			   struct section_stats *stats, int epoll_fd, int daemon_fd)
 {
-	bool listener = order->start.role == RELAY_LISTENER;
+	bool listener = command->start.role == RELAY_LISTENER;
 	struct relay *relay = calloc(1, sizeof(*relay));
 
 	if (!relay)
 		return NULL;
-	relay->tag = order->tag;
+	relay->tag = command->tag;
 	relay->epoll_fd = epoll_fd;
-	relay->report_fd = report_fd;
+	relay->daemon_fd = daemon_fd;
 	relay->client = listener ? &relay->rdma : &relay->tcp;
 	relay->server = listener ? &relay->tcp : &relay->rdma;
 	*relay->client = (struct side){
@@ -501,23 +502,24 @@ struct relay *relay_create(const struct order *order, int client_fd, int server_
 		.from = &relay->replies,
 		.to = &relay->requests,
 	};
-	relay->dialogue.translator = listener ? &listener_translator : &connector_translator;
-	relay->dialogue.fault = &relay->fault;
-	relay->dialogue.counters = account->counters;
-	transfers_init(&relay->transfers, &relay->rdma.fd);
-	init_flow(relay, &relay->requests, account, listener ? FLOW_MEMORY : EXPOSED_MEMORY);
-	init_flow(relay, &relay->replies, account, FLOW_MEMORY);
+	relay->translator.ops = listener ? &listener_ops : &connector_ops;
+	relay->translator.end = &relay->end;
+	relay->translator.counters = stats->counters;
+	rdma_queue_init(&relay->rdma_queue, &relay->rdma.fd);
+	init_flow(relay, &relay->requests, stats,
+		  listener ? FLOW_MEMORY : CONNECTOR_REQUEST_MEMORY);
+	init_flow(relay, &relay->replies, stats, FLOW_MEMORY);
 
 	/* The transport has a deadline of its own for connecting. */
-	enter(relay, RELAY_CONNECTING, listener ? DEADLINE_SEC : 0);
+	set_state(relay, RELAY_CONNECTING, listener ? DEADLINE_SEC : 0);
 	advance(relay);
 	return relay;
 }
 
 void relay_destroy(struct relay *relay)
 {
-	dialogue_destroy(&relay->dialogue);
-	transfers_destroy(&relay->transfers);
+	translator_destroy(&relay->translator);
+	rdma_queue_destroy(&relay->rdma_queue);
 	output_destroy(&relay->requests.output);
 	output_destroy(&relay->replies.output);
 	input_destroy(&relay->requests.input);

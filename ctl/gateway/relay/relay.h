@@ -4,8 +4,8 @@
  * flow each way. A listener and a connector differ only in which socket is the
  * client's, and in their translator.
  */
-#ifndef CTL_GATEWAY_RELAY_H
-#define CTL_GATEWAY_RELAY_H
+#ifndef CTL_GATEWAY_RELAY_RELAY_H
+#define CTL_GATEWAY_RELAY_RELAY_H
 
 #include "gateway/relay/flow.h"
 #include "gateway/relay/ipc.h"
@@ -31,13 +31,13 @@ struct side {
 struct relay {
 	LIST_ENTRY(relay) link;
 	uint64_t tag;
-	int epoll_fd, report_fd;
+	int epoll_fd, daemon_fd;
 
 	enum relay_state state;
 	unsigned int seconds_left; /* in this state; 0 if there is no deadline */
 	unsigned int seconds_idle;
 	enum gateway_reason drain_reason;
-	struct fault fault;
+	struct gateway_end end;
 	bool identified; /* the daemon knows its client */
 	bool watch_completions;
 	int low_water; /* SO_RCVLOWAT of the TCP socket, or 0 for the default */
@@ -45,13 +45,13 @@ struct relay {
 	struct side rdma, tcp;
 	struct side *client, *server;
 	struct flow requests, replies;
-	struct dialogue dialogue;
-	struct transfers transfers;
+	struct translator translator;
+	struct rdma_queue rdma_queue;
 };
 
 /* Owns the sockets, unless it returns NULL. */
-struct relay *relay_create(const struct order *order, int client_fd, int server_fd,
-			   struct account *account, int epoll_fd, int report_fd);
+struct relay *relay_create(const struct ipc_command *command, int client_fd, int server_fd,
+			   struct section_stats *stats, int epoll_fd, int daemon_fd);
 /* For a relay that is RELAY_GONE, as any of the calls below can leave it. */
 void relay_destroy(struct relay *relay);
 

@@ -32,7 +32,7 @@ static void discard_pipe(void)
 	errno = err;
 }
 
-ssize_t lend(int fd, void *data, size_t *offered)
+ssize_t splice_send(int fd, void *data, size_t *offered)
 {
 	const struct iovec vector = { data, *offered };
 	ssize_t held = open_pipe() ? vmsplice(pipe_fds[1], &vector, 1, SPLICE_F_NONBLOCK) : -1;

@@ -15,27 +15,27 @@
 
 #define MAX_EVENTS 64
 
-struct worker {
+struct worker_loop {
 	int daemon_fd, epoll_fd, timer_fd;
-	struct account *accounts;
+	struct section_stats *stats;
 	LIST_HEAD(, relay) relays;
 	bool ticking;
 	bool has_gone_relays;
 };
 
-static void set_ticking(struct worker *worker, bool ticking)
+static void set_ticking(struct worker_loop *loop, bool ticking)
 {
 	const struct itimerspec period = { { .tv_sec = ticking }, { .tv_sec = ticking } };
 
-	if (ticking != worker->ticking)
-		timerfd_settime(worker->timer_fd, 0, &period, NULL);
-	worker->ticking = ticking;
+	if (ticking != loop->ticking)
+		timerfd_settime(loop->timer_fd, 0, &period, NULL);
+	loop->ticking = ticking;
 }
 
 /* Only between batches, since a batch may name both sockets of a relay. */
-static void reap(struct worker *worker)
+static void reap(struct worker_loop *loop)
 {
-	struct relay *relay = LIST_FIRST(&worker->relays), *next;
+	struct relay *relay = LIST_FIRST(&loop->relays), *next;
 
 	for (; relay; relay = next) {
 		next = LIST_NEXT(relay, link);
@@ -44,113 +44,114 @@ static void reap(struct worker *worker)
 			relay_destroy(relay);
 		}
 	}
-	worker->has_gone_relays = false;
-	set_ticking(worker, !LIST_EMPTY(&worker->relays));
+	loop->has_gone_relays = false;
+	set_ticking(loop, !LIST_EMPTY(&loop->relays));
 }
 
-static void tick(struct worker *worker)
+static void tick(struct worker_loop *loop)
 {
 	struct relay *relay;
 	uint64_t periods;
 
-	if (read(worker->timer_fd, &periods, sizeof(periods)) < 0)
+	if (read(loop->timer_fd, &periods, sizeof(periods)) < 0)
 		return;
-	LIST_FOREACH(relay, &worker->relays, link) {
+	LIST_FOREACH(relay, &loop->relays, link) {
 		relay_tick(relay);
-		worker->has_gone_relays |= relay->state == RELAY_GONE;
+		loop->has_gone_relays |= relay->state == RELAY_GONE;
 	}
 }
 
-static void start(struct worker *worker, const struct order *order, const int fds[2])
+static void start(struct worker_loop *loop, const struct ipc_command *command, const int fds[2])
 {
-	struct report report = { .tag = order->tag, .type = REPORT_ENDED };
+	struct ipc_event event = { .tag = command->tag, .type = IPC_ENDED };
 	struct relay *relay = NULL;
 
 	/* The kernel withholds descriptors for which we have no room. */
 	if (fds[1] >= 0)
-		relay = relay_create(order, fds[0], fds[1], &worker->accounts[order->start.account],
-				     worker->epoll_fd, worker->daemon_fd);
+		relay = relay_create(command, fds[0], fds[1],
+				     &loop->stats[command->start.stats_index], loop->epoll_fd,
+				     loop->daemon_fd);
 	if (relay) {
-		LIST_INSERT_HEAD(&worker->relays, relay, link);
-		set_ticking(worker, true);
+		LIST_INSERT_HEAD(&loop->relays, relay, link);
+		set_ticking(loop, true);
 		return;
 	}
 
 	for (int i = 0; i < 2 && fds[i] >= 0; i++)
 		close(fds[i]);
-	fault_set(&report.fault, GATEWAY_REASON_NO_RESOURCES,
-		  "a worker is out of memory or of file descriptors");
-	send(worker->daemon_fd, &report, sizeof(report), MSG_NOSIGNAL);
-	report.type = REPORT_GONE;
-	send(worker->daemon_fd, &report, sizeof(report), MSG_NOSIGNAL);
+	gateway_end_set(&event.end, GATEWAY_REASON_NO_RESOURCES,
+			"a worker is out of memory or of file descriptors");
+	send(loop->daemon_fd, &event, sizeof(event), MSG_NOSIGNAL);
+	event.type = IPC_GONE;
+	send(loop->daemon_fd, &event, sizeof(event), MSG_NOSIGNAL);
 }
 
-static void obey(struct worker *worker, const struct order *order)
+static void run_command(struct worker_loop *loop, const struct ipc_command *command)
 {
 	struct relay *relay;
 
-	LIST_FOREACH(relay, &worker->relays, link) {
-		if (relay->tag != order->tag)
+	LIST_FOREACH(relay, &loop->relays, link) {
+		if (relay->tag != command->tag)
 			continue;
-		if (order->type == ORDER_DRAIN)
-			relay_drain(relay, order->drain_reason);
+		if (command->type == IPC_DRAIN)
+			relay_drain(relay, command->drain_reason);
 		else
-			relay_send_break(relay, order->lease_break);
+			relay_send_break(relay, command->lease_break);
 		return;
 	}
 }
 
 /* Returns false once the daemon has gone. */
-static bool take_order(struct worker *worker)
+static bool receive_command(struct worker_loop *loop)
 {
 	int fds[2] = { -1, -1 };
 	union {
 		struct cmsghdr header;
 		char space[CMSG_SPACE(sizeof(fds))];
 	} control;
-	struct order order;
-	struct iovec vector = { &order, sizeof(order) };
+	struct ipc_command command;
+	struct iovec vector = { &command, sizeof(command) };
 	struct msghdr message = {
 		.msg_iov = &vector,
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = sizeof(control),
 	};
-	ssize_t size = recvmsg(worker->daemon_fd, &message, MSG_DONTWAIT);
+	ssize_t size = recvmsg(loop->daemon_fd, &message, MSG_DONTWAIT);
 
-	if (size != sizeof(order))
+	if (size != sizeof(command))
 		return size < 0 && errno == EAGAIN;
 	if (CMSG_FIRSTHDR(&message))
 		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
-	if (order.type == ORDER_START)
-		start(worker, &order, fds);
+	if (command.type == IPC_START)
+		start(loop, &command, fds);
 	else
-		obey(worker, &order);
+		run_command(loop, &command);
 	return true;
 }
 
-static int watch(struct worker *worker, int *fd)
+static int watch(struct worker_loop *loop, int *fd)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = fd };
 
-	return epoll_ctl(worker->epoll_fd, EPOLL_CTL_ADD, *fd, &event);
+	return epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, *fd, &event);
 }
 
-int worker_run(int daemon_fd, struct account *accounts)
+int worker_run(int daemon_fd, struct section_stats *stats)
 {
-	struct worker worker = {
+	struct worker_loop loop = {
 		.daemon_fd = daemon_fd,
 		.epoll_fd = epoll_create1(0),
 		.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK),
-		.accounts = accounts,
+		.stats = stats,
 	};
 	struct epoll_event events[MAX_EVENTS];
 
-	if (watch(&worker, &worker.daemon_fd) || watch(&worker, &worker.timer_fd))
+	if (watch(&loop, &loop.daemon_fd) || watch(&loop, &loop.timer_fd))
 		return EXIT_FAILURE;
 
 	for (;;) {
-		int count = epoll_wait(worker.epoll_fd, events, MAX_EVENTS, -1);
+		int count = epoll_wait(loop.epoll_fd, events, MAX_EVENTS, -1);
 
 		if (count < 0 && errno != EINTR)
 			return EXIT_FAILURE;
@@ -158,16 +159,16 @@ int worker_run(int daemon_fd, struct account *accounts)
 			void *source = events[i].data.ptr;
 			struct side *side = source;
 
-			if (source == &worker.timer_fd) {
-				tick(&worker);
-			} else if (source != &worker.daemon_fd) {
+			if (source == &loop.timer_fd) {
+				tick(&loop);
+			} else if (source != &loop.daemon_fd) {
 				relay_handle(side, events[i].events);
-				worker.has_gone_relays |= side->relay->state == RELAY_GONE;
-			} else if (!take_order(&worker)) {
+				loop.has_gone_relays |= side->relay->state == RELAY_GONE;
+			} else if (!receive_command(&loop)) {
 				return EXIT_SUCCESS;
 			}
 		}
-		if (worker.has_gone_relays)
-			reap(&worker);
+		if (loop.has_gone_relays)
+			reap(&loop);
 	}
 }

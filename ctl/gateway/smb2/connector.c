@@ -3,43 +3,43 @@
 #include "gateway/smb2/translate.h"
 
 /* Keeps the descriptors in use well under SMBRDMA_MAX_REGIONS. */
-#define MAX_EXPOSED_REQUESTS 256
+#define MAX_REGISTERED_REQUESTS 256
 /* Bounds the space that the READs of one compound can claim. */
 #define MAX_COMPOUND_FOR_READS 1024
 
-static bool should_place(const struct dialogue *dialogue, const struct message *out,
+static bool should_place(const struct translator *translator, const struct message *out,
 			 const struct element *element, const uint8_t *channel)
 {
 	uint32_t length = get_le32(element->data + SMB2_IO_LENGTH);
 
-	if (dialogue->dialect < SMB2_DIALECT_300 || get_le32(channel) != SMB2_CHANNEL_NONE ||
+	if (translator->dialect < SMB2_DIALECT_300 || get_le32(channel) != SMB2_CHANNEL_NONE ||
 	    element_has_flag(element, SMB2_FLAG_SIGNED))
 		return false;
-	if (!length || length > dialogue_placement_limit(dialogue, element))
+	if (!length || length > translator_placement_limit(translator, element))
 		return false;
 	if (element_command(element) == SMB2_READ)
-		return length >= dialogue->placement_threshold &&
+		return length >= translator->placement_threshold &&
 		       message_length(out) < MAX_COMPOUND_FOR_READS;
 
 	/* A malformed WRITE is the server's to refuse. */
 	if (!element_holds(element, SMB2_IO_SIZE, get_le16(element->data + SMB2_WRITE_DATA_OFFSET),
 			   length))
 		return false;
-	return length >= dialogue->placement_threshold ||
-	       message_length(out) + element->length > dialogue->max_request;
+	return length >= translator->placement_threshold ||
+	       message_length(out) + element->length > translator->max_request;
 }
 
-static int connector_request(struct dialogue *dialogue, struct message *out,
+static int connector_request(struct translator *translator, struct message *out,
 			     const struct element *element, uint8_t *channel)
 {
 	uint32_t length = get_le32(element->data + SMB2_IO_LENGTH), start;
-	struct request *request;
+	struct pending_request *request;
 	uint8_t *data = NULL;
 
-	if (!should_place(dialogue, out, element, channel))
+	if (!should_place(translator, out, element, channel))
 		return message_keep(out, element->data, element->length);
 
-	request = dialogue_remember(dialogue, element, length, 0);
+	request = translator_add_pending(translator, element, length, 0);
 	if (!request || message_keep(out, element->data, SMB2_IO_SIZE))
 		return -1;
 	if (request->command == SMB2_WRITE) {
@@ -48,26 +48,26 @@ static int connector_request(struct dialogue *dialogue, struct message *out,
 		put_le32(element->data + SMB2_IO_LENGTH, 0);
 	}
 	start = message_length(out);
-	request->region = message_expose(out, data, length);
-	if (!request->region)
+	request->payload = message_register_mr(out, data, length);
+	if (!request->payload)
 		return -1;
 
-	put_le32(channel, dialogue->dialect >= SMB2_DIALECT_302 ? SMB2_CHANNEL_RDMA_INVALIDATE :
-								  SMB2_CHANNEL_RDMA);
+	put_le32(channel, translator->dialect >= SMB2_DIALECT_302 ? SMB2_CHANNEL_RDMA_INVALIDATE :
+								    SMB2_CHANNEL_RDMA);
 	put_le32(channel + SMB2_CHANNEL_REMAINING, length);
 	put_le16(channel + SMB2_CHANNEL_INFO_OFFSET, SMB2_IO_SIZE);
 	put_le16(channel + SMB2_CHANNEL_INFO_LENGTH, message_length(out) - start);
 	return 0;
 }
 
-static int connector_reply(struct dialogue *dialogue, struct message *out,
-			   const struct element *element, const struct request *request)
+static int connector_reply(struct translator *translator, struct message *out,
+			   const struct element *element, const struct pending_request *request)
 {
 	uint8_t *reply = element->data;
 	uint32_t length;
 
 	if (request->command == SMB2_WRITE && !element_status(element))
-		dialogue_count_placement(dialogue, SMB2_WRITE, request->length);
+		translator_count_placement(translator, SMB2_WRITE, request->length);
 	if (request->command != SMB2_READ || !element_is_read_result(element))
 		return message_keep(out, reply, element->length);
 
@@ -76,24 +76,24 @@ static int connector_reply(struct dialogue *dialogue, struct message *out,
 	if (!length || get_le32(reply + SMB2_READ_REPLY_LENGTH))
 		return message_keep(out, reply, element->length);
 	if (element_has_flag(element, SMB2_FLAG_SIGNED))
-		return fault_set(dialogue->fault, GATEWAY_REASON_SIGNED_PLACEMENT,
-				 "the server signed its reply to an unsigned READ");
+		return gateway_end_set(translator->end, GATEWAY_REASON_SIGNED_PLACEMENT,
+				       "the server signed its reply to an unsigned READ");
 	if (length > request->length)
-		return fault_set(dialogue->fault, GATEWAY_REASON_BAD_REPLY,
-				 "the server claims to have placed %u bytes for a READ of %u",
-				 length, request->length);
+		return gateway_end_set(translator->end, GATEWAY_REASON_BAD_REPLY,
+				       "the server claims to have placed %u bytes for a READ of %u",
+				       length, request->length);
 
-	dialogue_count_placement(dialogue, SMB2_READ, length);
+	translator_count_placement(translator, SMB2_READ, length);
 	reply[SMB2_READ_REPLY_DATA_OFFSET] = SMB2_READ_REPLY_SIZE;
 	put_le32(reply + SMB2_READ_REPLY_LENGTH, length);
 	put_le32(reply + SMB2_READ_REPLY_REMAINING, 0);
 	if (message_keep(out, reply, SMB2_READ_REPLY_SIZE))
 		return -1;
-	return message_take(out, request->region, length);
+	return message_append_payload(out, request->payload, length);
 }
 
-const struct translator connector_translator = {
+const struct translator_ops connector_ops = {
 	.request = connector_request,
 	.reply = connector_reply,
-	.max_requests = MAX_EXPOSED_REQUESTS,
+	.max_pending = MAX_REGISTERED_REQUESTS,
 };

@@ -10,23 +10,23 @@ static const struct {
 	const char *name, *cure;
 } reasons[] = { GATEWAY_REASONS(REASON) };
 
-int fault_set(struct fault *fault, enum gateway_reason reason, const char *format, ...)
+int gateway_end_set(struct gateway_end *end, enum gateway_reason reason, const char *format, ...)
 {
 	va_list arguments;
 
-	if (fault->set)
+	if (end->set)
 		return -1;
-	fault->set = 1;
-	fault->reason = reason;
+	end->set = 1;
+	end->reason = reason;
 	va_start(arguments, format);
-	vsnprintf(fault->detail, sizeof(fault->detail), format, arguments);
+	vsnprintf(end->detail, sizeof(end->detail), format, arguments);
 	va_end(arguments);
 	return -1;
 }
 
-int fault_no_memory(struct fault *fault)
+int gateway_end_no_memory(struct gateway_end *end)
 {
-	return fault_set(fault, GATEWAY_REASON_NO_RESOURCES, "out of memory");
+	return gateway_end_set(end, GATEWAY_REASON_NO_RESOURCES, "out of memory");
 }
 
 const char *gateway_reason_name(enum gateway_reason reason)

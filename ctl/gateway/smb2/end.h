@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Why a relayed connection ends. The first cause is kept. */
-#ifndef CTL_GATEWAY_FAULT_H
-#define CTL_GATEWAY_FAULT_H
+#ifndef CTL_GATEWAY_SMB2_END_H
+#define CTL_GATEWAY_SMB2_END_H
 
 #include <stdint.h>
 
 #include "gateway/smb2/names.h"
 
-struct fault {
+struct gateway_end {
 	uint32_t set;
 	uint32_t reason; /* enum gateway_reason */
 	char detail[200];
 };
 
 /* Returns -1. */
-int fault_set(struct fault *fault, enum gateway_reason reason, const char *format, ...)
+int gateway_end_set(struct gateway_end *end, enum gateway_reason reason, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-int fault_no_memory(struct fault *fault);
+int gateway_end_no_memory(struct gateway_end *end);
 
 const char *gateway_reason_name(enum gateway_reason reason);
 /* NULL for a routine end */

@@ -11,14 +11,14 @@ static bool is_about_lease(const struct element *element, uint32_t size)
 	       get_le16(element->data + SMB2_STRUCTURE_SIZE) == size - SMB2_HEADER_SIZE;
 }
 
-static void forget(struct breaks *breaks, unsigned int index)
+static void forget(struct lease_breaks *breaks, unsigned int index)
 {
 	breaks->count--;
 	memmove(&breaks->entries[index], &breaks->entries[index + 1],
 		(breaks->count - index) * sizeof(breaks->entries[0]));
 }
 
-static void forget_lease(struct breaks *breaks, const struct element *element)
+static void forget_lease(struct lease_breaks *breaks, const struct element *element)
 {
 	for (unsigned int i = 0; i < breaks->count; i++) {
 		if (!memcmp(breaks->entries[i].message + SMB2_LEASE_KEY,
@@ -29,7 +29,7 @@ static void forget_lease(struct breaks *breaks, const struct element *element)
 	}
 }
 
-void breaks_note_reply(struct breaks *breaks, const struct element *reply)
+void lease_breaks_note_reply(struct lease_breaks *breaks, const struct element *reply)
 {
 	struct lease_break *entry;
 
@@ -39,38 +39,38 @@ void breaks_note_reply(struct breaks *breaks, const struct element *reply)
 	if (element_has_flag(reply, SMB2_FLAG_SIGNED) || get_le32(reply->data + SMB2_HEADER_NEXT))
 		return;
 	if (!breaks->entries) {
-		breaks->entries = malloc(BREAKS_MAX * sizeof(*entry));
+		breaks->entries = malloc(LEASE_BREAKS_MAX * sizeof(*entry));
 		breaks->count = 0;
 	}
 	if (!breaks->entries)
 		return;
 
 	forget_lease(breaks, reply);
-	if (breaks->count == BREAKS_MAX)
+	if (breaks->count == LEASE_BREAKS_MAX)
 		forget(breaks, 0);
 	entry = &breaks->entries[breaks->count++];
 	memcpy(entry->message, reply->data, sizeof(entry->message));
 	entry->age_sec = 0;
 }
 
-void breaks_note_request(struct breaks *breaks, const struct element *request)
+void lease_breaks_note_request(struct lease_breaks *breaks, const struct element *request)
 {
 	if (is_about_lease(request, SMB2_LEASE_ACK_SIZE))
 		forget_lease(breaks, request);
 }
 
-void breaks_age(struct breaks *breaks)
+void lease_breaks_age(struct lease_breaks *breaks)
 {
 	for (unsigned int i = 0; i < breaks->count; i++)
 		breaks->entries[i].age_sec++;
-	while (breaks->count && breaks->entries[0].age_sec > BREAKS_LIFETIME_SEC)
+	while (breaks->count && breaks->entries[0].age_sec > LEASE_BREAK_TIMEOUT_SEC)
 		forget(breaks, 0);
 	if (!breaks->count)
-		breaks_clear(breaks);
+		lease_breaks_clear(breaks);
 }
 
-void breaks_clear(struct breaks *breaks)
+void lease_breaks_clear(struct lease_breaks *breaks)
 {
 	free(breaks->entries);
-	*breaks = (struct breaks){};
+	*breaks = (struct lease_breaks){};
 }

@@ -41,21 +41,21 @@ static bool dialect_has_channel(uint16_t dialect, uint32_t channel)
 }
 
 /* The list is empty if the request has none that can be used. */
-static struct descriptor_list find_descriptors(const struct dialogue *dialogue,
+static struct descriptor_list find_descriptors(const struct translator *translator,
 					       const struct element *element,
 					       const uint8_t *channel)
 {
 	uint32_t offset = get_le16(channel + SMB2_CHANNEL_INFO_OFFSET);
 	uint32_t length = get_le16(channel + SMB2_CHANNEL_INFO_LENGTH);
 
-	if (!dialect_has_channel(dialogue->dialect, get_le32(channel)) ||
+	if (!dialect_has_channel(translator->dialect, get_le32(channel)) ||
 	    !element_holds(element, SMB2_IO_SIZE, offset, length))
 		return (struct descriptor_list){ element->data, 0 };
 	return (struct descriptor_list){ element->data + offset, length / DESCRIPTOR_SIZE };
 }
 
 /* Returns the bytes to move, or 0 if the request breaks the rules. */
-static uint32_t check_request(const struct dialogue *dialogue, const struct element *element,
+static uint32_t check_request(const struct translator *translator, const struct element *element,
 			      const uint8_t *channel, struct descriptor_list *list)
 {
 	uint32_t length = get_le32(element->data + SMB2_IO_LENGTH);
@@ -68,17 +68,20 @@ static uint32_t check_request(const struct dialogue *dialogue, const struct elem
 			return 0;
 		length = get_le32(channel + SMB2_CHANNEL_REMAINING);
 	}
-	if (length > dialogue_placement_limit(dialogue, element) || !trim_descriptors(list, length))
+	if (length > translator_placement_limit(translator, element) ||
+	    !trim_descriptors(list, length))
 		return 0;
 	return length;
 }
 
 /* Keeps the first @count descriptors for the reply, and at least the one to invalidate. */
-static struct request *remember(struct dialogue *dialogue, const struct element *element,
-				const uint8_t *channel, uint32_t length, const uint8_t *descriptors,
-				uint32_t count)
+static struct pending_request *add_pending(struct translator *translator,
+					   const struct element *element, const uint8_t *channel,
+					   uint32_t length, const uint8_t *descriptors,
+					   uint32_t count)
 {
-	struct request *request = dialogue_remember(dialogue, element, length, count);
+	struct pending_request *request = translator_add_pending(translator, element, length,
+								 count);
 
 	if (!request)
 		return NULL;
@@ -91,65 +94,66 @@ static struct request *remember(struct dialogue *dialogue, const struct element 
  * Only the server can answer, since a reply settles credits and may need a
  * signature. A wrong StructureSize makes it say STATUS_INVALID_PARAMETER.
  */
-static int have_refused(struct dialogue *dialogue, struct message *out,
-			const struct element *element)
+static int force_rejection(struct translator *translator, struct message *out,
+			   const struct element *element)
 {
-	dialogue->counters[GATEWAY_COUNTER_INVALID_REQUESTS]++;
+	translator->counters[GATEWAY_COUNTER_INVALID_REQUESTS]++;
 	put_le16(element->data + SMB2_STRUCTURE_SIZE, SMB2_IO_SIZE - SMB2_HEADER_SIZE);
 	return message_keep(out, element->data, element->length);
 }
 
-static int inline_write(struct dialogue *dialogue, struct message *out,
+static int inline_write(struct translator *translator, struct message *out,
 			const struct element *element, const struct descriptor_list *list,
-			struct request *request)
+			struct pending_request *request)
 {
 	uint32_t length = request->length;
 
-	if ((uint64_t)message_length(out) + SMB2_IO_SIZE + length > dialogue->max_request)
-		return fault_set(dialogue->fault, GATEWAY_REASON_REQUEST_TOO_LARGE,
-				 "a request and its WRITE data exceed the %u bytes of a TCP frame",
-				 dialogue->max_request);
+	if ((uint64_t)message_length(out) + SMB2_IO_SIZE + length > translator->max_request)
+		return gateway_end_set(
+			translator->end, GATEWAY_REASON_REQUEST_TOO_LARGE,
+			"a request and its WRITE data exceed the %u bytes of a TCP frame",
+			translator->max_request);
 
 	put_le16(element->data + SMB2_WRITE_DATA_OFFSET, SMB2_IO_SIZE);
 	put_le32(element->data + SMB2_IO_LENGTH, length);
 	memset(element->data + SMB2_WRITE_CHANNEL, 0, SMB2_CHANNEL_SIZE);
 	if (message_keep(out, element->data, SMB2_IO_SIZE) ||
-	    message_fetch(out, list->data, list->count, length, &request->region))
+	    message_rdma_read(out, list->data, list->count, length, &request->payload))
 		return -1;
-	dialogue_count_placement(dialogue, SMB2_WRITE, length);
+	translator_count_placement(translator, SMB2_WRITE, length);
 	return 0;
 }
 
-static int listener_request(struct dialogue *dialogue, struct message *out,
+static int listener_request(struct translator *translator, struct message *out,
 			    const struct element *element, uint8_t *channel)
 {
 	bool is_read = element_command(element) == SMB2_READ;
 	struct descriptor_list list;
-	struct request *request;
+	struct pending_request *request;
 	uint32_t length;
 
 	if (get_le32(channel) == SMB2_CHANNEL_NONE)
 		return message_keep(out, element->data, element->length);
 	if (element_has_flag(element, SMB2_FLAG_SIGNED))
-		return fault_set(dialogue->fault, GATEWAY_REASON_SIGNED_PLACEMENT,
-				 "a signed %s asks for an RDMA channel",
-				 is_read ? "READ" : "WRITE");
+		return gateway_end_set(translator->end, GATEWAY_REASON_SIGNED_PLACEMENT,
+				       "a signed %s asks for an RDMA channel",
+				       is_read ? "READ" : "WRITE");
 
-	list = find_descriptors(dialogue, element, channel);
-	length = check_request(dialogue, element, channel, &list);
-	request = remember(dialogue, element, channel, length, list.data,
-			   is_read && length ? list.count : !!list.count);
+	list = find_descriptors(translator, element, channel);
+	length = check_request(translator, element, channel, &list);
+	request = add_pending(translator, element, channel, length, list.data,
+			      is_read && length ? list.count : !!list.count);
 	if (!request)
 		return -1;
 	if (!length)
-		return have_refused(dialogue, out, element);
+		return force_rejection(translator, out, element);
 	if (is_read)
 		return message_keep(out, element->data, element->length);
-	return inline_write(dialogue, out, element, &list, request);
+	return inline_write(translator, out, element, &list, request);
 }
 
-static int listener_reply(struct dialogue *dialogue, struct message *out,
-			  const struct element *element, const struct request *request)
+static int listener_reply(struct translator *translator, struct message *out,
+			  const struct element *element, const struct pending_request *request)
 {
 	uint8_t *reply = element->data;
 	uint32_t offset, length;
@@ -164,27 +168,28 @@ static int listener_reply(struct dialogue *dialogue, struct message *out,
 	if (!length)
 		return message_keep(out, reply, element->length);
 	if (element_has_flag(element, SMB2_FLAG_SIGNED))
-		return fault_set(dialogue->fault, GATEWAY_REASON_SIGNED_PLACEMENT,
-				 "the server signed its reply to a READ with an RDMA channel");
+		return gateway_end_set(
+			translator->end, GATEWAY_REASON_SIGNED_PLACEMENT,
+			"the server signed its reply to a READ with an RDMA channel");
 	if (length > request->length ||
 	    !element_holds(element, SMB2_READ_REPLY_SIZE, offset, length))
-		return fault_set(dialogue->fault, GATEWAY_REASON_BAD_REPLY,
-				 "a reply of %u bytes to a READ of %u claims %u at offset %u",
-				 element->length, request->length, length, offset);
+		return gateway_end_set(translator->end, GATEWAY_REASON_BAD_REPLY,
+				       "a reply of %u bytes to a READ of %u claims %u at offset %u",
+				       element->length, request->length, length, offset);
 
-	if (message_place(out, request->descriptors, request->descriptor_count, reply + offset,
-			  length))
+	if (message_rdma_write(out, request->descriptors, request->descriptor_count, reply + offset,
+			       length))
 		return -1;
-	dialogue_count_placement(dialogue, SMB2_READ, length);
+	translator_count_placement(translator, SMB2_READ, length);
 	reply[SMB2_READ_REPLY_DATA_OFFSET] = SMB2_READ_REPLY_SIZE;
 	put_le32(reply + SMB2_READ_REPLY_LENGTH, 0);
 	put_le32(reply + SMB2_READ_REPLY_REMAINING, length);
 	return message_keep(out, reply, SMB2_READ_REPLY_SIZE);
 }
 
-const struct translator listener_translator = {
+const struct translator_ops listener_ops = {
 	.request = listener_request,
 	.reply = listener_reply,
 	/* All the credits that Samba and Windows grant a connection. */
-	.max_requests = 8192,
+	.max_pending = 8192,
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the gateway counts. The names are released interfaces: only add to them. */
-#ifndef CTL_GATEWAY_NAMES_H
-#define CTL_GATEWAY_NAMES_H
+#ifndef CTL_GATEWAY_SMB2_NAMES_H
+#define CTL_GATEWAY_SMB2_NAMES_H
 
 /* clang-format off */
 

@@ -6,29 +6,30 @@
 #include "gateway/smb2/pending.h"
 
 /* Large requests step MessageId by a power of two, so its low bits would not do. */
-static struct request **bucket(struct requests *requests, uint64_t id)
+static struct pending_request **bucket(struct pending_table *requests, uint64_t id)
 {
-	return &requests->buckets[id * 0x9e3779b97f4a7c15ULL >> (64 - REQUEST_HASH_BITS)];
+	return &requests->buckets[id * 0x9e3779b97f4a7c15ULL >> (64 - PENDING_HASH_BITS)];
 }
 
-struct request *requests_find(struct requests *requests, uint64_t id)
+struct pending_request *pending_find(struct pending_table *requests, uint64_t id)
 {
-	struct request *request = *bucket(requests, id);
+	struct pending_request *request = *bucket(requests, id);
 
 	while (request && request->id != id)
 		request = request->next;
 	return request;
 }
 
-struct request *requests_add(struct requests *requests, uint64_t id, uint32_t descriptor_count)
+struct pending_request *pending_add(struct pending_table *requests, uint64_t id,
+				    uint32_t descriptor_count)
 {
-	struct request **head = bucket(requests, id);
-	struct request *request;
+	struct pending_request **head = bucket(requests, id);
+	struct pending_request *request;
 
 	request = malloc(sizeof(*request) + descriptor_count * sizeof(request->descriptors[0]));
 	if (!request)
 		return NULL;
-	*request = (struct request){
+	*request = (struct pending_request){
 		.next = *head,
 		.id = id,
 		.descriptor_count = descriptor_count,
@@ -39,28 +40,28 @@ struct request *requests_add(struct requests *requests, uint64_t id, uint32_t de
 	return request;
 }
 
-static void unlink_request(struct requests *requests, struct request **link)
+static void unlink_request(struct pending_table *requests, struct pending_request **link)
 {
-	struct request *request = *link;
+	struct pending_request *request = *link;
 
 	*link = request->next;
 	requests->count--;
 	requests->descriptor_count -= request->descriptor_count;
-	if (request->region)
-		region_close(request->region);
+	if (request->payload)
+		payload_release(request->payload);
 	free(request);
 }
 
-void requests_remove(struct requests *requests, struct request *request)
+void pending_remove(struct pending_table *requests, struct pending_request *request)
 {
-	struct request **link = bucket(requests, request->id);
+	struct pending_request **link = bucket(requests, request->id);
 
 	while (*link != request)
 		link = &(*link)->next;
 	unlink_request(requests, link);
 }
 
-void requests_clear(struct requests *requests)
+void pending_clear(struct pending_table *requests)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(requests->buckets); i++) {
 		while (requests->buckets[i])

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The parts of [MS-SMB2] that the gateway looks at. Offsets count from an element's header. */
-#ifndef CTL_GATEWAY_SMB2_H
-#define CTL_GATEWAY_SMB2_H
+#ifndef CTL_GATEWAY_SMB2_SMB2_H
+#define CTL_GATEWAY_SMB2_SMB2_H
 
 #include <endian.h>
 #include <stdbool.h>

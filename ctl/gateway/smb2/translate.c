@@ -5,12 +5,12 @@
 #include "gateway/smb2/translate.h"
 
 /* Four MiB of them */
-#define MAX_REMEMBERED_DESCRIPTORS (256 * 1024)
+#define MAX_PENDING_DESCRIPTORS (256 * 1024)
 
 struct direction {
 	const char *noun;
 	enum gateway_reason malformed, too_large;
-	int (*translate)(struct dialogue *dialogue, struct message *out,
+	int (*translate)(struct translator *translator, struct message *out,
 			 const struct element *element);
 };
 
@@ -22,66 +22,66 @@ static bool is_answered_soon(const struct element *element)
 	       element_id(element) != SMB2_UNSOLICITED;
 }
 
-static void count_answer(struct dialogue *dialogue)
+static void count_answer(struct translator *translator)
 {
-	if (dialogue->unanswered)
-		dialogue->unanswered--;
+	if (translator->unanswered)
+		translator->unanswered--;
 }
 
-static int translate_request(struct dialogue *dialogue, struct message *out,
-			     const struct element *element)
+static int translate_request_element(struct translator *translator, struct message *out,
+				     const struct element *element)
 {
 	uint8_t *channel = element_channel(element);
 
-	dialogue->unanswered += is_answered_soon(element);
+	translator->unanswered += is_answered_soon(element);
 	if (channel)
-		return dialogue->translator->request(dialogue, out, element, channel);
+		return translator->ops->request(translator, out, element, channel);
 
-	if (element_command(element) == SMB2_NEGOTIATE && !dialogue->authenticated &&
+	if (element_command(element) == SMB2_NEGOTIATE && !translator->authenticated &&
 	    element->length >= SMB2_NEGOTIATE_CLIENT_GUID + SMB2_GUID_SIZE)
-		memcpy(dialogue->client_guid, element->data + SMB2_NEGOTIATE_CLIENT_GUID,
+		memcpy(translator->client_guid, element->data + SMB2_NEGOTIATE_CLIENT_GUID,
 		       SMB2_GUID_SIZE);
-	breaks_note_request(&dialogue->breaks, element);
+	lease_breaks_note_request(&translator->breaks, element);
 	return message_keep(out, element->data, element->length);
 }
 
-static void learn_from_reply(struct dialogue *dialogue, const struct element *element)
+static void learn_from_reply(struct translator *translator, const struct element *element)
 {
 	if (element_status(element))
 		return;
 	if (element_command(element) == SMB2_NEGOTIATE &&
 	    element->length >= SMB2_NEGOTIATE_REPLY_SIZE) {
-		dialogue->dialect = get_le16(element->data + SMB2_NEGOTIATE_DIALECT);
-		dialogue->max_read = get_le32(element->data + SMB2_NEGOTIATE_MAX_READ);
-		dialogue->max_write = get_le32(element->data + SMB2_NEGOTIATE_MAX_WRITE);
+		translator->dialect = get_le16(element->data + SMB2_NEGOTIATE_DIALECT);
+		translator->max_read = get_le32(element->data + SMB2_NEGOTIATE_MAX_READ);
+		translator->max_write = get_le32(element->data + SMB2_NEGOTIATE_MAX_WRITE);
 	}
 	if (element_command(element) == SMB2_SESSION_SETUP)
-		dialogue->authenticated = true;
-	breaks_note_reply(&dialogue->breaks, element);
+		translator->authenticated = true;
+	lease_breaks_note_reply(&translator->breaks, element);
 }
 
-static int translate_reply(struct dialogue *dialogue, struct message *out,
-			   const struct element *element)
+static int translate_reply_element(struct translator *translator, struct message *out,
+				   const struct element *element)
 {
-	struct request *request;
+	struct pending_request *request;
 	int err;
 
 	if (element_is_interim(element))
 		return message_keep(out, element->data, element->length);
 	if (is_answered_soon(element))
-		count_answer(dialogue);
+		count_answer(translator);
 
-	request = requests_find(&dialogue->requests, element_id(element));
+	request = pending_find(&translator->pending, element_id(element));
 	if (!request || request->command != element_command(element)) {
-		learn_from_reply(dialogue, element);
+		learn_from_reply(translator, element);
 		return message_keep(out, element->data, element->length);
 	}
-	err = dialogue->translator->reply(dialogue, out, element, request);
-	requests_remove(&dialogue->requests, request);
+	err = translator->ops->reply(translator, out, element, request);
+	pending_remove(&translator->pending, request);
 	return err;
 }
 
-static int translate_compound(struct dialogue *dialogue, const struct direction *direction,
+static int translate_compound(struct translator *translator, const struct direction *direction,
 			      struct message *out, uint8_t *data, uint32_t length)
 {
 	for (;;) {
@@ -89,18 +89,19 @@ static int translate_compound(struct dialogue *dialogue, const struct direction 
 		struct element element = { data, length };
 
 		if (length < SMB2_HEADER_SIZE)
-			return fault_set(dialogue->fault, direction->malformed,
-					 "a %s ends inside its header", direction->noun);
+			return gateway_end_set(translator->end, direction->malformed,
+					       "a %s ends inside its header", direction->noun);
 		next = get_le32(data + SMB2_HEADER_NEXT);
 		if (!next)
-			return direction->translate(dialogue, out, &element);
+			return direction->translate(translator, out, &element);
 		if (next < SMB2_HEADER_SIZE || next > length || next % SMB2_ALIGNMENT)
-			return fault_set(dialogue->fault, direction->malformed,
-					 "a compound %s has NextCommand %u with %u bytes left",
-					 direction->noun, next, length);
+			return gateway_end_set(
+				translator->end, direction->malformed,
+				"a compound %s has NextCommand %u with %u bytes left",
+				direction->noun, next, length);
 
 		element.length = next;
-		if (direction->translate(dialogue, out, &element))
+		if (direction->translate(translator, out, &element))
 			return -1;
 		/* Neither step changes an element that kept its size, as signed ones do. */
 		padding = -message_length(out) % SMB2_ALIGNMENT;
@@ -112,14 +113,14 @@ static int translate_compound(struct dialogue *dialogue, const struct direction 
 	}
 }
 
-static int translate(struct dialogue *dialogue, const struct direction *direction,
+static int translate(struct translator *translator, const struct direction *direction,
 		     struct message *out, uint8_t *data, uint32_t length, uint32_t limit)
 {
 	uint32_t protocol = length < sizeof(protocol) ? 0 : get_le32(data);
 	const char *kind = "";
 
 	if (protocol == SMB2_PROTOCOL_PLAIN) {
-		if (translate_compound(dialogue, direction, out, data, length))
+		if (translate_compound(translator, direction, out, data, length))
 			return -1;
 		if (get_le32(data + SMB2_HEADER_FLAGS) & SMB2_FLAG_SIGNED)
 			kind = "signed ";
@@ -130,89 +131,92 @@ static int translate(struct dialogue *dialogue, const struct direction *directio
 		kind = "encrypted ";
 
 	if (message_length(out) > limit)
-		return fault_set(dialogue->fault, direction->too_large,
-				 "%s%s of %u bytes, where the receiver takes at most %u", kind,
-				 direction->noun, message_length(out), limit);
+		return gateway_end_set(translator->end, direction->too_large,
+				       "%s%s of %u bytes, where the receiver takes at most %u",
+				       kind, direction->noun, message_length(out), limit);
 	return 0;
 }
 
-static bool note_opaque(struct dialogue *dialogue, const uint8_t *data, uint32_t length)
+static bool note_opaque(struct translator *translator, const uint8_t *data, uint32_t length)
 {
 	if (length < sizeof(uint32_t) || (get_le32(data) != SMB2_PROTOCOL_ENCRYPTED &&
 					  get_le32(data) != SMB2_PROTOCOL_COMPRESSED))
 		return false;
-	dialogue->opaque = true;
-	dialogue->counters[GATEWAY_COUNTER_OPAQUE]++;
+	translator->opaque = true;
+	translator->counters[GATEWAY_COUNTER_OPAQUE]++;
 	return true;
 }
 
-int dialogue_request(struct dialogue *dialogue, struct message *out, uint8_t *data, uint32_t length)
+int translate_request(struct translator *translator, struct message *out, uint8_t *data,
+		      uint32_t length)
 {
 	static const struct direction requests = {
 		.noun = "request",
 		.malformed = GATEWAY_REASON_BAD_REQUEST,
 		.too_large = GATEWAY_REASON_REQUEST_TOO_LARGE,
-		.translate = translate_request,
+		.translate = translate_request_element,
 	};
 
-	if (note_opaque(dialogue, data, length))
-		dialogue->unanswered++;
-	if (translate(dialogue, &requests, out, data, length, dialogue->max_request))
+	if (note_opaque(translator, data, length))
+		translator->unanswered++;
+	if (translate(translator, &requests, out, data, length, translator->max_request))
 		return -1;
-	dialogue->counters[GATEWAY_COUNTER_REQUESTS]++;
+	translator->counters[GATEWAY_COUNTER_REQUESTS]++;
 	return 0;
 }
 
-int dialogue_reply(struct dialogue *dialogue, struct message *out, uint8_t *data, uint32_t length)
+int translate_reply(struct translator *translator, struct message *out, uint8_t *data,
+		    uint32_t length)
 {
 	static const struct direction replies = {
 		.noun = "reply",
 		.malformed = GATEWAY_REASON_BAD_REPLY,
 		.too_large = GATEWAY_REASON_REPLY_TOO_LARGE,
-		.translate = translate_reply,
+		.translate = translate_reply_element,
 	};
 
-	if (note_opaque(dialogue, data, length))
-		count_answer(dialogue);
-	if (translate(dialogue, &replies, out, data, length, dialogue->max_reply))
+	if (note_opaque(translator, data, length))
+		count_answer(translator);
+	if (translate(translator, &replies, out, data, length, translator->max_reply))
 		return -1;
-	dialogue->counters[GATEWAY_COUNTER_REPLIES]++;
+	translator->counters[GATEWAY_COUNTER_REPLIES]++;
 	return 0;
 }
 
-bool dialogue_is_full(const struct dialogue *dialogue)
+bool translator_is_full(const struct translator *translator)
 {
-	return dialogue->requests.count >= dialogue->translator->max_requests ||
-	       dialogue->requests.descriptor_count >= MAX_REMEMBERED_DESCRIPTORS;
+	return translator->pending.count >= translator->ops->max_pending ||
+	       translator->pending.descriptor_count >= MAX_PENDING_DESCRIPTORS;
 }
 
-void dialogue_destroy(struct dialogue *dialogue)
+void translator_destroy(struct translator *translator)
 {
-	requests_clear(&dialogue->requests);
-	breaks_clear(&dialogue->breaks);
+	pending_clear(&translator->pending);
+	lease_breaks_clear(&translator->breaks);
 }
 
-struct request *dialogue_remember(struct dialogue *dialogue, const struct element *element,
-				  uint32_t length, uint32_t descriptor_count)
+struct pending_request *translator_add_pending(struct translator *translator,
+					       const struct element *element, uint32_t length,
+					       uint32_t descriptor_count)
 {
 	uint64_t id = element_id(element);
-	struct request *request;
+	struct pending_request *request;
 
-	if (requests_find(&dialogue->requests, id)) {
-		fault_set(dialogue->fault, GATEWAY_REASON_BAD_REQUEST,
-			  "MessageId %" PRIu64 " is used twice", id);
+	if (pending_find(&translator->pending, id)) {
+		gateway_end_set(translator->end, GATEWAY_REASON_BAD_REQUEST,
+				"MessageId %" PRIu64 " is used twice", id);
 		return NULL;
 	}
 	/* Input pauses only between messages, and one message could hold any number. */
-	if (dialogue->requests.count >= 2 * dialogue->translator->max_requests) {
-		fault_set(dialogue->fault, GATEWAY_REASON_BAD_REQUEST,
-			  "a compound holds more than %zu READs and WRITEs",
-			  dialogue->translator->max_requests);
+	if (translator->pending.count >= 2 * translator->ops->max_pending) {
+		gateway_end_set(translator->end, GATEWAY_REASON_BAD_REQUEST,
+				"a compound holds more than %zu READs and WRITEs",
+				translator->ops->max_pending);
 		return NULL;
 	}
-	request = requests_add(&dialogue->requests, id, descriptor_count);
+	request = pending_add(&translator->pending, id, descriptor_count);
 	if (!request) {
-		fault_no_memory(dialogue->fault);
+		gateway_end_no_memory(translator->end);
 		return NULL;
 	}
 	request->command = element_command(element);
@@ -220,22 +224,23 @@ struct request *dialogue_remember(struct dialogue *dialogue, const struct elemen
 	return request;
 }
 
-uint32_t dialogue_placement_limit(const struct dialogue *dialogue, const struct element *element)
+uint32_t translator_placement_limit(const struct translator *translator,
+				    const struct element *element)
 {
-	uint32_t limit = dialogue->max_write;
+	uint32_t limit = translator->max_write;
 
 	if (element_command(element) == SMB2_READ)
-		limit = dialogue->max_read;
-	return limit && limit < dialogue->max_transfer ? limit : dialogue->max_transfer;
+		limit = translator->max_read;
+	return limit && limit < translator->max_transfer ? limit : translator->max_transfer;
 }
 
-void dialogue_count_placement(struct dialogue *dialogue, uint16_t command, uint32_t length)
+void translator_count_placement(struct translator *translator, uint16_t command, uint32_t length)
 {
 	if (command == SMB2_READ) {
-		dialogue->counters[GATEWAY_COUNTER_PLACED_READS]++;
-		dialogue->counters[GATEWAY_COUNTER_PLACED_READ_BYTES] += length;
+		translator->counters[GATEWAY_COUNTER_PLACED_READS]++;
+		translator->counters[GATEWAY_COUNTER_PLACED_READ_BYTES] += length;
 	} else {
-		dialogue->counters[GATEWAY_COUNTER_PLACED_WRITES]++;
-		dialogue->counters[GATEWAY_COUNTER_PLACED_WRITE_BYTES] += length;
+		translator->counters[GATEWAY_COUNTER_PLACED_WRITES]++;
+		translator->counters[GATEWAY_COUNTER_PLACED_WRITE_BYTES] += length;
 	}
 }

@@ -9,12 +9,12 @@ struct kept {
 	uint32_t offset, length;
 };
 
-struct region {
+struct payload {
 	uint32_t length;
 };
 
 uint8_t flat_memory[FLAT_MEMORY_SIZE];
-unsigned int flat_open_regions;
+unsigned int flat_held_payloads;
 
 static void *resize(void *memory, size_t size)
 {
@@ -78,17 +78,17 @@ int message_pad(struct message *message, uint32_t length)
 	return 0;
 }
 
-int message_fetch(struct message *message, const void *descriptors, uint32_t count, uint32_t length,
-		  struct region **loan)
+int message_rdma_read(struct message *message, const void *descriptors, uint32_t count,
+		      uint32_t length, struct payload **held)
 {
-	*loan = resize(NULL, sizeof(**loan));
-	flat_open_regions++;
+	*held = resize(NULL, sizeof(**held));
+	flat_held_payloads++;
 	move(descriptors, count, extend(message, length), length, false);
 	return 0;
 }
 
-int message_place(struct message *message, const void *descriptors, uint32_t count, uint8_t *data,
-		  uint32_t length)
+int message_rdma_write(struct message *message, const void *descriptors, uint32_t count,
+		       uint8_t *data, uint32_t length)
 {
 	check_in_source(message, data, length);
 	move(descriptors, count, data, length, true);
@@ -96,16 +96,16 @@ int message_place(struct message *message, const void *descriptors, uint32_t cou
 	return 0;
 }
 
-void message_invalidate(struct message *message, uint32_t token)
+void message_invalidate(struct message *message, uint32_t rkey)
 {
-	if (message->token < 0)
-		message->token = token;
+	if (message->rkey < 0)
+		message->rkey = rkey;
 }
 
-struct region *message_expose(struct message *message, uint8_t *data, uint32_t length)
+struct payload *message_register_mr(struct message *message, uint8_t *data, uint32_t length)
 {
-	struct smbrdma_descriptor descriptor = { 0, htole32(FLAT_REGION_TOKEN), htole32(length) };
-	struct region *region = resize(NULL, sizeof(*region));
+	struct smbrdma_descriptor descriptor = { 0, htole32(FLAT_RKEY), htole32(length) };
+	struct payload *payload = resize(NULL, sizeof(*payload));
 
 	assert(length && length <= FLAT_MEMORY_SIZE);
 	if (data) {
@@ -113,33 +113,33 @@ struct region *message_expose(struct message *message, uint8_t *data, uint32_t l
 		memcpy(flat_memory, data, length);
 	}
 	memcpy(extend(message, sizeof(descriptor)), &descriptor, sizeof(descriptor));
-	region->length = length;
-	flat_open_regions++;
-	return region;
+	payload->length = length;
+	flat_held_payloads++;
+	return payload;
 }
 
-int message_take(struct message *message, struct region *region, uint32_t length)
+int message_append_payload(struct message *message, struct payload *payload, uint32_t length)
 {
-	assert(length <= region->length);
+	assert(length <= payload->length);
 	memcpy(extend(message, length), flat_memory, length);
 	return 0;
 }
 
-void region_close(struct region *region)
+void payload_release(struct payload *payload)
 {
-	flat_open_regions--;
-	free(region);
+	flat_held_payloads--;
+	free(payload);
 }
 
-int flat_translate(struct dialogue *dialogue, bool is_request, const uint8_t *data, uint32_t length,
-		   struct message *out)
+int flat_translate(struct translator *translator, bool is_request, const uint8_t *data,
+		   uint32_t length, struct message *out)
 {
 	uint8_t *copy = memcpy(resize(NULL, length), data, length);
 	int err;
 
-	*out = (struct message){ .token = -1, .source = copy, .source_length = length };
-	err = (is_request ? dialogue_request : dialogue_reply)(dialogue, out, copy, length);
-	assert(!err == !dialogue->fault->set);
+	*out = (struct message){ .rkey = -1, .source = copy, .source_length = length };
+	err = (is_request ? translate_request : translate_reply)(translator, out, copy, length);
+	assert(!err == !translator->end->set);
 	for (size_t i = 0; i < out->kept_count; i++)
 		memcpy(out->data + out->kept[i].offset, out->kept[i].data, out->kept[i].length);
 	free(out->kept);

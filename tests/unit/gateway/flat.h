@@ -10,12 +10,12 @@
 #include "gateway/smb2/translate.h"
 
 #define FLAT_MEMORY_SIZE (1U << 20)
-#define FLAT_REGION_TOKEN 0x77
+#define FLAT_RKEY 0x77
 
 struct message {
 	uint8_t *data;
 	uint32_t length;
-	int64_t token; /* -1 if it invalidates none */
+	int64_t rkey; /* -1 if it invalidates none */
 	unsigned int placements;
 
 	/* Bytes that were kept are copied last, since translation may still edit them. */
@@ -28,10 +28,10 @@ struct message {
 /* The RDMA peer's memory. Addresses wrap around. */
 extern uint8_t flat_memory[FLAT_MEMORY_SIZE];
 /* Each is described as address 0 of that memory, which is where its data is. */
-extern unsigned int flat_open_regions;
+extern unsigned int flat_held_payloads;
 
 /* Translates a private copy of @data, of exactly its size. @out->data must be freed. */
-int flat_translate(struct dialogue *dialogue, bool is_request, const uint8_t *data, uint32_t length,
-		   struct message *out);
+int flat_translate(struct translator *translator, bool is_request, const uint8_t *data,
+		   uint32_t length, struct message *out);
 
 #endif
