@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "command.h"
+#include "describe.h"
 #include "lib/spelling.h"
 #include "lib/units.h"
-#include "describe.h"
 
 enum {
 	OPTION_PEER,

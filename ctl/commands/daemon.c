@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "command.h"
-#include "lib/util.h"
 #include "config/config.h"
 #include "daemon/control.h"
 #include "daemon/daemon.h"
+#include "lib/util.h"
 #include "print/print.h"
 
 enum {

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "describe.h"
 #include "lib/names.h"
 #include "lib/units.h"
-#include "describe.h"
 
 void put_setting(struct json_object *object, const char *key, int id, uint64_t value)
 {

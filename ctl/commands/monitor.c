@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "describe.h"
 #include "lib/events.h"
 #include "lib/spelling.h"
 #include "lib/util.h"
-#include "describe.h"
 
 #define EVENT_START                 \
 	{ "", .path = "time" },     \

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "lib/util.h"
 #include "describe.h"
 #include "lib/socket.h"
+#include "lib/util.h"
 
 enum {
 	OPTION_TIMEOUT

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "lib/spelling.h"
 #include "lib/util.h"
-#include "config.h"
 #include "syntax.h"
 #include "values.h"
 

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/util.h"
 #include "daemon/connections.h"
+#include "daemon/dispatch.h"
 #include "daemon/log.h"
 #include "daemon/sections.h"
 #include "daemon/sockets.h"
-#include "daemon/workers.h"
+#include "lib/util.h"
 
 static void record_end(struct connection *connection, const struct gateway_end *end)
 {

@@ -12,19 +12,21 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "lib/escape.h"
-#include "lib/netlink.h"
 #include "daemon/connections.h"
 #include "daemon/control.h"
 #include "daemon/control_server.h"
 #include "daemon/daemon.h"
-#include "daemon/listen.h"
 #include "daemon/http.h"
+#include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
+#include "daemon/schedule.h"
 #include "daemon/sections.h"
 #include "daemon/watchers.h"
 #include "daemon/workers.h"
+#include "lib/escape.h"
+#include "lib/netlink.h"
+#include "lib/util.h"
 
 /* Workers have a shorter one of their own; this is for a worker that is stuck. */
 #define SHUTDOWN_USEC (20 * 1000 * 1000)
@@ -85,6 +87,14 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
 	return 0;
 }
 
+static int on_reconcile_timer(sd_event_source *source, uint64_t usec, void *daemon)
+{
+	(void)source;
+	(void)usec;
+	reconcile(daemon);
+	return 0;
+}
+
 static int create_loop(struct daemon *daemon, struct error *error)
 {
 	static const int handled[] = { SIGHUP, SIGINT, SIGTERM };
@@ -93,11 +103,13 @@ static int create_loop(struct daemon *daemon, struct error *error)
 
 	signal(SIGPIPE, SIG_IGN);
 	sigemptyset(&signals);
-	for (size_t i = 0; err >= 0 && i < sizeof(handled) / sizeof(handled[0]); i++) {
+	for (size_t i = 0; err >= 0 && i < ARRAY_SIZE(handled); i++) {
 		sigaddset(&signals, handled[i]);
 		sigprocmask(SIG_BLOCK, &signals, NULL);
 		err = sd_event_add_signal(daemon->loop, NULL, handled[i], on_signal, daemon);
 	}
+	if (err >= 0)
+		err = schedule_init(daemon, on_reconcile_timer);
 	if (err >= 0)
 		err = sd_event_set_watchdog(daemon->loop, true);
 	if (err < 0)

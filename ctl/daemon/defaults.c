@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/netlink.h"
 #include "daemon/control.h"
 #include "daemon/defaults.h"
+#include "lib/netlink.h"
 
 static FILE *open_list(const char *mode)
 {

@@ -8,10 +8,10 @@
 
 #include "daemon/control.h"
 #include "daemon/http.h"
-#include "metrics/gateway.h"
 #include "daemon/log.h"
-#include "daemon/reconcile.h"
+#include "daemon/schedule.h"
 #include "daemon/sockets.h"
+#include "metrics/gateway.h"
 
 #define MAX_SCRAPERS 64U
 #define SCRAPER_TIMEOUT_SEC 10U

@@ -4,12 +4,12 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "lib/netlink.h"
 #include "daemon/connections.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
-#include "daemon/reconcile.h"
+#include "daemon/schedule.h"
 #include "daemon/sockets.h"
+#include "lib/netlink.h"
 
 struct listen_socket {
 	LIST_ENTRY(listen_socket) link;

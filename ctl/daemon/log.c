@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/log.h"
 #include "lib/escape.h"
 #include "lib/units.h"
 #include "lib/util.h"
-#include "daemon/log.h"
 
 #define BURST_LINES 50
 #define BURST_NSEC (10 * NSEC_PER_SEC)

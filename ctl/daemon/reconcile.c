@@ -3,53 +3,16 @@
 #include <inttypes.h>
 #include <systemd/sd-daemon.h>
 
-#include "lib/util.h"
 #include "daemon/connections.h"
 #include "daemon/defaults.h"
-#include "daemon/listen.h"
 #include "daemon/http.h"
+#include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
+#include "daemon/schedule.h"
 #include "daemon/sections.h"
 #include "daemon/workers.h"
-
-#define SOON_USEC 20000
-#define LATER_USEC 1000000
-#define ACCURACY_USEC 1000
-
-static int on_timer(sd_event_source *source, uint64_t usec, void *daemon)
-{
-	(void)source;
-	(void)usec;
-	reconcile(daemon);
-	return 0;
-}
-
-static void schedule(struct daemon *daemon, uint64_t delay_usec)
-{
-	uint64_t when = monotonic_nsec() / 1000 + delay_usec, planned;
-
-	if (!daemon->reconcile_timer) {
-		sd_event_add_time(daemon->loop, &daemon->reconcile_timer, CLOCK_MONOTONIC, when,
-				  ACCURACY_USEC, on_timer, daemon);
-		return;
-	}
-	if (sd_event_source_get_enabled(daemon->reconcile_timer, NULL) > 0 &&
-	    sd_event_source_get_time(daemon->reconcile_timer, &planned) >= 0 && planned <= when)
-		return;
-	sd_event_source_set_time(daemon->reconcile_timer, when);
-	sd_event_source_set_enabled(daemon->reconcile_timer, SD_EVENT_ONESHOT);
-}
-
-void schedule_reconcile(struct daemon *daemon)
-{
-	schedule(daemon, SOON_USEC);
-}
-
-void schedule_retry(struct daemon *daemon)
-{
-	schedule(daemon, LATER_USEC);
-}
+#include "lib/util.h"
 
 void reconcile(struct daemon *daemon)
 {

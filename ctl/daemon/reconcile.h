@@ -7,10 +7,6 @@
 
 /* Whatever cannot start is tried again, every second. */
 void reconcile(struct daemon *daemon);
-/* Shortly, so that a burst of events costs one pass. */
-void schedule_reconcile(struct daemon *daemon);
-/* In a second, for what has just failed. */
-void schedule_retry(struct daemon *daemon);
 
 /* Reads the file and applies it. On failure the old configuration stays in force. */
 int configure(struct daemon *daemon, struct error *error);

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/util.h"
 #include "daemon/control.h"
 #include "daemon/routing.h"
+#include "lib/util.h"
 
 /* Just after the local table, and so ahead of VRFs and of an administrator's rules. */
 #define RULE_PRIORITY 1

@@ -7,8 +7,8 @@
 #ifndef CTL_DAEMON_ROUTING_H
 #define CTL_DAEMON_ROUTING_H
 
-#include "lib/address.h"
 #include "daemon/child.h"
+#include "lib/address.h"
 
 struct routing {
 	struct nl_sock *socket;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
+#include "daemon/sections.h"
+#include "daemon/status.h"
 #include "lib/json.h"
 #include "lib/units.h"
 #include "lib/util.h"
-#include "daemon/sections.h"
-#include "daemon/status.h"
 
 #define COUNTER_NAME(id, name, meaning) name,
 

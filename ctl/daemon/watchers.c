@@ -5,11 +5,11 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "daemon/log.h"
+#include "daemon/schedule.h"
+#include "daemon/watchers.h"
 #include "lib/events.h"
 #include "lib/netlink.h"
-#include "daemon/log.h"
-#include "daemon/reconcile.h"
-#include "daemon/watchers.h"
 
 struct watchers {
 	struct nl_sock *links;

@@ -8,74 +8,13 @@
 #include <unistd.h>
 
 #include "daemon/connections.h"
+#include "daemon/dispatch.h"
 #include "daemon/log.h"
-#include "daemon/reconcile.h"
+#include "daemon/schedule.h"
 #include "daemon/workers.h"
 #include "gateway/relay/worker.h"
 
 #define STATS_SIZE (GATEWAY_MAX_SECTIONS * sizeof(struct section_stats))
-
-struct queued_command {
-	STAILQ_ENTRY(queued_command) link;
-	struct ipc_command command;
-	int fds[2]; /* -1 if it has none */
-};
-
-static void drop_first_command(struct worker *worker)
-{
-	struct queued_command *queued = STAILQ_FIRST(&worker->commands);
-
-	STAILQ_REMOVE_HEAD(&worker->commands, link);
-	if (queued->fds[0] >= 0) {
-		close(queued->fds[0]);
-		close(queued->fds[1]);
-	}
-	free(queued);
-}
-
-static bool send_command(int fd, struct queued_command *queued)
-{
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(queued->fds))];
-	} control = {};
-	struct iovec vector = { &queued->command, sizeof(queued->command) };
-	struct msghdr message = { .msg_iov = &vector, .msg_iovlen = 1 };
-
-	if (queued->fds[0] >= 0) {
-		control.header.cmsg_level = SOL_SOCKET;
-		control.header.cmsg_type = SCM_RIGHTS;
-		control.header.cmsg_len = CMSG_LEN(sizeof(queued->fds));
-		memcpy(CMSG_DATA(&control.header), queued->fds, sizeof(queued->fds));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
-	return sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
-}
-
-static void dispatch_flush(struct worker *worker)
-{
-	while (!STAILQ_EMPTY(&worker->commands) &&
-	       send_command(worker->child.fd, STAILQ_FIRST(&worker->commands)))
-		drop_first_command(worker);
-	sd_event_source_set_io_events(worker->source, STAILQ_EMPTY(&worker->commands) ?
-							      EPOLLIN :
-							      EPOLLIN | EPOLLOUT);
-}
-
-int dispatch_command(struct worker *worker, const struct ipc_command *command, const int *fds)
-{
-	struct queued_command *queued = malloc(sizeof(*queued));
-
-	if (!queued)
-		return -ENOMEM;
-	*queued = (struct queued_command){ .command = *command, .fds = { -1, -1 } };
-	if (fds)
-		memcpy(queued->fds, fds, sizeof(queued->fds));
-	STAILQ_INSERT_TAIL(&worker->commands, queued, link);
-	dispatch_flush(worker);
-	return 0;
-}
 
 /* Returns its wait status. */
 static int stop(struct worker *worker)
@@ -85,8 +24,7 @@ static int stop(struct worker *worker)
 
 	worker->source = sd_event_source_disable_unref(worker->source);
 	status = child_stop(&worker->child);
-	while (!STAILQ_EMPTY(&worker->commands))
-		drop_first_command(worker);
+	dispatch_discard(worker);
 	TAILQ_FOREACH(section, &worker->daemon->sections, link)
 		worker->stats[section->stats_index].memory = 0;
 	connections_abandon(worker);
@@ -165,20 +103,6 @@ bool workers_reconcile(struct daemon *daemon)
 		}
 	}
 	return true;
-}
-
-struct worker *dispatch_choose_worker(struct daemon *daemon)
-{
-	struct worker *best = NULL;
-
-	for (unsigned int i = 0; i < daemon->worker_count; i++) {
-		struct worker *worker = &daemon->workers[i];
-
-		if (worker->child.pid &&
-		    (!best || worker->connection_count < best->connection_count))
-			best = worker;
-	}
-	return best;
 }
 
 int workers_create(struct daemon *daemon, struct error *error)

@@ -10,9 +10,4 @@ void workers_destroy(struct daemon *daemon);
 /* Starts those that are not running. Returns whether all are. */
 bool workers_reconcile(struct daemon *daemon);
 
-/* The least loaded, or NULL if none runs. */
-struct worker *dispatch_choose_worker(struct daemon *daemon);
-/* Never waits. If it returns 0, it has taken over the two @fds, unless that is NULL. */
-int dispatch_command(struct worker *worker, const struct ipc_command *command, const int *fds);
-
 #endif

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "json.h"
 #include "escape.h"
+#include "json.h"
 
 void *checked(void *allocated)
 {

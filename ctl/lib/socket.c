@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/names.h"
-#include "lib/units.h"
+#include "names.h"
 #include "socket.h"
+#include "units.h"
 
 int socket_open_rdma(int family, struct error *error)
 {

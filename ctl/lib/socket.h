@@ -3,7 +3,7 @@
 #ifndef CTL_LIB_SOCKET_H
 #define CTL_LIB_SOCKET_H
 
-#include "lib/address.h"
+#include "address.h"
 
 #define MAX_RESOLVED_ADDRESSES 8
 

@@ -3,9 +3,9 @@
 #include <json.h>
 #include <string.h>
 
+#include "gateway/smb2/names.h"
 #include "lib/util.h"
 #include "metrics/gateway.h"
-#include "gateway/smb2/names.h"
 
 struct family {
 	const char *name, *type, *help;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "lib/escape.h"
-#include "metrics/module.h"
 #include "lib/names.h"
 #include "lib/units.h"
+#include "metrics/module.h"
 
 struct snapshot {
 	struct stats_record stats;

@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lib/escape.h"
 #include "config/config.h"
+#include "lib/escape.h"
 
 static const char seed[] = "\xef\xbb\xbf[defaults]\r\nmax_send_size = '1.5 KiB' ; comment\n"
 			   "accept-timeout: 2min\n"

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "lib/util.h"
 #include "config/config.h"
+#include "lib/util.h"
 
 #define LISTENER "[listener a]\nallow = any\n"
 #define BOM "\xef\xbb\xbf"

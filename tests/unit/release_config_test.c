@@ -12,8 +12,8 @@
 
 #include <cmocka.h>
 
-#include "lib/util.h"
 #include "config/config.h"
+#include "lib/util.h"
 
 #define FORMATS "tests/release/format-*/"
 #define ARROW " => "

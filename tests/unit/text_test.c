@@ -11,10 +11,10 @@
 
 #include "lib/address.h"
 #include "lib/escape.h"
-#include "metrics/module.h"
 #include "lib/names.h"
 #include "lib/units.h"
 #include "lib/util.h"
+#include "metrics/module.h"
 
 #define REFUSED 0xbadbadbad
 

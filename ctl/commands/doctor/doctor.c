@@ -7,10 +7,10 @@
 
 #include "commands/command.h"
 #include "commands/print/print.h"
-#include "lib/spelling.h"
-#include "lib/util.h"
 #include "daemon/control.h"
 #include "doctor.h"
+#include "lib/spelling.h"
+#include "lib/util.h"
 
 #define TEXT_COLUMN 24
 #define TEXT_WIDTH 76

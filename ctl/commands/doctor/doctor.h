@@ -3,9 +3,9 @@
 #ifndef CTL_COMMANDS_DOCTOR_DOCTOR_H
 #define CTL_COMMANDS_DOCTOR_DOCTOR_H
 
+#include "config/config.h"
 #include "lib/json.h"
 #include "lib/netlink.h"
-#include "config/config.h"
 
 /* In order of gravity. The last two make the command fail. */
 enum severity {

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/names.h"
 #include "doctor.h"
+#include "lib/names.h"
 #include "system.h"
 
 #define BEST_RDMA_MTU 4096

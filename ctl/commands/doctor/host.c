@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "lib/units.h"
 #include "doctor.h"
+#include "lib/units.h"
 #include "system.h"
 
 #define SECURE_BOOT_VARIABLE \

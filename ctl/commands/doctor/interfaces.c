@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/json.h"
 #include "interfaces.h"
+#include "lib/json.h"
 
 #define ENTRY_SIZE 512
 

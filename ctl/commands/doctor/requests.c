@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "doctor.h"
 #include "lib/names.h"
 #include "lib/units.h"
-#include "doctor.h"
 
 /* An older fault is only a note, so that a cured machine comes to pass again. */
 #define RECENT_NSEC (600 * NSEC_PER_SEC)

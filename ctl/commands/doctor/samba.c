@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/units.h"
-#include "lib/util.h"
 #include "doctor.h"
 #include "interfaces.h"
+#include "lib/units.h"
+#include "lib/util.h"
 #include "system.h"
 
 /* What SMB2 puts around the data of its largest messages. */

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/names.h"
 #include "doctor.h"
+#include "lib/names.h"
 
 bool is_only_a_client(const struct doctor *doctor)
 {

@@ -7,8 +7,8 @@
 
 #include "commands/command.h"
 #include "commands/describe.h"
-#include "lib/socket.h"
 #include "lib/names.h"
+#include "lib/socket.h"
 #include "lib/units.h"
 #include "lib/util.h"
 #include "stream.h"

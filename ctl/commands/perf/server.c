@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "commands/command.h"
-#include "lib/socket.h"
 #include "commands/print/print.h"
+#include "lib/socket.h"
 #include "lib/units.h"
 #include "perf.h"
 

@@ -8,8 +8,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "lib/socket.h"
 #include "lib/json.h"
+#include "lib/socket.h"
 #include "lib/units.h"
 #include "lib/util.h"
 #include "stream.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "gateway/relay/message.h"
 #include "gateway/relay/flow.h"
+#include "gateway/relay/message.h"
 
 #define MAX_QUEUED_PIECES 1024
 

@@ -3,9 +3,9 @@
 #ifndef CTL_GATEWAY_RELAY_FLOW_H
 #define CTL_GATEWAY_RELAY_FLOW_H
 
-#include "gateway/smb2/translate.h"
 #include "gateway/relay/input.h"
 #include "gateway/relay/output.h"
+#include "gateway/smb2/translate.h"
 
 struct flow {
 	bool is_requests;

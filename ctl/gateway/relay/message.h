@@ -3,8 +3,8 @@
 #ifndef CTL_GATEWAY_RELAY_MESSAGE_H
 #define CTL_GATEWAY_RELAY_MESSAGE_H
 
-#include "gateway/smb2/message.h"
 #include "gateway/relay/output.h"
+#include "gateway/smb2/message.h"
 
 struct message {
 	struct buffer *source;

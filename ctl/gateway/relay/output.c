@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "gateway/relay/splice.h"
 #include "gateway/relay/output.h"
+#include "gateway/relay/splice.h"
 
 #define MAX_VECTORS 128
 

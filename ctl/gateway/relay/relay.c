@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/names.h"
 #include "gateway/relay/relay.h"
+#include "lib/names.h"
 
 #define MIB (1024 * 1024)
 #define FLOW_MEMORY (16 * MIB)

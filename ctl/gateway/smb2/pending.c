@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "lib/util.h"
 #include "gateway/smb2/message.h"
 #include "gateway/smb2/pending.h"
+#include "lib/util.h"
 
 /* Large requests step MessageId by a power of two, so its low bits would not do. */
 static struct pending_request **bucket(struct pending_table *requests, uint64_t id)

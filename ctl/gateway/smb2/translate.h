@@ -6,8 +6,8 @@
 #ifndef CTL_GATEWAY_SMB2_TRANSLATE_H
 #define CTL_GATEWAY_SMB2_TRANSLATE_H
 
-#include "gateway/smb2/lease_break.h"
 #include "gateway/smb2/end.h"
+#include "gateway/smb2/lease_break.h"
 #include "gateway/smb2/message.h"
 #include "gateway/smb2/pending.h"
 #include "gateway/smb2/smb2.h"
