@@ -5,6 +5,7 @@
 #include "command.h"
 #include "describe.h"
 #include "lib/socket.h"
+#include "lib/units.h"
 #include "lib/util.h"
 
 enum {
@@ -31,7 +32,7 @@ static const struct view ping_view[] = {
 static int ping_address(const struct smbrdma_address *server, uint32_t timeout, struct error *error)
 {
 	uint64_t start = monotonic_nsec();
-	int fd = dial(server, timeout, error), err;
+	int fd = socket_connect_rdma(server, timeout, error), err;
 	uint64_t elapsed = monotonic_nsec() - start;
 	struct json_object *result;
 	struct smbrdma_info info;

@@ -9,7 +9,8 @@
 #include "daemon/dispatch.h"
 #include "daemon/log.h"
 #include "daemon/sections.h"
-#include "daemon/sockets.h"
+#include "daemon/transparent.h"
+#include "lib/socket.h"
 #include "lib/util.h"
 
 static void record_end(struct connection *connection, const struct gateway_end *end)
@@ -92,10 +93,9 @@ static struct smbrdma_address choose_forward(const struct listener_config *liste
 static void link_to_tcp(struct connection *connection, int rdma_fd, struct smbrdma_address relay)
 {
 	struct smbrdma_info info;
-	socklen_t size = sizeof(info);
 
 	setsockopt(rdma_fd, SOL_SMBRDMA, SMBRDMA_SO_RELAY, &relay, sizeof(relay));
-	if (!getsockopt(rdma_fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, &info, &size))
+	if (!socket_get_info(rdma_fd, &info))
 		connection->id = info.id;
 }
 
@@ -123,7 +123,7 @@ static int connect_for_connector(struct connection *connection, int client_fd, s
 
 	socket_tune_tcp(client_fd);
 	connection->server = connection->section->connector->server;
-	fd = socket_connect_rdma(&connection->server, error);
+	fd = socket_connect_rdma(&connection->server, SOCKET_NO_WAIT, error);
 	if (fd >= 0)
 		link_to_tcp(connection, fd, connection->client);
 	return fd;

@@ -10,7 +10,7 @@
 #include "daemon/http.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
-#include "daemon/sockets.h"
+#include "lib/socket.h"
 #include "metrics/gateway.h"
 
 #define MAX_SCRAPERS 64U

@@ -8,8 +8,8 @@
 #include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
-#include "daemon/sockets.h"
 #include "lib/netlink.h"
+#include "lib/socket.h"
 
 struct listen_socket {
 	LIST_ENTRY(listen_socket) link;

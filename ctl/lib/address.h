@@ -12,6 +12,8 @@
 
 #define SMB_TCP_PORT 445
 #define ADDRESS_TEXT_SIZE 80
+/* How many of a name's addresses a command tries */
+#define MAX_RESOLVED_ADDRESSES 8
 
 /* These evaluate to text that lasts until the end of the enclosing block. */
 #define address_text(address) address_format(address, (char[ADDRESS_TEXT_SIZE]){})

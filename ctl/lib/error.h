@@ -3,6 +3,8 @@
 #ifndef CTL_LIB_ERROR_H
 #define CTL_LIB_ERROR_H
 
+#define MODULE_NOT_LOADED "the smbrdma module is not loaded; run 'modprobe smbrdma' as root"
+
 struct error {
 	char text[1024]; /* one line, without control characters */
 };

@@ -83,9 +83,7 @@ static int find_family(struct netlink *nl)
 		return family;
 	family = genl_ctrl_resolve(nl->sock, SMBRDMA_FAMILY_NAME);
 	if (family == -NLE_OBJ_NOTFOUND)
-		return error_set(
-			&nl->error, ENOPROTOOPT,
-			"the smbrdma module is not loaded; run 'modprobe smbrdma' as root");
+		return error_set(&nl->error, ENOPROTOOPT, MODULE_NOT_LOADED);
 	return family < 0 ? socket_failed(nl, family) : family;
 }
 

@@ -1,37 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Opens every SMB Direct and TCP socket, so that each error has one wording and names its cure. */
 #include <errno.h>
-#include <stdio.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "names.h"
 #include "socket.h"
-#include "units.h"
 
-int socket_open_rdma(int family, struct error *error)
+#define BACKLOG 1024
+
+int socket_open(int family, int protocol, int flags, struct error *error)
 {
-	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, IPPROTO_SMBRDMA);
+	int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | flags, protocol);
 
 	if (fd >= 0)
 		return fd;
 	/* Kernels before 5.6 know no protocol number above 255, and say EINVAL. */
-	if (errno == EPROTONOSUPPORT || errno == EINVAL)
+	if (protocol == IPPROTO_SMBRDMA && (errno == EPROTONOSUPPORT || errno == EINVAL))
+		return error_set(error, EPROTONOSUPPORT, MODULE_NOT_LOADED);
+	if (protocol == IPPROTO_SMBRDMA && (errno == EPERM || errno == EACCES))
 		return error_set(
-			error, EPROTONOSUPPORT,
-			"the smbrdma module is not loaded; run 'modprobe smbrdma' as root");
-	if (errno == EPERM || errno == EACCES)
-		return error_set(
-			error, EPERM,
-			"not permitted: run this as root, or as a member of the group in the setting allowed-group");
+			error, EACCES,
+			"not permitted: SMB Direct sockets need CAP_NET_ADMIN; run this as root, or as a member of the group in the setting allowed-group");
 	return error_set(error, errno, "cannot create a socket: %s", strerror(errno));
+}
+
+int socket_set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+int socket_bind(int fd, const struct smbrdma_address *address)
+{
+	struct sockaddr_storage storage;
+	socklen_t size = address_to_sockaddr(address, &storage);
+
+	return bind(fd, (struct sockaddr *)&storage, size);
+}
+
+int socket_connect(int fd, const struct smbrdma_address *address)
+{
+	struct sockaddr_storage storage;
+	socklen_t size = address_to_sockaddr(address, &storage);
+
+	return connect(fd, (struct sockaddr *)&storage, size) && errno != EINPROGRESS ? -1 : 0;
+}
+
+int socket_fail(int fd, const char *action, const struct smbrdma_address *address,
+		struct error *error)
+{
+	const char *cure = "";
+	int err = errno;
+
+	if (err == EACCES)
+		cure = "; ports below 1024 need CAP_NET_BIND_SERVICE";
+	else if (err == EADDRINUSE)
+		cure = "; another section or program has it";
+	close(fd);
+	return error_set(error, err, "cannot %s %s: %s%s", action, address_text(address),
+			 strerror(err), cure);
+}
+
+int socket_get_info(int fd, struct smbrdma_info *info)
+{
+	socklen_t size = sizeof(*info);
+
+	*info = (struct smbrdma_info){};
+	return getsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, info, &size);
 }
 
 int socket_read_info(int fd, struct smbrdma_info *info, struct error *error)
 {
-	socklen_t size = sizeof(*info);
-
-	memset(info, 0, sizeof(*info));
-	if (getsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, info, &size))
+	if (socket_get_info(fd, info))
 		return error_set(error, errno, "cannot read the connection's state: %s",
 				 strerror(errno));
 	return 0;
@@ -41,26 +83,70 @@ int socket_explain(int fd, int code, struct error *error)
 {
 	struct smbrdma_info info;
 
-	if (!socket_read_info(fd, &info, error) && info.reason)
+	if (!socket_get_info(fd, &info) && info.reason)
 		return error_set(error, code, "%s (%s)", reason_meaning(info.reason),
 				 reason_name(info.reason));
 	return error_set(error, code, "%s",
 			 code == EAGAIN ? "the peer does not answer" : strerror(code));
 }
 
-int dial(const struct smbrdma_address *server, uint32_t timeout_msec, struct error *error)
+int socket_set_allow(int fd, const struct smbrdma_network *allow, size_t count, struct error *error)
 {
-	int fd = socket_open_rdma(server->family, error), standard = !server->port, err;
-	struct sockaddr_storage to;
-	socklen_t size = address_to_sockaddr(server, &to);
+	if (setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_ALLOW, allow, count * sizeof(*allow)))
+		return error_set(error, errno, "cannot set \"allow\": %s", strerror(errno));
+	return 0;
+}
+
+static int apply_binding(int fd, const struct binding *binding)
+{
+	const struct smbrdma_address *address = &binding->address;
+
+	if (socket_set_option(fd, SOL_SMBRDMA, SMBRDMA_SO_FREEBIND, 1))
+		return -1;
+	if (address->family == AF_INET6 && socket_set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1))
+		return -1;
+	if (!address->port && socket_set_option(fd, SOL_SMBRDMA, SMBRDMA_SO_STANDARD_PORT, 1))
+		return -1;
+	if (binding->ifindex &&
+	    socket_set_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX, binding->ifindex))
+		return -1;
+	if (*binding->device && setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_DEVICE, binding->device,
+					   strlen(binding->device)))
+		return -1;
+	return socket_bind(fd, address);
+}
+
+int socket_listen_rdma(const struct binding *binding, const struct smbrdma_network *allow,
+		       size_t allow_count, struct error *error)
+{
+	int fd = socket_open(binding->address.family, IPPROTO_SMBRDMA, SOCK_NONBLOCK, error);
 
 	if (fd < 0)
 		return fd;
-	if (!setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_STANDARD_PORT, &standard, sizeof(standard)) &&
-	    !setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SETTING_CONNECT_TIMEOUT, &timeout_msec,
-			sizeof(timeout_msec)) &&
-	    !connect(fd, (struct sockaddr *)&to, size))
+	if (socket_set_allow(fd, allow, allow_count, error)) {
+		close(fd);
+		return -EINVAL;
+	}
+	if (apply_binding(fd, binding) || listen(fd, BACKLOG))
+		return socket_fail(fd, "listen on", &binding->address, error);
+	return fd;
+}
+
+int socket_connect_rdma(const struct smbrdma_address *server, uint32_t timeout_msec,
+			struct error *error)
+{
+	int flags = timeout_msec == SOCKET_NO_WAIT ? SOCK_NONBLOCK : 0;
+	int fd = socket_open(server->family, IPPROTO_SMBRDMA, flags, error), err;
+
+	if (fd < 0)
 		return fd;
+	err = socket_set_option(fd, SOL_SMBRDMA, SMBRDMA_SO_STANDARD_PORT, !server->port);
+	if (!err && timeout_msec != SOCKET_NO_WAIT)
+		err = socket_set_option(fd, SOL_SMBRDMA, SMBRDMA_SETTING_CONNECT_TIMEOUT,
+					timeout_msec);
+	if (!err && !socket_connect(fd, server))
+		return fd;
+
 	if (errno == ENETUNREACH)
 		err = error_set(error, errno, "%s", reason_meaning(SMBRDMA_REASON_NO_ROUTE));
 	else
@@ -69,17 +155,55 @@ int dial(const struct smbrdma_address *server, uint32_t timeout_msec, struct err
 	return error_set(error, -err, "%s: %s", address_text(server), error->text);
 }
 
-int seconds_parse(const char *text, uint64_t least_msec, uint64_t most_msec, uint64_t *msec,
-		  struct error *error)
+void socket_tune_tcp(int fd)
 {
-	bool bare = *text && !text[strspn(text, "0123456789.")];
-	char with_unit[64];
+	socket_set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+	socket_set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
 
-	snprintf(with_unit, sizeof(with_unit), "%.60s%s", text, bare ? "s" : "");
-	if (msec_parse(with_unit, msec, error))
-		return -EINVAL;
-	if (*msec < least_msec || *msec > most_msec)
-		return error_set(error, EINVAL, "'%s' is outside the range %s to %s", with_unit,
-				 exact_msec_text(least_msec), exact_msec_text(most_msec));
-	return 0;
+int socket_listen_tcp(const struct smbrdma_address *address, struct error *error)
+{
+	int fd = socket_open(address->family, IPPROTO_TCP, SOCK_NONBLOCK, error);
+
+	if (fd < 0)
+		return fd;
+	socket_set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	if (socket_bind(fd, address) || listen(fd, BACKLOG))
+		return socket_fail(fd, "listen on TCP", address, error);
+	return fd;
+}
+
+int socket_connect_tcp(const struct smbrdma_address *server, struct error *error)
+{
+	int fd = socket_open(server->family, IPPROTO_TCP, SOCK_NONBLOCK, error);
+
+	if (fd < 0)
+		return fd;
+	socket_tune_tcp(fd);
+	return socket_connect(fd, server) ? socket_fail(fd, "connect to", server, error) : fd;
+}
+
+struct smbrdma_address socket_local_address(int fd)
+{
+	struct smbrdma_address address = {};
+	struct sockaddr_storage storage;
+	socklen_t size = sizeof(storage);
+
+	if (!getsockname(fd, (struct sockaddr *)&storage, &size))
+		address_from_sockaddr(&address, (struct sockaddr *)&storage);
+	return address;
+}
+
+bool socket_host_is_local(const struct smbrdma_address *address)
+{
+	int fd = socket(address->family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct smbrdma_address host = *address;
+	bool local;
+
+	if (fd < 0)
+		return true;
+	host.port = 0;
+	local = !socket_bind(fd, &host) || errno != EADDRNOTAVAIL;
+	close(fd);
+	return local;
 }

@@ -85,6 +85,21 @@ int msec_parse(const char *text, uint64_t *msec, struct error *error)
 	return parse(text, time_units, "a time such as 500ms, 5s or 2min", msec, error);
 }
 
+int seconds_parse(const char *text, uint64_t least_msec, uint64_t most_msec, uint64_t *msec,
+		  struct error *error)
+{
+	bool bare = *text && !text[strspn(text, "0123456789.")];
+	char with_unit[64];
+
+	snprintf(with_unit, sizeof(with_unit), "%.60s%s", text, bare ? "s" : "");
+	if (msec_parse(with_unit, msec, error))
+		return -EINVAL;
+	if (*msec < least_msec || *msec > most_msec)
+		return error_set(error, EINVAL, "'%s' is outside the range %s to %s", with_unit,
+				 exact_msec_text(least_msec), exact_msec_text(most_msec));
+	return 0;
+}
+
 /* Three significant digits, without trailing zeros. */
 static char *format_rounded(double value, const char *suffix, char *text)
 {

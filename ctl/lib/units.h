@@ -22,6 +22,9 @@
 int count_parse(const char *text, uint64_t *count, struct error *error);
 int bytes_parse(const char *text, uint64_t *bytes, struct error *error);
 int msec_parse(const char *text, uint64_t *msec, struct error *error);
+/* For --timeout and --time, where people expect a bare number to be seconds. Checks the range. */
+int seconds_parse(const char *text, uint64_t least_msec, uint64_t most_msec, uint64_t *msec,
+		  struct error *error);
 
 /* Rounded: "1.5MiB", "12.3us", "2h05m". */
 char *bytes_format(uint64_t bytes, char *text);

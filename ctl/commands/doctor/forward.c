@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/sockets.h"
 #include "doctor.h"
 #include "gateway/smb2/smb2.h"
+#include "lib/socket.h"
 
 #define ANSWER_SECONDS 10
 
@@ -44,9 +44,10 @@ static int exchange(int fd, const struct smbrdma_address *target, uint8_t *answe
 
 static void probe(struct doctor *doctor, const char *name, const struct smbrdma_address *target)
 {
-	int fd = socket(target->family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct error ignored;
+	int fd = socket_open(target->family, IPPROTO_TCP, 0, &ignored);
 	uint8_t answer[8] = {};
-	int err = fd < 0 ? errno : exchange(fd, target, answer, sizeof(answer));
+	int err = fd < 0 ? -fd : exchange(fd, target, answer, sizeof(answer));
 
 	if (fd >= 0)
 		close(fd);

@@ -181,10 +181,10 @@ static int measure(const struct perf_plan *plan, struct runner *runners)
 /* Narrows @servers to the one that answered. */
 static int connect_any(const struct smbrdma_address **servers, int *count, struct error *error)
 {
-	int fd = dial(*servers, CONNECT_TIMEOUT_MSEC, error);
+	int fd = socket_connect_rdma(*servers, CONNECT_TIMEOUT_MSEC, error);
 
 	while (fd < 0 && --*count > 0)
-		fd = dial(++*servers, CONNECT_TIMEOUT_MSEC, error);
+		fd = socket_connect_rdma(++*servers, CONNECT_TIMEOUT_MSEC, error);
 	*count = 1;
 	return fd;
 }

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "commands/command.h"
-#include "lib/socket.h"
 #include "lib/spelling.h"
 #include "lib/units.h"
 #include "lib/util.h"

@@ -175,21 +175,32 @@ static int accept_forever(int listener)
 	return fail("cannot accept connections: %s", strerror(err));
 }
 
-static int start_listening(int fd, const struct smbrdma_address *local,
-			   const struct smbrdma_network *allowed)
+/* Unlike the daemon's, this socket blocks, is dual-stack, and needs its address to exist now. */
+static int open_listener(struct smbrdma_address *local, const struct smbrdma_network *allowed,
+			 struct error *error)
 {
-	struct sockaddr_storage address;
-	socklen_t size = address_to_sockaddr(local, &address);
+	int fd = socket_open(local->family, IPPROTO_SMBRDMA, 0, error), err;
 
+	if (fd == -EAFNOSUPPORT && address_is_any(local)) {
+		local->family = AF_INET;
+		fd = socket_open(local->family, IPPROTO_SMBRDMA, 0, error);
+	}
+	if (fd < 0)
+		return fd;
 	if (local->family == AF_INET6)
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	if ((allowed && setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_ALLOW, allowed, sizeof(*allowed))) ||
-	    bind(fd, (struct sockaddr *)&address, size) || listen(fd, BACKLOG))
-		return fail("cannot listen on %s: %s", address_text(local),
-			    errno == ENODEV || errno == EADDRNOTAVAIL ?
-				    "no RDMA device has that address" :
-				    strerror(errno));
-	return EXIT_SUCCESS;
+		socket_set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+	err = allowed ? socket_set_allow(fd, allowed, 1, error) : 0;
+	if (err) {
+		close(fd);
+		return err;
+	}
+	if (!socket_bind(fd, local) && !listen(fd, BACKLOG))
+		return fd;
+	err = socket_fail(fd, "listen on", local, error);
+	if (err == -ENODEV || err == -EADDRNOTAVAIL)
+		error_set(error, -err, "cannot listen on %s: no RDMA device has that address",
+			  address_text(local));
+	return err;
 }
 
 int perf_run_server(const struct smbrdma_address *wanted, const struct smbrdma_network *allowed)
@@ -197,23 +208,16 @@ int perf_run_server(const struct smbrdma_address *wanted, const struct smbrdma_n
 	static const struct view view[] = { { "listening on", "local", .style = STYLE_ADDRESS },
 					    {} };
 	struct smbrdma_address local = *wanted;
+	struct json_object *event;
 	struct error error;
-	int status, fd = socket_open_rdma(local.family, &error);
+	int status, fd = open_listener(&local, allowed, &error);
 
-	if (fd == -EAFNOSUPPORT && address_is_any(&local)) {
-		local.family = AF_INET;
-		fd = socket_open_rdma(local.family, &error);
-	}
 	if (fd < 0)
 		return fail("%s", error.text);
-	status = start_listening(fd, &local, allowed);
-	if (!status) {
-		struct json_object *event = json_new_object();
-
-		json_set_address(event, "local", &local);
-		print_event(view, event);
-		status = accept_forever(fd);
-	}
+	event = json_new_object();
+	json_set_address(event, "local", &local);
+	print_event(view, event);
+	status = accept_forever(fd);
 	close(fd);
 	return status;
 }

@@ -11,6 +11,7 @@
 
 #include "gateway/relay/relay.h"
 #include "lib/names.h"
+#include "lib/socket.h"
 
 #define MIB (1024 * 1024)
 #define FLOW_MEMORY (16 * MIB)
@@ -45,14 +46,6 @@ static void set_state(struct relay *relay, enum relay_state state, unsigned int 
 	relay->seconds_left = seconds;
 }
 
-static int read_info(const struct relay *relay, struct smbrdma_info *info)
-{
-	socklen_t size = sizeof(*info);
-
-	*info = (struct smbrdma_info){};
-	return getsockopt(relay->rdma.fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, info, &size);
-}
-
 /* Records that @side has ended, with @err or 0. */
 static void side_ended(struct side *side, int err)
 {
@@ -66,7 +59,7 @@ static void side_ended(struct side *side, int err)
 	else if (relay->state == RELAY_CONNECTING)
 		reason = GATEWAY_REASON_SERVER_UNREACHABLE;
 
-	if (side == &relay->tcp || read_info(relay, &info) ||
+	if (side == &relay->tcp || socket_get_info(relay->rdma.fd, &info) ||
 	    info.reason == SMBRDMA_REASON_PEER_CLOSE) {
 		gateway_end_set(&relay->end, reason, "%s", err ? strerror(err) : "closed");
 		return;
@@ -94,7 +87,8 @@ static void rdma_call_failed(struct relay *relay)
 	int err = errno;
 
 	/* A failed pin has its own fault, and leaves the rest of the output undeliverable. */
-	if (!relay->end.set && !read_info(relay, &info) && info.reason != SMBRDMA_REASON_NONE)
+	if (!relay->end.set && !socket_get_info(relay->rdma.fd, &info) &&
+	    info.reason != SMBRDMA_REASON_NONE)
 		hang_up(&relay->rdma);
 	else
 		side_ended(&relay->rdma, err);
@@ -335,7 +329,7 @@ static void start_running(struct relay *relay)
 	struct translator *translator = &relay->translator;
 	struct smbrdma_info info;
 
-	if (read_info(relay, &info)) {
+	if (socket_get_info(relay->rdma.fd, &info)) {
 		side_ended(&relay->rdma, errno);
 		return;
 	}
