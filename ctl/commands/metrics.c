@@ -2,6 +2,7 @@
 #include "command.h"
 #include "daemon/control.h"
 #include "metrics/gateway.h"
+#include "metrics/module.h"
 #include "print/print.h"
 
 static void write_page(struct json_object *page)
@@ -18,7 +19,8 @@ static int metrics(const struct call *call)
 	int err;
 
 	control_status(&daemon);
-	err = exposition_write(out, call->nl, daemon);
+	err = metrics_write_module(out, call->nl);
+	metrics_write_gateway(out, daemon);
 	json_object_put(daemon);
 	if (fclose(out))
 		checked(NULL);

@@ -12,7 +12,9 @@
 #include "daemon/schedule.h"
 #include "lib/socket.h"
 #include "metrics/gateway.h"
+#include "metrics/module.h"
 
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 #define MAX_SCRAPERS 64U
 #define SCRAPER_TIMEOUT_SEC 10U
 
@@ -62,7 +64,8 @@ static enum MHD_Result on_request(void *netlink, struct MHD_Connection *connecti
 	if (!out)
 		return MHD_NO;
 	control_status(&status);
-	exposition_write(out, netlink, status);
+	metrics_write_module(out, netlink);
+	metrics_write_gateway(out, status);
 	json_object_put(status);
 	if (!fclose(out))
 		result = respond(connection, MHD_HTTP_OK, text);

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <err.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,13 +6,6 @@
 
 #include "escape.h"
 #include "json.h"
-
-void *checked(void *allocated)
-{
-	if (!allocated)
-		errx(EXIT_FAILURE, "out of memory");
-	return allocated;
-}
 
 struct json_object *json_new_object(void)
 {

@@ -11,8 +11,7 @@
 #include <stdint.h>
 
 #include "address.h"
-
-void *checked(void *allocated) __attribute__((returns_nonnull));
+#include "util.h"
 
 struct json_object *json_new_object(void);
 struct json_object *json_new_array(void);

@@ -9,6 +9,9 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define __always_unused __attribute__((unused))
 
+/* Returns @allocated, or exits with "out of memory" if it is NULL. */
+void *checked(void *allocated) __attribute__((returns_nonnull));
+
 static inline uint64_t monotonic_nsec(void)
 {
 	struct timespec now;

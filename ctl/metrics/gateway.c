@@ -1,65 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Labels are the file's sections and the gateway's fixed lists. */
-#include <json.h>
 #include <string.h>
 
 #include "gateway/smb2/names.h"
+#include "lib/json.h"
 #include "lib/util.h"
+#include "metrics/format.h"
 #include "metrics/gateway.h"
 
 struct family {
 	const char *name, *type, *help;
 	void (*write)(FILE *out, const struct family *family, const char *kind,
 		      struct json_object *section);
-	const char *pointer; /* to the value, within a section */
+	const char *path; /* to the value, within a section */
 };
-
-static struct json_object *at(struct json_object *object, const char *pointer)
-{
-	struct json_object *found = NULL;
-
-	return object && !json_pointer_get(object, pointer, &found) ? found : NULL;
-}
-
-static const char *text_at(struct json_object *object, const char *pointer)
-{
-	return json_object_get_string(at(object, pointer)) ?: "";
-}
 
 static void write_up(FILE *out, const struct family *family, const char *kind,
 		     struct json_object *section)
 {
-	metrics_sample(out, family->name, !strcmp(text_at(section, family->pointer), "listening"),
-		       "kind", kind, "section", text_at(section, "/name"), NULL);
+	metrics_sample(out, family->name,
+		       !strcmp(json_get_text(section, family->path), "listening"), "kind", kind,
+		       "section", json_get_text(section, "name"), NULL);
 }
 
 static void write_number(FILE *out, const struct family *family, const char *kind,
 			 struct json_object *section)
 {
-	metrics_sample(out, family->name, json_object_get_uint64(at(section, family->pointer)),
-		       "kind", kind, "section", text_at(section, "/name"), NULL);
+	metrics_sample(out, family->name, json_get_number(section, family->path), "kind", kind,
+		       "section", json_get_text(section, "name"), NULL);
 }
 
 static void write_ends(FILE *out, const struct family *family, const char *kind,
 		       struct json_object *section)
 {
-	struct json_object *ends = at(section, family->pointer);
+	struct json_object *ends = json_get(section, family->path);
 
 	if (!json_object_is_type(ends, json_type_object))
 		return;
 	json_object_object_foreach(ends, reason, count)
 		metrics_sample(out, family->name, json_object_get_uint64(count), "kind", kind,
-			       "section", text_at(section, "/name"), "reason", reason, NULL);
+			       "section", json_get_text(section, "name"), "reason", reason, NULL);
 }
 
 #define COUNTER_FAMILY(id, name, meaning) \
-	{ "gateway_" name "_total", "counter", meaning, write_number, "/counters/" name },
+	{ "gateway_" name "_total", "counter", meaning, write_number, "counters/" name },
 
 static const struct family families[] = {
-	{ "gateway_up", "gauge", "Whether a section accepts connections", write_up, "/state" },
-	{ "gateway_connections", "gauge", "Connections now", write_number, "/connections" },
-	{ "gateway_memory_bytes", "gauge", "Memory held in buffers", write_number, "/memory" },
-	{ "gateway_connections_ended_total", "counter", "Connections ended", write_ends, "/ends" },
+	{ "gateway_up", "gauge", "Whether a section accepts connections", write_up, "state" },
+	{ "gateway_connections", "gauge", "Connections now", write_number, "connections" },
+	{ "gateway_memory_bytes", "gauge", "Memory held in buffers", write_number, "memory" },
+	{ "gateway_connections_ended_total", "counter", "Connections ended", write_ends, "ends" },
 	GATEWAY_COUNTERS(COUNTER_FAMILY)
 };
 
@@ -71,16 +61,13 @@ static void write_sections(FILE *out, const struct family *family, const char *k
 			family->write(out, family, kind, json_object_array_get_idx(sections, i));
 }
 
-int exposition_write(FILE *out, struct netlink *nl, struct json_object *status)
+void metrics_write_gateway(FILE *out, struct json_object *status)
 {
-	int err = metrics_write_module(out, nl);
-
 	metrics_family(out, "daemon_up", "gauge", "Whether the daemon answers");
 	metrics_sample(out, "daemon_up", !!status, NULL);
 	for (size_t i = 0; status && i < ARRAY_SIZE(families); i++) {
 		metrics_family(out, families[i].name, families[i].type, families[i].help);
-		write_sections(out, &families[i], "listener", at(status, "/listeners"));
-		write_sections(out, &families[i], "connector", at(status, "/connectors"));
+		write_sections(out, &families[i], "listener", json_get(status, "listeners"));
+		write_sections(out, &families[i], "connector", json_get(status, "connectors"));
 	}
-	return err;
 }

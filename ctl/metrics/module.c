@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Labels are devices and the module's fixed lists, never connections or peers. */
-#include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
-#include "lib/escape.h"
 #include "lib/names.h"
-#include "lib/units.h"
+#include "metrics/format.h"
 #include "metrics/module.h"
 
 struct snapshot {
@@ -16,60 +13,6 @@ struct snapshot {
 	struct endpoint_record *endpoints;
 	int device_count, endpoint_count;
 };
-
-static void put_name(FILE *out, const char *name)
-{
-	fputs("smbdirect_", out);
-	for (; *name; name++)
-		fputc(*name == '-' ? '_' : *name, out);
-}
-
-static void put_label(FILE *out, const char *label, const char *value)
-{
-	char text[ESCAPED_SIZE];
-
-	fprintf(out, "%s=\"", label);
-	for (const char *at = escape(value, text, sizeof(text)); *at; at++) {
-		if (*at == '"' || *at == '\\')
-			fputc('\\', out);
-		fputc(*at, out);
-	}
-	fputc('"', out);
-}
-
-void metrics_family(FILE *out, const char *name, const char *type, const char *help)
-{
-	fputs("# HELP ", out);
-	put_name(out, name);
-	fprintf(out, " %s\n# TYPE ", help);
-	put_name(out, name);
-	fprintf(out, " %s\n", type);
-}
-
-void metrics_sample(FILE *out, const char *name, uint64_t value, ...)
-{
-	const char *label;
-	int labels = 0;
-	va_list args;
-
-	put_name(out, name);
-	va_start(args, value);
-	while ((label = va_arg(args, const char *))) {
-		fputc(labels++ ? ',' : '{', out);
-		put_label(out, label, va_arg(args, const char *));
-	}
-	va_end(args);
-	fprintf(out, "%s %" PRIu64 "\n", labels ? "}" : "", value);
-}
-
-static void put_seconds(FILE *out, const char *name, uint64_t nsec, const char *label,
-			const char *value)
-{
-	put_name(out, name);
-	fputc('{', out);
-	put_label(out, label, value);
-	fprintf(out, "} %llu.%09llu\n", nsec / NSEC_PER_SEC, nsec % NSEC_PER_SEC);
-}
 
 static void put_single(FILE *out, const char *name, const char *type, const char *help,
 		       uint64_t value)
@@ -114,8 +57,8 @@ static void write_traffic(FILE *out, const struct stats_record *stats)
 	metrics_family(out, "stall_seconds_total", "counter",
 		       "Time spent in stalls that have ended");
 	for (int cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
-		put_seconds(out, "stall_seconds_total", stats->stalls[cause].nsec, "cause",
-			    stall_name(cause));
+		metrics_sample_seconds(out, "stall_seconds_total", stats->stalls[cause].nsec,
+				       "cause", stall_name(cause));
 }
 
 static void write_limits(FILE *out, const struct settings *values)

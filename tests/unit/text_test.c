@@ -12,9 +12,10 @@
 #include "lib/address.h"
 #include "lib/escape.h"
 #include "lib/names.h"
+#include "lib/settings.h"
 #include "lib/units.h"
 #include "lib/util.h"
-#include "metrics/module.h"
+#include "metrics/format.h"
 
 #define REFUSED 0xbadbadbad
 

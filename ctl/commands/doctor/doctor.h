@@ -50,12 +50,14 @@ struct doctor {
 	enum severity worst;
 };
 
+/* findings.c */
 void finding_add(struct doctor *doctor, enum severity severity, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* These add to the latest finding: what to do, and a line to copy into a file. */
 void finding_set_cure(struct doctor *doctor, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void finding_set_line(struct doctor *doctor, const char *line);
+void findings_write_text(struct json_object *findings);
 
 /* host.c */
 void check_module(struct doctor *doctor);

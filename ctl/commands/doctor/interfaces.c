@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "interfaces.h"
-#include "lib/json.h"
+#include "lib/util.h"
 
 #define ENTRY_SIZE 512
 

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/json.h"
+#include "lib/util.h"
 #include "system.h"
 
 size_t read_start(char *text, size_t size, const char *path_format, ...)
