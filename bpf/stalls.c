@@ -113,7 +113,7 @@ static void put_stall(struct json_object *object, const struct event *stall, boo
 	put_conn(object, &conns_get(stall->conn)->info);
 	json_set_text(object, "cause", stall_name(stall->kind));
 	json_set_number(object, "nsec", stall->nsec);
-	json_object_object_add(object, "ongoing", checked(json_object_new_boolean(ongoing)));
+	json_set_flag(object, "ongoing", ongoing);
 	json_set_number(object, "pid", stall->pid);
 	json_set_text(object, "task", task_name(stall->pid, (char[TASK_NAME_SIZE]){}));
 }

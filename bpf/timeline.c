@@ -154,7 +154,7 @@ static void write_stall(const struct event *stall, bool ongoing)
 	snprintf(name, sizeof(name), "stall: %s", stall_name(stall->kind));
 	json_set_number(args, "pid", stall->pid);
 	json_set_number(args, "nsec", stall->nsec);
-	json_object_object_add(args, "ongoing", checked(json_object_new_boolean(ongoing)));
+	json_set_flag(args, "ongoing", ongoing);
 	write_slice(stall, "stall", name, args);
 }
 
@@ -269,7 +269,7 @@ static void write_trace(const struct report *report)
 		finish_track(conn);
 
 	json_set_number(notes, "monotonic-origin-nsec", origin);
-	json_object_object_add(notes, "truncated", checked(json_object_new_boolean(truncated)));
+	json_set_flag(notes, "truncated", truncated);
 	put_losses(notes, report->lost);
 	fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":%s}\n",
 		json_object_to_json_string_ext(notes, JSON_C_TO_STRING_PLAIN));

@@ -41,13 +41,8 @@ char *clock_format(__u64 time, char *text)
 struct json_object *line_begin(const char *event, __u64 time)
 {
 	struct json_object *line = json_new_object();
-	__u64 msec = unix_msec(time);
-	time_t seconds = msec / 1000;
-	char text[CLOCK_TEXT_SIZE];
-	size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &(struct tm){}));
 
-	snprintf(text + length, sizeof(text) - length, ".%03lluZ", msec % 1000);
-	json_set_text(line, "time", text);
+	json_set_time(line, "time", unix_msec(time));
 	json_set_text(line, "event", event);
 	return line;
 }

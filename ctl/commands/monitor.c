@@ -68,13 +68,9 @@ static struct json_object *new_event(const char *name)
 {
 	struct json_object *event = json_new_object();
 	struct timespec now;
-	char text[48];
-	size_t length;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&now.tv_sec, &(struct tm){}));
-	snprintf(text + length, sizeof(text) - length, ".%03ldZ", now.tv_nsec / 1000000);
-	json_set_text(event, "time", text);
+	json_set_time(event, "time", now.tv_sec * 1000ULL + now.tv_nsec / 1000000);
 	json_set_text(event, "event", name);
 	return event;
 }

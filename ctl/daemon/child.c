@@ -117,6 +117,14 @@ int child_start(struct child *child, const struct child_spec *spec, struct error
 	return 0;
 }
 
+void child_wait_for_daemon(int daemon_fd)
+{
+	char byte;
+
+	while (read(daemon_fd, &byte, 1) < 0 && errno == EINTR)
+		;
+}
+
 int child_stop(struct child *child)
 {
 	int status = 0;

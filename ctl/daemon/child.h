@@ -32,4 +32,7 @@ int child_start(struct child *child, const struct child_spec *spec, struct error
 /* Kills it, and returns its wait status. */
 int child_stop(struct child *child);
 
+/* In a child that takes no commands: sleeps until the daemon has closed its socket or died. */
+void child_wait_for_daemon(int daemon_fd);
+
 #endif

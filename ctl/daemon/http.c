@@ -76,7 +76,6 @@ static enum MHD_Result on_request(void *netlink, struct MHD_Connection *connecti
 static int run(int daemon_fd, int listener_fd, void *context)
 {
 	struct netlink *netlink = netlink_open();
-	char byte;
 
 	(void)context;
 	if (!netlink ||
@@ -85,8 +84,7 @@ static int run(int daemon_fd, int listener_fd, void *context)
 			      MAX_SCRAPERS, MHD_OPTION_CONNECTION_TIMEOUT, SCRAPER_TIMEOUT_SEC,
 			      MHD_OPTION_END))
 		return EXIT_FAILURE;
-	while (read(daemon_fd, &byte, 1) < 0 && errno == EINTR)
-		;
+	child_wait_for_daemon(daemon_fd);
 	return EXIT_SUCCESS;
 }
 

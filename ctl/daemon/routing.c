@@ -130,12 +130,10 @@ static void remove_all(struct routing *routing)
 static int run_sweeper(int daemon_fd, int lock_fd, void *context)
 {
 	struct routing *routing = context;
-	char byte;
 
 	(void)lock_fd;
 	setsid();
-	while (read(daemon_fd, &byte, 1) < 0 && errno == EINTR)
-		;
+	child_wait_for_daemon(daemon_fd);
 	routing->socket = connect_to_kernel();
 	if (!routing->socket)
 		return EXIT_FAILURE;

@@ -78,6 +78,16 @@ void json_set_interface(struct json_object *object, const char *key, unsigned in
 	json_set_text(object, key, name);
 }
 
+void json_set_time(struct json_object *object, const char *key, uint64_t unix_msec)
+{
+	time_t seconds = unix_msec / 1000;
+	char text[48];
+	size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &(struct tm){}));
+
+	snprintf(text + length, sizeof(text) - length, ".%03uZ", (unsigned int)(unix_msec % 1000));
+	json_set_text(object, key, text);
+}
+
 void json_set_address(struct json_object *object, const char *key,
 		      const struct smbrdma_address *address)
 {

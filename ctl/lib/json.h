@@ -27,6 +27,8 @@ void json_set_number(struct json_object *object, const char *key, uint64_t numbe
 void json_set_number_if(struct json_object *object, const char *key, uint64_t number, bool applies);
 void json_set_flag(struct json_object *object, const char *key, bool flag);
 void json_set_interface(struct json_object *object, const char *key, unsigned int ifindex);
+/* As UTC in ISO 8601, with milliseconds. */
+void json_set_time(struct json_object *object, const char *key, uint64_t unix_msec);
 /* As { "address": ..., "port": ... }. */
 void json_set_address(struct json_object *object, const char *key,
 		      const struct smbrdma_address *address);
