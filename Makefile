@@ -30,7 +30,7 @@ include mk/arch.mk mk/rules.mk
 include $(filter-out mk/arch.mk mk/rules.mk,$(sort $(wildcard mk/*.mk)))
 include tests/unit/Makefile tests/selftests/Makefile
 
-.PHONY: all install uninstall lint guest-targets clean help
+.PHONY: all install uninstall lint guest-targets clean
 all: $(BUILD_TARGETS)
 install: $(INSTALL_TARGETS)
 uninstall: $(UNINSTALL_TARGETS)
@@ -39,20 +39,5 @@ guest-targets: $(GUEST_TARGETS)
 
 clean:
 	rm -rf $(BUILD)
-
-help:
-	@echo 'make [KDIR=dir]     build the module and the tools'
-	@echo 'make install        install them (DESTDIR, PREFIX, KDIR); also: uninstall'
-	@echo 'make deb            build Debian packages in $(BUILD)/deb/; test-package tries them'
-	@echo 'make demo           mount a Samba share over SMB Direct, in a guest (KERNEL)'
-	@echo 'make test           one pass over each part, or the programs named (TESTS, KERNEL, DRIVER, ARCH)'
-	@echo 'make test-all       every test program, on every kernel and driver that it lists'
-	@echo 'make test-debug     run selftests under KASAN, UBSAN, lockdep and kmemleak'
-	@echo 'make soak           mix faults under verified I/O (DURATION, SEED, DRIVER)'
-	@echo 'make vm             a shell in a guest (CMD, KERNEL, DRIVER, GUESTS, TIMEOUT)'
-	@echo 'make bench          measure speed and memory (ROWS, KERNEL)'
-	@echo 'make lint           run the checkers (FILES); also: format'
-	@echo 'make packages       install the Debian packages that building needs'
-	@echo 'make clean          remove $(BUILD)/; clean-cache removes $(CACHE)'
 
 -include $(call find,$(BUILD)/obj,*.d)
