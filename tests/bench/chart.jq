@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The rates in build/bench.json that are compared with Linux's own transport, as
-# an SVG chart of ratios.
+# an SVG chart of ratios. docs/performance.svg is a copy, for users, so the
+# targets are left to table.jq.
 
 def left: 330;
 def unit: 130;
@@ -11,11 +12,8 @@ def x: left + . * unit | round;
 def bar($y):
 	"<text x='\(left - 8)' y='\($y + 12)' text-anchor='end'>\(
 		if .row == "gateway" then "Samba" else "ksmbd" end): \(.work)</text>",
-	"<rect x='\(left)' y='\($y)' width='\((.ratio | x) - left)' height='16' fill='\(
-		if .met then "#2a6fb0" else "#c8722a" end)'/>",
-	"<path d='M\(.target[2:] | tonumber | x) \($y - 2)v20' stroke='#000' stroke-width='2'/>",
-	"<text x='\(([.ratio, (.target[2:] | tonumber), 1] | max | x) + 6)' y='\($y + 12)'>\(
-		.ratio * 100 | round / 100)\(if .met then "" else ", missed" end)</text>";
+	"<rect x='\(left)' y='\($y)' width='\((.ratio | x) - left)' height='16' fill='#2a6fb0'/>",
+	"<text x='\(([.ratio, 1] | max | x) + 6)' y='\($y + 12)'>\(.ratio * 100 | round / 100)</text>";
 
 [.rows[] | select(.subject.name == ("both-ours", "gateway"))] as $rows
 | (40 + ($rows | length) * pitch) as $bottom
@@ -27,5 +25,5 @@ def bar($y):
 	"<path d='M\(1 | x) 32V\($bottom)' stroke='#888' stroke-dasharray='3'/>",
 	($rows | to_entries[] | .key as $index | .value | bar(40 + $index * pitch)),
 	"<text x='\(1 | x)' y='\($bottom + 18)' text-anchor='middle'>",
-	"dashed: as fast as Linux; black: the target</text>",
+	"dashed: as fast as Linux</text>",
 	"</svg>"
