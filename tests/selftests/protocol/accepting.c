@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Negotiation with the module as acceptor. */
+/*
+ * Negotiation with the module as acceptor: [MS-SMBD] 3.1.7.2 (a connection arrives), 3.1.5.6
+ * (checking the request) and 3.1.5.3 (the response).
+ */
 #include "peer.h"
 #include "suite.h"
 
@@ -125,7 +128,10 @@ TEST_F(accepting, versions_that_miss_1_0)
 		struct request request = request_for_versions(ranges[i][0], ranges[i][1]);
 		struct link *link;
 
-		/* The version is judged before anything that would drop in silence. */
+		/*
+		 * A bad version gets its response even if CreditsRequested is 0, which alone
+		 * would end the connection without one.
+		 */
 		request.credits_requested = i;
 		link = send_request(server, request, sizeof(request));
 		ASSERT_EQ(sizeof(refusal), link_receive(link, packet, patience_msec()));
@@ -256,7 +262,7 @@ TEST_F(accepting, silent_handshakes_expire_and_free_their_slots)
 
 	host_set(SMBRDMA_SETTING_MAX_HANDSHAKES, self->before.stats.handshakes + 2);
 	for (uint64_t expired = 2; expired <= 6; expired += 2) {
-		/* These stay open, and the deadline may even beat their set-up. */
+		/* Leave both open and silent. The deadline may pass before they connect. */
 		link_connect(server.address, NULL);
 		link_connect(server.address, NULL);
 		WAIT_UNTIL(ENDED(NEGOTIATE_TIMEOUT) == expired);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * On RoCE, a connection request carries its sender's IP address as a mere claim.
- * librdmacm always tells the truth there, so these cases write their own.
+ * The module's check of a peer's address as a connection arrives ([MS-SMBD] 3.1.7.2, which
+ * requires none). On RoCE, the sender of a CM request writes its own IP address into it.
+ * librdmacm always writes the true one, so these cases build the request themselves.
  */
 #include <endian.h>
 
@@ -14,7 +15,7 @@
 #define CM_CLASS 7
 #define CM_REQUEST 0x10
 #define IP_SERVICE_BASE (RDMA_PS_TCP << 16)
-/* Of the same subnet, so that the RDMA core has no objection of its own */
+/* The bit to flip for a false address in the same subnet, which the RDMA core would accept */
 #define NEIGHBOUR htobe32(1 << 4)
 
 /* The fields that matter in InfiniBand's REQ, and the IP addresses that follow it */
@@ -126,7 +127,7 @@ TEST_F(claims, allowed_address_cannot_be_borrowed)
 	memcpy(only_other.addr, &other, sizeof(other));
 	MUST(setsockopt(listener, SOL_SMBRDMA, SMBRDMA_SO_ALLOW, &only_other, sizeof(only_other)));
 	if (on_iwarp()) {
-		/* There the address is the TCP connection's, and nothing is claimed. */
+		/* On iWARP the address is the TCP connection's, so there is none to forge. */
 		EXPECT_EQ(NULL, link_connect(address, NULL));
 	} else {
 		request_as(other, address);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Negotiation with the module as connector. */
+/*
+ * Negotiation with the module as connector: [MS-SMBD] 3.1.4.1 (connecting), 3.1.5.2 (the
+ * request) and 3.1.5.7 (checking the response).
+ */
 #include "peer.h"
 #include "suite.h"
 

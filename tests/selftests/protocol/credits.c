@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Credits on the wire. That nothing is sent without a credit, and that the last
- * one carries a grant, is checked for every message that the peer receives.
+ * Credits on the wire: [MS-SMBD] 3.1.5.1 (spending them), 3.1.5.8 (receiving a grant) and
+ * 3.1.5.9 (granting). For every message that it receives, the scripted peer also checks that
+ * the module had a credit for it, and that a last credit carries a grant.
  */
 #include "peer.h"
 #include "suite.h"
@@ -78,7 +79,7 @@ TEST_F(credits, grants_keep_to_the_peers_target_and_own_maximum)
 		peer_send_message(peer, 100000, 1);
 		peer_expect_message(peer, 100000, 1);
 		peer_settle(peer);
-		/* One more may ride on a last credit. */
+		/* Spending its last credit, the module may grant one above the limit. */
 		EXPECT_LE(peer->credits, 8 + 1);
 		peer_close(peer);
 	}
@@ -88,7 +89,7 @@ TEST_F(credits, target_can_rise)
 {
 	struct peer *peer = peer_open(variant->role, CREDIT_OFFER(4), NULL);
 
-	/* Nobody reads, so the peer surely runs short. */
+	/* Nobody reads the module's socket, so the peer is sure to run short of credits. */
 	peer->offered.credits = 255;
 	peer_send_message(peer, 5 * 1000, 1);
 	WAIT_UNTIL(sock_info(peer->fd).receive_window > 4);
@@ -100,7 +101,7 @@ TEST_F(credits, every_grant_has_a_receive_behind_it)
 	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
 	uint32_t sent = 0;
 
-	/* Nobody reads, so grants must stop, yet each one made can be used. */
+	/* Nobody reads the module's socket, so grants must stop; each one made must be usable. */
 	while (peer->credits) {
 		for (; peer->credits; sent++)
 			peer_send_message(peer, 1000, sent);

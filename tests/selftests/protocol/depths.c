@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* IRD and ORD: from the connection manager, and from legacy iWARP private data. */
+/*
+ * IRD and ORD, the limits on outstanding RDMA reads: from the connection manager, and from the
+ * legacy iWARP private data of [MS-SMBD] 6.1 and 6.2 (Appendix A).
+ */
 #include <endian.h>
 
 #include "peer.h"

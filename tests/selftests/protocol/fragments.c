@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Legal data transfer messages, however odd. */
+/*
+ * Legal Data Transfer messages, however odd: [MS-SMBD] 2.2.3 (the layout), 3.1.5.4
+ * (fragmenting) and 3.1.5.8 (reassembly).
+ */
 #include <sys/param.h>
 
 #include "peer.h"
@@ -62,7 +65,7 @@ TEST_F(fragments, lengths_vary_down_to_zero)
 
 TEST_F(fragments, single_bytes_padded_to_the_receive_size)
 {
-	/* The roles share this path, and the full length takes a while. */
+	/* Both roles run the same code, so only one takes the slow full length. */
 	uint32_t length = variant->role == SMBRDMA_ROLE_ACCEPTOR ? 65536 : 1500;
 	/* The echo must fit the receives that the peer really has. */
 	struct offered offered = { 255, 1024, 8192, LEAST_FRAGMENTED };
@@ -154,7 +157,7 @@ TEST_F(fragments, frame_is_readable_as_it_arrives)
 	peer_send_fragment(peer, frame + 4, 100, 8 * MIB - 100);
 	read_all(peer->fd, seen, sizeof(seen));
 	expect_bytes(seen, frame, sizeof(seen));
-	/* An announcement alone costs no memory. */
+	/* A large RemainingDataLength must not by itself make the module allocate. */
 	EXPECT_LT(sock_info(peer->fd).memory, MIB);
 
 	link_close(peer->link);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A bad message closes its own connection, for a named reason, and no other. */
+/*
+ * A bad Data Transfer message closes its own connection, for a named reason, and no other: the
+ * checks of [MS-SMBD] 3.1.5.8, and the further ones that the module makes.
+ */
 #include <sys/param.h>
 
 #include "peer.h"
@@ -22,7 +25,10 @@ struct violation {
 		expect_violations(variant->role, announced, list, ARRAY_SIZE(list)); \
 	} while (0)
 
-/* Each follows a good frame, and a fragment that leaves @announced bytes missing, if any. */
+/*
+ * Sends each violation on a connection of its own, after a good frame. With @announced, a
+ * fragment that leaves that many bytes to come goes in between.
+ */
 static void expect_violations(enum smbrdma_role role, uint32_t announced,
 			      const struct violation *list, size_t count)
 {
@@ -42,7 +48,7 @@ static void expect_violations(enum smbrdma_role role, uint32_t announced,
 		peer_send_raw(peer, header, NULL, bad->size);
 		peer_expect_drop(peer, bad->reason);
 
-		/* What came before it can be read, and nothing of it. */
+		/* What preceded the bad message can be read, but none of its own bytes. */
 		expect_frame(fd, 10, 1);
 		if (announced)
 			read_all(fd, seen, SMBRDMA_PREFIX_SIZE + 1);
@@ -133,7 +139,7 @@ TEST_F(malformed, sending_without_credits)
 	unsigned int reason;
 	int sent = 0;
 
-	/* Nobody reads, so either the module objects or its receives run out. */
+	/* Nobody reads, so the module must detect the overrun or run out of receives. */
 	for (; !link_flush(peer->link) && !sock_info(peer->fd).reason; sent++) {
 		ASSERT_LT(sent, 2000);
 		peer_send_raw(peer, header, NULL, 1024);

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Direct placement, with plain verbs at the other end of each descriptor. */
+/*
+ * Direct placement, with plain verbs at the other end of each descriptor: [MS-SMBD] 3.1.4.3 and
+ * 3.1.4.4 (registration), 3.1.4.5 and 3.1.4.6 (RDMA write and read), and 3.1.5.8 (reporting an
+ * invalidated token).
+ */
 #include "peer.h"
 #include "suite.h"
 
@@ -34,7 +38,7 @@ TEST_F(remote_memory, peer_uses_our_descriptors)
 	uint8_t *data = new_pattern(PLACED_SIZE, 1), *back = map_memory(PLACED_SIZE);
 
 	ASSERT_EQ(IBV_WC_SUCCESS, reach(peer, IBV_WR_RDMA_WRITE, data, region));
-	/* A plain Send leaves the key valid. */
+	/* A plain Send leaves the rkey valid. */
 	peer_expect_exchange(peer);
 	expect_placed(buffer, 4001, data, PLACED_SIZE);
 	ASSERT_EQ(IBV_WC_SUCCESS, reach(peer, IBV_WR_RDMA_READ, back, region));

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Timers. A busy host can only delay things, so the cases bound times from
- * below, and leave the rest to the usual patience.
+ * The negotiation timer ([MS-SMBD] 3.1.6.1), the idle timer and its keepalives (3.1.6.2,
+ * 3.1.5.5), and the module's own credit-timeout. A busy host can only delay things, so the
+ * cases check lower bounds on times, and use patience_msec() as the upper bound.
  */
 #include "peer.h"
 #include "suite.h"
@@ -92,10 +93,10 @@ TEST_F(timers, idle_connection_is_probed_again_and_again)
 
 	await_probe(peer);
 	EXPECT_AFTER(start, SHORT_MSEC);
-	/* One probe is enough, however long the answer takes. */
+	/* No second probe is sent while the first awaits its answer. */
 	EXPECT_FALSE(peer_receive(peer, &header, SHORT_MSEC + 100));
 
-	/* [MS-SMBD] has the answer repeat the flag. */
+	/* Answer with RESPONSE_REQUESTED set, as [MS-SMBD] 3.1.5.8 has a peer do. */
 	start = now_msec();
 	peer_send_empty(peer, 1, RESPONSE_REQUESTED);
 	EXPECT_EQ(0, peer_next(peer).flags);
@@ -186,7 +187,7 @@ TEST_F(timers, each_grant_restarts_the_credit_timer)
 	int64_t start = now_msec(), granted = start;
 	struct header header;
 
-	/* The backlog outlasts the time-out, and swallows each credit at once. */
+	/* Data stays queued for longer than the time-out, and uses each new credit at once. */
 	send_frame(peer->fd, LEAST_FRAGMENTED, 1);
 	while (peer->granted)
 		peer_next(peer);
