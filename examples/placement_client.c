@@ -33,7 +33,7 @@ int main(int argc, char **argv)
 	if (!receive_message(fd, reply, sizeof(reply)))
 		errx(1, "the server closed the connection");
 
-	/* Until this returns, the server could still change the text. */
+	/* Until the deregistration returns, the server could still change the text. */
 	registration.handle = range.handle;
 	check(ioctl(fd, SMBRDMA_IOC_DEREGISTER, &registration), "deregister");
 	puts(argv[3]);

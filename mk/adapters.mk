@@ -21,7 +21,7 @@ endif
 adapters-6.1 adapters-latest:
 	$(error The adapters fit only Linux 6.12)
 
-# With the flags of the reference build, which benchmarks compare it to.
+# Compiled with the same flags as Linux's own cifs and ksmbd, so that benchmarks are fair.
 adapters-6.12 adapters-debug: adapters-%: module-% $(ADAPTER_CACHED_SOURCE)
 	$(Q)kmod/adapters/build.sh $(CACHED)/kernel-$*/headers $(ADAPTER_SOURCE) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS='-g0 -Werror' $(KBUILD_FLAGS)

@@ -3,13 +3,13 @@
 # "make deb", and "make test-package", which tries the result on a whole system.
 
 DEB_DIR := $(BUILD)/deb
-# debhelper and dh-dkms provide the virtual ones.
+# debhelper and dh-dkms provide the virtual dh-* packages that debian/control names.
 DEB_BUILD_PACKAGES = build-essential debhelper dh-dkms $(filter-out dh-%, \
 	$(shell sed -n '/^Build-Depends:/,/^[A-Z]/s/^ \([^ ]*\),$$/\1/p' debian/control))
 
 .PHONY: deb deb-packages test-package $(CACHED)/system
 
-# Installing these on every machine that runs the tests would be a waste.
+# Not in HOST_PACKAGES, since most machines that run the tests build no package.
 deb-packages: | prepared
 	$(Q)mk/packages.sh $(DEB_BUILD_PACKAGES) \
 		$(if $(filter test-package,$(MAKECMDGOALS)),debootstrap lintian)

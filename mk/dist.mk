@@ -40,7 +40,7 @@ uninstall-service:
 		rmdir --ignore-fail-on-non-empty $(dir $(INSTALLED_CONFIG)); fi
 	$(call if_systemd,systemctl daemon-reload)
 
-# A module must not search /usr/include, so smbrdma/ there has all that it needs.
+# A module must not search /usr/include, so include/smbrdma/ gets every header that it needs.
 install-headers:
 	install -D -m 644 -t $(INSTALLED_INCLUDE)/linux $(UAPI_HEADERS)
 	install -D -m 644 -t $(INSTALLED_INCLUDE)/smbrdma/net kmod/include/net/smbrdma.h

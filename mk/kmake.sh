@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Usage: kmake.sh KDIR MAKE_ARGUMENT...
-# Runs a kernel's make. Cached headers that need a newer compiler than this
-# machine's have a link to it, which then covers the machine's own programs.
+# Runs a kernel's make. If KDIR needs a newer compiler than this machine's, it
+# has a link "toolchain", whose /usr is mounted over the machine's for the build.
 set -euo pipefail
 
-# Kbuild would leave a module with the old versions of another's symbols.
+# When KBUILD_EXTRA_SYMBOLS changes, Kbuild would keep the old symbol versions, so remove
+# Module.symvers to make it run modpost again.
 tree='' symbols=''
 for argument; do
 	case $argument in

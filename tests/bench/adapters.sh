@@ -36,7 +36,7 @@ compare_pairs()
 		'pair our-ksmbd linux ours'
 	for work in "${WORKS[@]}"; do
 		ratio "${work%%|*}" ops/s both-ours Linux "${work##*|}"
-		# No slower, within the noise.
+		# With one end on an adapter, the target is to be no slower, within the noise of 2%.
 		ratio "${work%%|*}" ops/s our-cifs Linux '>=0.98'
 		ratio "${work%%|*}" ops/s our-ksmbd Linux '>=0.98'
 	done

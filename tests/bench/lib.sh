@@ -12,9 +12,8 @@ source "$(dirname "$(type -p lib.sh)")/lib/smb.sh"
 RECORDS=$SMBRDMA_OUTPUT/records.json
 ROW=$(basename "$0" .sh)
 
-# A real host has these from udev. Without them half of a soft device's time
-# goes to checksums, which would pull every ratio towards 1. Newer kernels
-# have them built in.
+# Load the accelerated checksums, as udev would. Without them half of a soft device's time goes
+# to checksums, which would pull every ratio towards 1. Newer kernels have them built in.
 modprobe -qa crc32_pclmul crc32c_intel ghash_clmulni_intel || :
 soft_device_del
 soft_device_add

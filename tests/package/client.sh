@@ -94,7 +94,7 @@ installed_selftests_run_without_the_checkout()
 		./lib.sh rxe ./socket_test -f options') || fail "$output"
 	expect_match "$output" 'Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0'
 	echo "${output##*Totals: }"
-	# The bits for an oops and a warning
+	# 0x280 is the taint bits for an oops and a warning.
 	expect_eq $(($(on_server 'cat /proc/sys/kernel/tainted') & 0x280)) 0 "the server's taint"
 }
 

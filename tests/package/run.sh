@@ -20,7 +20,7 @@ quietly()
 	"$@" >"$WORK/output" 2>&1 || fail "$(tail -n 40 "$WORK/output")"
 }
 
-# All but what a reboot clears, and the records that apt and dpkg keep of any package.
+# Lists every file, except what a reboot clears and the records that apt and dpkg keep.
 list_files()
 {
 	(cd "$ROOT" && find . -xdev | sort |
@@ -101,7 +101,8 @@ boot_server()
 	wait $!
 }
 
-# run_server DIRECTORY: starts once the client has the machine's lock, and its cables there.
+# run_server DIRECTORY: boots the server once the client's guest has started, which shows when
+# the sockets of its network links appear under DIRECTORY.
 run_server()
 {
 	local cables
@@ -118,7 +119,7 @@ list_packages()
 	dpkg-query --root="$ROOT" -W -f '${Package}\n' | sort
 }
 
-# Notes what came with them, since apt would not remove all of it by itself.
+# Records the packages that this adds, since apt would not remove them all by itself.
 install_selftest_libraries()
 {
 	list_packages >"$WORK/packages.before"

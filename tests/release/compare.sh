@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Holds what this tree offers against the lists of what was released. Source it after lib.sh.
+# Checks what this tree offers against the lists of what was released. Source it after lib.sh.
 
 RELEASE=$(cd -P "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 

@@ -15,7 +15,7 @@ import yaml
 
 CLANG = [os.environ.get('CLANG', 'clang'), '-std=gnu11', '-Iuapi', '-x', 'c']
 UAPI = '#include <linux/smbrdma.h>\n#include <linux/smbrdma_netlink.h>\n'
-# These move with every addition.
+# These values change with every addition, so they are not recorded.
 MOVING = re.compile(r'SMBRDMA_(RELEASE|NR_\w+|(A_\w+|CMD)_MAX)')
 # The one structure whose length is passed with it, so that it can grow.
 GROWING = {'smbrdma_info'}

@@ -81,7 +81,7 @@ TEST_F(allocation, failed_post_wakes_a_blocked_writer)
 		_exit(errno == EAGAIN);
 	}
 	sleep_msec(QUIET_MSEC);
-	/* Reading returns credits, and that takes a post at each end. */
+	/* Reading makes the server post a grant and the client more data; fail such a post. */
 	do
 		write_number(FAIL_NTH, 1);
 	while (read(pair.server, frame, 8 * KIB) > 0);

@@ -31,7 +31,7 @@ time_reads()
 	trace_stop "$1"
 }
 
-# No read can beat the delay, but a loaded machine can add to either median.
+# No read can be faster than the delay, but a loaded machine can raise either median.
 delay_moves_read_latency()
 {
 	make_scratch
@@ -50,8 +50,8 @@ is_reading()
 	smbdirectctl conn list --json | grep -q '"rdma-reads": *[1-9]'
 }
 
-# Reads are always in flight when a tool starts, and the second finds the traces
-# of the first. A stale or missing start would be too short or too long.
+# Reads are in flight whenever a tool starts, and the second run meets the start times that the
+# first left. A stale or missing start time would give a latency that is too long or too short.
 starting_in_mid_traffic_invents_nothing()
 {
 	local name

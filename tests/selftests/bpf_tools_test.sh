@@ -21,7 +21,7 @@ withheld_credits_are_one_stall()
 	traffic unhindered
 	traffic scripted
 	starved=${ANSWER[0]}
-	# The name of the task must outlive the task.
+	# The tool must still print a task's name after the task has exited.
 	trace_signal STOP stalls
 	traffic withhold 200
 	least=${ANSWER[0]} most=${ANSWER[1]}

@@ -5,7 +5,8 @@
 # runs-on: 6.12/rxe
 source "$(dirname "$0")/lib/ctl.sh"
 
-# IDs are never reused, so those held are the lowest.
+# Checks that a listing has each held connection once. IDs are never reused, so the held
+# connections have the lowest.
 expect_held_once()
 {
 	smbdirectctl conn list | awk 'NR > 1 { print $1 }' | sort -n >"$SCRATCH/listed"

@@ -42,7 +42,7 @@ start()
 	wait_until 60 daemon_is .pid
 }
 
-# A ping may have left before the daemon could accept it, so this can need another try.
+# A ping can disconnect before the daemon has accepted it, so callers retry this.
 is_accepted()
 {
 	answers "$1" && daemon_is ".listeners[0].counters.accepted > $2"
@@ -101,7 +101,7 @@ addresses_come_and_go()
 	done
 }
 
-# On siw: rxe stops answering connection requests for good once its link has been down.
+# Uses siw, since rxe never answers a connection request again once its link has been down.
 link_returns()
 {
 	port_add siw 1

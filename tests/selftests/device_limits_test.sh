@@ -40,13 +40,13 @@ negotiation()
 	socket_test -t acceptor_may_speak_first -t at_any_moment_of_connecting
 }
 
-# Only KASAN sees a CQ that is freed under its handler.
+# These cases could free a CQ while its handler runs, which only KASAN would see.
 closing()
 {
 	socket_test -t both_ends_at_once -t peer_wakes_a_blocked_writer -t killed_by_an_administrator
 }
 
-# Prints what failed, and the number that passed. A selection of none fails too.
+# Prints what failed, and the number that passed. It fails if a program ran no case.
 failures_only()
 {
 	awk '/^# Totals/ { passed += substr($3, 6); none += $3 == "pass:0" }
@@ -88,7 +88,7 @@ no_mappings()
 	[[ $(<$PARAMETERS/dma_mappings) == 0 ]]
 }
 
-# Unlike "placement", this leaves memory alone while it is registered.
+# Unlike placement(), this leaves registered memory alone, so it works with bounce buffers.
 verified_placement()
 (
 	make_scratch
@@ -97,7 +97,7 @@ verified_placement()
 	expect_match "$(verified_io run "$SMBRDMA_ADDR4" 19445 1 100)" finished
 )
 
-# The device sees only copies, so a missing sync is a wrong byte.
+# The device sees only bounce buffers, so a missing dma_sync_*() shows as a wrong byte.
 bounced_dma()
 {
 	reload smbrdma bounce=1

@@ -32,7 +32,7 @@ samba_doctor_says()
 	doctor_says 1 "$1" "$2" "$3" --samba-config "$SCRATCH/smb.conf" --skip forward
 }
 
-# So that the refusals of one case do not fail the next.
+# Clears the module's history, so that one case's refusals do not fail the next.
 forget_history()
 {
 	wait_until 60 rmmod smbrdma

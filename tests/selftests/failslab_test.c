@@ -16,7 +16,10 @@
 #define FAILSLAB "/sys/kernel/debug/failslab/"
 #define MAX_QP_WR "/sys/module/smbrdma/parameters/max_qp_wr"
 #define ANY_DEPTH 32
-/* Short of the sysfs files of our slab caches, where SLUB itself leaks on a failure */
+/*
+ * Too few stack frames to see us from the sysfs code that registers our slab caches, where SLUB
+ * itself leaks on a failure.
+ */
 #define SHALLOW_DEPTH 9
 
 struct range {
@@ -25,7 +28,7 @@ struct range {
 
 SUITE(failslab)
 
-/* From the first function whose line of kallsyms has @text, to the end of the last */
+/* The code from the first function whose line of kallsyms has @text to the end of the last */
 static struct range code_of(const char *text)
 {
 	FILE *file = fopen("/proc/kallsyms", "r");
@@ -41,7 +44,10 @@ static struct range code_of(const char *text)
 
 		if (matches && address < range.start)
 			range.start = address;
-		/* A module's symbols are not in order, and the kernel's are. */
+		/*
+		 * The next symbol marks a function's end only in the kernel: a module's symbols
+		 * are unsorted.
+		 */
 		if ((matches || (follows && !strchr(rest, '['))) && address > range.end)
 			range.end = address;
 		follows = matches;
@@ -50,7 +56,7 @@ static struct range code_of(const char *text)
 	return range;
 }
 
-/* Only allocations with @callers on the stack count, and not kmemleak's records of them. */
+/* Limits failslab to allocations with @callers on the stack, other than kmemleak's records. */
 static void aim_at(struct range callers, unsigned int depth)
 {
 	struct range kmemleak = code_of(" __alloc_object");
@@ -64,7 +70,10 @@ static void aim_at(struct range callers, unsigned int depth)
 	write_number(FAILSLAB "reject-end", kmemleak.end);
 }
 
-/* The kernel counts allocations from its boot, so this is exact in the first run only. */
+/*
+ * Arms failslab for the @nth allocation from now. The kernel counts allocations from its boot,
+ * so this is exact only in the first run of the program.
+ */
 static void fail_nth(unsigned int nth)
 {
 	static unsigned long counted;
@@ -131,7 +140,7 @@ int main(int argc, char **argv)
 	if (!fork_child())
 		return run_suites(argc, argv);
 
-	/* However the cases end, the machine is left in peace. */
+	/* Turn failslab off, however the cases ended. */
 	MUST(wait(&status));
 	write_number(FAILSLAB "probability", 0);
 	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;

@@ -14,7 +14,7 @@ kill_workers()
 	pkill -KILL -P "$DAEMON_PID" -x smbdirect-relay
 }
 
-# Its helper lets go of the lock once the routing rules are gone.
+# smbdirect-sweep holds the daemon's lock until it has removed the routing rules.
 kill_daemon()
 {
 	kill -KILL "$DAEMON_PID"

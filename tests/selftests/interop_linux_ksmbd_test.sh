@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib/interop.sh"
 
 SERVER_MODULE=ksmbd
 
-# This server would send each such reply in four fragments.
+# Inline, a reply of 4 KiB from this ksmbd would take four fragments, so cifs must place it.
 our_cifs_places_4_kib()
 {
 	local SAMPLE=$SCRATCH/pages
@@ -17,12 +17,12 @@ our_cifs_places_4_kib()
 	expect_traffic placed $((2 * 65536)) copy_through_mount 4096
 }
 
-# The server offers writes of 4 MiB, but takes messages of under 1 MiB. Only
-# a channel could carry the rest, and the connector cannot sign a request for one.
+# The server offers WRITEs of 4 MiB, but its fragmented size is under 1 MiB. A larger WRITE
+# needs an RDMA channel, and the connector cannot sign the rewritten request.
 signed_write_is_refused_until_it_fits()
 {
 	ksmbd_stop
-	# The module remembers the lower maximum.
+	# Reload ksmbd.ko, which would keep the lower "smb2 max write".
 	use_module ksmbd linux
 	ksmbd_start
 	expect_fail connector_client signed -c "put $SAMPLE refused" >/dev/null

@@ -124,7 +124,7 @@ obeys_bind_interfaces_only()
 	done
 	# The debug kernel has no names for errors.
 	log_has 'turned an SMB Direct client away: '{-EADDRNOTAVAIL,-99}
-	# Each try has two ends here, and that thread may try again before the mount gives up.
+	# Both ends of each try count on this host, and cifs's thread may add tries of its own.
 	ends=$(($(established) - before))
 	((ends >= 20)) || fail "only $ends ends negotiated"
 	wait_until 30 cifs_is_unused

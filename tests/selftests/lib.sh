@@ -183,7 +183,7 @@ start_on_peer()
 		hold_scratch $PEER_SCRATCH ${*@Q}"
 }
 
-# hold_scratch DIRECTORY COMMAND...: the far end of start_on_peer.
+# hold_scratch DIRECTORY COMMAND...: what start_on_peer runs on the second machine.
 hold_scratch()
 {
 	SCRATCH=$1
@@ -210,14 +210,15 @@ release_scratch()
 	wait_until 120 test ! -e "$1"
 }
 
-# No connection, buffer or RDMA object is left. The protection domain goes last.
+# True if the module has no connection, buffer or RDMA object left. It frees a protection domain
+# after the objects in it, so checking for that covers them.
 holds_nothing()
 {
 	[[ $(smbdirectctl status --json) == *'"connections":0,"handshakes":0,"memory":0,'* &&
 		$(rdma resource show pd) != *'[smbrdma]'* ]]
 }
 
-# unload MODULE: and first all that use it.
+# unload MODULE: removes it, after the modules that use it.
 unload()
 {
 	local user

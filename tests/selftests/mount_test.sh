@@ -8,10 +8,10 @@
 # timeout: 600
 source "$(dirname "$0")/lib/smb.sh"
 
-# Around what one of cifs's fragments holds, its threshold for direct placement,
-# and a read that ends inside its buffer.
+# File sizes around the payload of one cifs fragment and around cifs's threshold for direct
+# placement, and one whose last read ends inside its buffer.
 SIZES=(0 1 1339 1340 1341 4095 4096 4097 $((129 << 10)))
-# Many of the largest requests, placed and in messages.
+# Sizes that take many of the largest requests, when placed and when sent in messages.
 PLACED_SIZE=$((32 << 20))
 SIGNED_SIZE=$((8 << 20))
 

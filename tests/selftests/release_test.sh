@@ -26,7 +26,7 @@ symbols_are_exported()
 		found_is_kept symbols.txt
 }
 
-# Offsets, the sign of char and the text of an array's bound are the kernel's to choose.
+# Offsets, the sign of char and the spelling of an array's bound vary by kernel: ignore them.
 tracepoints_keep_their_fields()
 {
 	local tracing=/sys/kernel/tracing
@@ -119,7 +119,7 @@ widens_window()
 }
 
 # Some keys appear only when a window grows, an operation fails, or a stall ends or is in
-# progress. STALLED is left so.
+# progress. This leaves the connection STALLED in a stall.
 make_traffic()
 {
 	traffic pair 4 100

@@ -15,7 +15,7 @@
 #define RELOADS 100
 /* A new connection has buffers for its first 8 credits and for a few sends, not for 255. */
 #define MOST_BUFFER_KIB 128
-/* With its socket and a soft device's queues, it takes about 320 KiB. */
+/* With its socket and a soft device's queues, a connection takes about 320 KiB. */
 #define MOST_KIB 512
 
 SUITE(scale)
@@ -58,7 +58,7 @@ TEST_F_TIMEOUT(scale, two_thousand_connections_take_linear_memory, 600)
 			expect_exchange(pairs[i]);
 		pair_close(pairs[i]);
 	}
-	/* Each step of a long teardown gets the usual patience. */
+	/* The whole teardown is slow, so each hundred connections get a deadline of their own. */
 	for (uint64_t left = 2ULL * PAIRS; left; left -= 100)
 		WAIT_UNTIL(host_stats().connections - self->before.stats.connections <= left);
 }

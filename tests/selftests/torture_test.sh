@@ -9,7 +9,7 @@ source "$(dirname "$0")/lib/interop.sh"
 
 SCOPE=${1:-}
 
-# What each series of Samba gives over TCP, where that is not success.
+# For each Samba series, the tests that do not pass over plain TCP either.
 declare -A EXCEPTIONS=(
 	[4.17]='skip smb2.read.bug14607
 		failure smb2.rw.invalid

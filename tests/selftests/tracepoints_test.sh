@@ -79,7 +79,7 @@ every_tracepoint_fires()
 			fail "this test does not know ${event##*/}"
 	done
 	while read -r line; do
-		# A bad key fails the read on soft-RoCE, and the queue pair on soft-iWARP.
+		# A bad rkey gives a failed completion on rxe, and a QP event on siw.
 		[[ $SMBRDMA_DRIVER:$line != @(rxe:qp_event|siw:work_error)* ]] || continue
 		grep -m 1 -xE "smbrdma_$line" "$SCRATCH/trace" || missing+=$'\n'$line
 	done <"$SCRATCH/expected"

@@ -43,8 +43,8 @@ pages_reclaimed()
 	awk '$1 == "pgsteal_file" { print $2 }' /proc/vmstat
 }
 
-# Its reserves are enough even when nearly all memory is dirty. Linux would then
-# kill an ordinary writer as soon as the server takes half a second over a request.
+# The adapter's reserves suffice even when nearly all memory is dirty. The writer is an I/O
+# flusher, or the OOM killer would end it once the server took half a second over a request.
 on_the_adapter()
 {
 	writer=(io_flusher)

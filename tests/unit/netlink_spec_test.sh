@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Holds uapi/smbrdma.yaml against the headers.
+# Checks uapi/smbrdma.yaml against the headers.
 source build/selftests/lib.sh
 
 # compile_claims SED_SCRIPT: on the specification, edited so.

@@ -17,7 +17,7 @@ make_stack()
 		0x22222222 rdma_bind_addr >vendor/Module.symvers
 }
 
-# Two of the module's files show it, in a fraction of the time.
+# Builds only two of the module's files, which shows the same in a fraction of the time.
 build()
 {
 	MAKEFLAGS='' make module KERNEL= KDIR="$kernel/headers" \

@@ -17,11 +17,12 @@ COMMAND=$2
 : "${TIMEOUT:=120}"
 
 LOCKS=/tmp/smbrdma-guest
-# For booting, and for cleaning up after the command.
+# Time beyond TIMEOUT for booting, and for cleaning up after the command.
 GRACE_SECONDS=60
 if [[ $KERNEL == debug ]]; then
 	GRACE_SECONDS=240
-	# Races need CPUs that truly run at once, and this kernel patches no static key.
+	# Races need CPUs that truly run at once. This kernel patches no static key, so it
+	# escapes the fault of QEMU's that qemu.sh describes.
 	: "${THREADS:=multi}"
 fi
 COMPLAINTS='WARNING:|BUG:|BUG [^ ]+ \(|kernel BUG|Oops|Kernel panic|general protection fault|UBSAN:'
@@ -95,7 +96,8 @@ write_job()
 	local NAME=$2 CHECKOUT=$PWD NOW=$EPOCHSECONDS ROWS=24 COLUMNS=80 TIMEOUT=$TIMEOUT variable
 
 	[[ $COMMAND ]] || read -r ROWS COLUMNS < <(stty size)
-	# The instruction clock leaps when idle, so only the host can keep time.
+	# The instruction clock leaps ahead while the guest idles, so the host alone enforces
+	# the limit. A peer guest runs until the first guest ends it.
 	[[ $CLOCK == wall && $NAME == guest ]] || TIMEOUT=1000000
 	mkdir -p "$1"
 	for variable in NAME CHECKOUT BUILD CACHE NOW TERMINAL ROWS COLUMNS MODULES DRIVER GUESTS \

@@ -55,7 +55,7 @@ linux_pairs()
 	ksmbd_start
 	over_tcp=$(mount_cost '')
 	over_rdma=$(mount_cost rdma)
-	# Its receive buffers are allocated when it connects, so idle stands for both.
+	# Linux's transport allocates its receive buffers as it connects, so a burst adds none.
 	sample "$QUIET" Linux $((over_rdma - over_tcp))
 	sample "$BURST" Linux $((over_rdma - over_tcp))
 }

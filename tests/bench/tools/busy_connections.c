@@ -26,7 +26,7 @@ struct end {
 	unsigned long received;
 };
 
-/* Clients are even, and their servers odd. */
+/* Each client has an even index, and its server the next one. */
 static struct end ends[2 * MAX_CONNECTIONS];
 static uint8_t frame[SMBRDMA_PREFIX_SIZE + MESSAGE_SIZE] = { 0, 0, 0, MESSAGE_SIZE };
 

@@ -142,7 +142,7 @@ static void verbs_send(struct end *end)
 	struct ibv_wc completion;
 
 	if (++end->sends % SIGNAL_EVERY == 0) {
-		/* The one from the time before, which is long complete. */
+		/* Reap the previous signalled send, which completed long ago. */
 		if (end->sends > SIGNAL_EVERY)
 			check(rdma_get_send_comp(end->id, &completion) == 1 && !completion.status,
 			      "a send");

@@ -10,7 +10,7 @@ static struct pair start_connector(const struct override *server_options)
 	return negotiate(rig_connect(NULL), 0x311, 1);
 }
 
-/* Receives a request that must have become a channel operation. */
+/* Receives a request to which the connector must have given an RDMA channel. */
 static struct region expect_offloaded(int server, int command, uint64_t id, uint32_t length)
 {
 	struct packet seen = {};
@@ -184,7 +184,7 @@ TEST_F(connector, faults_are_all_counted_and_not_all_logged)
 
 	rig_start_connector(NULL);
 	close(rig.listener);
-	/* A slow machine may need more than one try to pass 50 in 10 seconds. */
+	/* A slow machine may need several tries to exceed the log's 50 lines in 10 s. */
 	do {
 		int clients[BURST];
 

@@ -42,7 +42,10 @@ enum {
 #define STATUS_END_OF_FILE 0xc0000011
 #define STATUS_CANCELLED 0xc0000120
 
-/* Each add_*() appends an element, and returns it; that pointer lasts until the next. */
+/*
+ * A message of one or more elements. Each add_*() appends an element and returns a pointer to
+ * it, which is valid until the next is added.
+ */
 struct packet {
 	uint8_t *data;
 	uint32_t length;

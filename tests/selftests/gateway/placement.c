@@ -117,7 +117,7 @@ TEST_F(placement, compound)
 	add_simple(&wanted, CLOSE, 6, SIGNED);
 	pass_request(pair);
 
-	/* The replies are grouped differently. */
+	/* The server compounds its replies differently from the requests. */
 	add_simple(&sent, CREATE, 1, REPLY | SIGNED);
 	add_write_reply(&sent, write.id, write.length);
 	CHECK_EQ(pass_reply(pair), region_token(write.region));
@@ -153,7 +153,7 @@ TEST_F(placement, cancel_stays_behind_its_write)
 	struct pair pair = start_listener();
 	struct io io = io_new(pair.client, WRITE, 1, 2 * MIB);
 
-	/* Stopped, the workers find both requests waiting together. */
+	/* Stop the workers, so that they later find both requests waiting together. */
 	shell("pkill -STOP -P %d", rig.pid);
 	io_add(&sent, &io, RDMA_INVALIDATE);
 	transmit(pair.client);
@@ -186,7 +186,7 @@ TEST_F(placement, invalidation_is_not_in_dialect_300)
 		add_error(&sent, command, io.id, STATUS_INVALID_PARAMETER);
 		CHECK_EQ(pass_reply(pair), -1);
 
-		/* The plain channel leaves the descriptor alive. */
+		/* SMB2_CHANNEL_RDMA_V1 does not invalidate the rkey, so it works twice. */
 		for (int i = 0; i < 2; i++) {
 			io_ask(pair, &io, RDMA);
 			CHECK_EQ(io_answer(pair, &io, io.length), -1);
@@ -211,7 +211,7 @@ TEST_F(placement, dead_descriptor_ends_only_its_connection)
 			add_read_reply(&sent, io.id, io.data, io.length);
 		}
 		transmit(command == READ ? pair.server : pair.client);
-		/* No success reaches the client, and no unfilled WRITE the server. */
+		/* The client must see no success, and the server no WRITE that lacks its data. */
 		expect_closed(pair.server);
 		await_end(pair.client);
 		CHECK(recv(pair.client, io.data, 1, 0) <= 0);

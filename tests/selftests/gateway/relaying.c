@@ -157,7 +157,7 @@ TEST_F(relaying, last_messages_outlive_their_sender)
 	WAIT_UNTIL(rig_number("memory") == 0);
 }
 
-/* Less than the cases offer it */
+/* Caps the daemon's memory below what the cases send, so that unbounded buffering kills it. */
 static struct pair start_capped_listener(void)
 {
 	rig.memory_cap = 38UL * MIB;
@@ -278,7 +278,7 @@ TEST_F(relaying, lease_break_moves_to_another_channel)
 	add_lease_ack(&sent, 2, 1);
 	pass_request(cut);
 	host_kill(sock_info(cut.client).id);
-	/* The server sends one more before it notices. */
+	/* The server sends another lease break before it notices the cut. */
 	await(cut.server, POLLRDHUP);
 	add_lease_break(&sent, 3);
 	transmit(cut.server);

@@ -53,7 +53,7 @@ static inline struct json_object *rig_status(void)
 	return status;
 }
 
-/* A number of the only section, such as "ends/client-closed". */
+/* Reads a number, such as "ends/client-closed", from the status of the daemon's one section. */
 static inline uint64_t rig_number(const char *path)
 {
 	struct json_object *number;
@@ -63,7 +63,7 @@ static inline uint64_t rig_number(const char *path)
 	return json_object_get_uint64(number);
 }
 
-/* A process that outgrows the cap is killed. */
+/* Moves this process to a cgroup that kills it if it uses more than @bytes. */
 static inline void join_capped_cgroup(unsigned long bytes)
 {
 	shell("echo +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir -p " CAPPED_CGROUP);
@@ -230,7 +230,7 @@ static inline void expect_closed(int fd)
 	close(fd);
 }
 
-/* The end is counted, and logged with @cure. */
+/* Checks that the daemon counted an end for @reason, and logged @cure. */
 static inline void expect_fault(const char *reason, const char *cure)
 {
 	char path[64];
@@ -273,7 +273,7 @@ static inline uint8_t *io_add(struct packet *packet, const struct io *io, int ch
 			  io->region.count);
 }
 
-/* Adds it as the server must see it. */
+/* Adds @io to @wanted, in the form in which it must reach the server. */
 static inline void io_want(const struct io *io, int channel)
 {
 	if (io->command == READ)
@@ -289,7 +289,7 @@ static inline void io_ask(struct pair pair, const struct io *io, int channel)
 	pass_request(pair);
 }
 
-/* Completes @length bytes of it, and returns the token that was invalidated. */
+/* Has the server complete @length bytes of @io, and returns the token that was invalidated. */
 static inline int64_t io_answer(struct pair pair, const struct io *io, uint32_t length)
 {
 	int64_t token;

@@ -9,10 +9,10 @@
 #include "sock.h"
 
 #define MOVED 20000
-/* Each buffer more would fail in just the same way. */
+/* Few credits keep the run short: the allocation of every receive buffer fails alike. */
 #define FEW_BUFFERS OPTIONS(CREDITS(4))
 
-/* Anything may fail, but not by running into the socket's time-out. */
+/* Any call may fail, but not by reaching the socket's time-out, which means a hang. */
 static bool worked(long result)
 {
 	CHECK(result >= 0 || (errno != EAGAIN && errno != EINPROGRESS));

@@ -23,7 +23,7 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : die("not true: %s", #condition))
 #define CHECK_EQ(seen, wanted) check_equal(__FILE__, __LINE__, #seen, seen, wanted)
-/* For calls that fail with -1 and errno; the first yields the result. */
+/* Check calls that fail with -1 and errno. MUST() yields the result of the call. */
 #define MUST(call) check_success(__FILE__, __LINE__, #call, call)
 #define MUST_FAIL(call, error) check_failure(__FILE__, __LINE__, #call, call, error)
 
@@ -40,7 +40,7 @@ void check_failure(const char *file, int line, const char *call, long result, in
 
 int64_t now_msec(void);
 void sleep_msec(int msec);
-/* Has a signal cut this process's waits short, that often; 0 stops it. */
+/* Interrupts this process's system calls with a signal every @msec; 0 stops that. */
 void interrupt_every(int msec);
 /* How long to wait for something that must happen: $SMBRDMA_PATIENCE seconds, or 30 */
 int patience_msec(void);
@@ -55,7 +55,7 @@ void join_child(pid_t pid);
 void kill_child(pid_t pid);
 
 uint32_t random_below(uint64_t *state, uint32_t limit);
-/* Zeroed and page-aligned */
+/* Returns zeroed, page-aligned memory. */
 uint8_t *map_memory(size_t length);
 void fill_pattern(void *data, size_t length, uint64_t seed);
 uint8_t *new_pattern(size_t length, uint64_t seed);

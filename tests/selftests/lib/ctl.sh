@@ -5,7 +5,7 @@
 
 source "$(dirname "${BASH_SOURCE[0]}")/smb.sh"
 
-# Prefix it to a command.
+# A prefix that runs a command without privileges.
 # shellcheck disable=SC2034
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 
@@ -71,7 +71,7 @@ reset_settings()
 	smbdirectctl config reset >/dev/null
 }
 
-# Until the case ends.
+# Unloads smbrdma until the case ends.
 unload_module()
 {
 	wait_until 60 rmmod smbrdma

@@ -10,7 +10,7 @@ seeded()
 	$1
 }
 
-# Lets the I/O run on, to a moment that the seed picks.
+# Sleeps for up to 0.3 s, as the seed picks, so that the fault meets the I/O at varying points.
 await_the_moment()
 {
 	sleep "0.$((SEED % 3))$((SEED % 10))"

@@ -56,7 +56,7 @@ echoes()
 		[[ $(timeout 60 head -c 9 <&"$1" | tr -d '\0\5') == hello ]]
 }
 
-# The gateway's routing rules and routes, one a line.
+# Prints the gateway's routing rules and routes, one a line.
 diversions()
 {
 	{

@@ -27,7 +27,7 @@ static struct nl_msg *new_request(int command, int flags)
 	return request;
 }
 
-/* A socket for each request survives forks and reloads of the module. */
+/* Opens a netlink socket for each request, so that forks and module reloads do no harm. */
 static void transact(struct nl_msg *request, nl_recvmsg_msg_cb_t parse, void *result)
 {
 	struct nl_sock *sock = nl_socket_alloc();
@@ -42,7 +42,7 @@ static void transact(struct nl_msg *request, nl_recvmsg_msg_cb_t parse, void *re
 		nl_socket_disable_auto_ack(sock);
 		nl_socket_modify_cb(sock, NL_CB_VALID, NL_CB_CUSTOM, parse, result);
 	}
-	/* A test may have arranged for one allocation to fail. */
+	/* Retry once, since a test may have arranged for one allocation to fail. */
 	for (int tries = 0; tries < 2 && error == -NLE_NOMEM; tries++) {
 		nlmsg_hdr(request)->nlmsg_seq = NL_AUTO_SEQ;
 		CHECK(nl_send_auto(sock, request) > 0);
@@ -218,7 +218,7 @@ pid_t host_keep_listing(void)
 		MUST(genl_send_simple(sock, family, listings[i], SMBRDMA_FAMILY_VERSION,
 				      NLM_F_DUMP));
 		nl_recvmsgs_default(sock);
-		/* A dump holds on to the module, which must get its chance to go. */
+		/* A dump holds a module reference, so pause to let an unload succeed. */
 		sleep_msec(1);
 	}
 }

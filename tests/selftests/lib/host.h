@@ -31,9 +31,9 @@ void host_kill(uint64_t id);
 int host_endpoints(union address address);
 
 typedef void host_inspector(const void *message, size_t length);
-/* Shows @inspect each message of each listing. */
+/* Calls @inspect for every message of every netlink dump. */
 void host_list_all(host_inspector *inspect);
-/* Forks a child that asks for each listing again and again, module or no module. */
+/* Forks a child that repeats every dump for ever, even while the module is unloaded. */
 pid_t host_keep_listing(void);
 
 void host_save(struct host_snapshot *snapshot);

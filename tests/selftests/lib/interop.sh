@@ -7,7 +7,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/smb.sh"
 
 CONNECTOR_PORT=4455
-# More than a region of siw holds, with an odd tail.
+# More than one MR of siw holds, with an odd tail.
 SAMPLE_SIZE=$((1024 * 1024 + 54321))
 
 require_adapters()
@@ -15,7 +15,7 @@ require_adapters()
 	require_device
 	require_commands mount.cifs ksmbd.mountd jq
 	[[ -e ${SMBRDMA_BUILD:-}/cifs.ko ]] || skip_all 'needs "make adapters", and SMBRDMA_BUILD'
-	# It signs faster, and without udev nothing else loads it.
+	# AES-NI speeds up signing, and without udev nothing else loads its module.
 	modprobe -q aesni_intel || :
 }
 
@@ -120,7 +120,7 @@ copy_through_mount()
 	rm -f "$SHARE/copy"
 	dd if="$SAMPLE" of="$MOUNT/copy" bs="${1:-4M}" oflag=direct status=none
 	cmp "$SAMPLE" "$SHARE/copy"
-	# Not past the end: cifs rejects the signature of that error, over TCP too.
+	# Do not read past the end: cifs rejects the signature of that error reply, over TCP too.
 	dd if="$MOUNT/copy" bs="${1:-4M}" count="$(stat -c %s "$SAMPLE")" iflag=direct,count_bytes \
 		status=none | cmp "$SAMPLE" -
 }

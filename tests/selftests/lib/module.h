@@ -11,10 +11,10 @@ struct module_image {
 };
 
 struct module_image module_read(void);
-/* These two return as their system calls do. */
+/* module_load() and module_try_unload() fail with -1 and errno, as the system calls do. */
 int module_load(struct module_image image);
 int module_try_unload(void);
-/* Waits until nothing uses it. */
+/* Unloads the module, as soon as nothing uses it. */
 void module_unload(void);
 
 #endif

@@ -9,7 +9,7 @@
 #include "check.h"
 #include "network.h"
 
-/* Shared, as each case is a process of its own. */
+/* In shared memory, since each case is a process of its own. */
 static int *ports_used;
 
 static void __attribute__((constructor)) share_port_count(void)
@@ -125,11 +125,11 @@ union address spare_silent_address(void)
 	union address address = address_of(SPARE_ADDR4, fresh_port());
 	int fd;
 
-	/* The dummy interface swallows whatever is not for this host. */
+	/* On RoCE any other address will do: the dummy interface drops its packets. */
 	if (!on_iwarp())
 		return address_of("198.51.100.99", fresh_port());
 
-	/* siw would retry a lost SYN for minutes, so let TCP alone answer. */
+	/* siw would retry a lost SYN for minutes, so listen with a mute TCP socket. */
 	fd = MUST(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
 	MUST(bind(fd, &address.any, address_length(&address)));
 	MUST(listen(fd, 64));

@@ -10,7 +10,7 @@
 
 #define LEAST_SIZE 128
 #define STREAM_ROOM (8 * MIB)
-/* Well inside the posted receives, which last-credit grants may exceed a little */
+/* Leave half of the posted receives spare: a grant on a last credit may exceed the window. */
 #define LARGEST_WINDOW (LINK_RECEIVES / 2)
 
 struct request request_of(struct offered offered)

@@ -36,7 +36,7 @@ struct header {
 	uint32_t remaining, offset, length;
 };
 
-/* What the peer offers, in either role */
+/* The credits and sizes that the peer offers when it negotiates, in either role */
 struct offered {
 	uint16_t credits;
 	uint32_t send_size, receive_size, fragmented_size;
@@ -68,10 +68,10 @@ struct response response_of(struct offered offered);
 /* Receives a response and checks it against the request. */
 struct response expect_good_response(struct link *link, struct request request);
 struct request expect_good_request(struct link *link);
-/* The connection ends with nothing more sent; this closes @link. */
+/* Checks that the module disconnects without sending anything more; closes @link. */
 void expect_silent_drop(struct link *link);
 
-/* These two take over after a good negotiation. */
+/* peer_after_*() make a peer of a link on which the case has negotiated by hand. */
 struct peer *peer_after_request(struct link *link, int fd, struct request sent,
 				struct response received);
 struct peer *peer_after_response(struct link *link, int fd, struct response sent,
@@ -87,9 +87,9 @@ void peer_close(struct peer *peer);
 /* Has the module's end send back each frame, in place of an SMB2 server. */
 void peer_start_echo(struct peer *peer);
 
-/* A sound header that tops up the module's credits; this waits for a credit. */
+/* Waits for a credit, then returns a valid header that tops up the module's credits. */
 struct header peer_header(struct peer *peer, uint32_t length, uint32_t remaining);
-/* Sends @size bytes: @header, then @payload where that says, if it fits. */
+/* Sends @size bytes: @header, then @payload at the header's DataOffset, if it fits. */
 void peer_send_raw(struct peer *peer, struct header header, const void *payload, size_t size);
 void peer_send_fragment(struct peer *peer, const void *payload, uint32_t length,
 			uint32_t remaining);
@@ -104,7 +104,7 @@ struct header peer_next(struct peer *peer);
 void peer_settle(struct peer *peer);
 void peer_expect_message(struct peer *peer, uint32_t length, uint64_t seed);
 void peer_expect_exchange(struct peer *peer);
-/* The module disconnects for @reason, sending no payload first; this closes @peer. */
+/* Checks that the module disconnects for @reason, with no payload first; closes @peer. */
 void peer_expect_drop(struct peer *peer, enum smbrdma_reason reason);
 
 /* Makes each case of a suite run with the module in each role. */

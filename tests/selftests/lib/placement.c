@@ -101,7 +101,7 @@ struct smbrdma_completion await_completion(int fd)
 {
 	struct smbrdma_completion completion;
 
-	/* A hang-up may be seen before the transfers that it fails. */
+	/* POLLHUP can come before the completions of the transfers that it fails. */
 	WAIT_UNTIL(await(fd, POLLPRI) & POLLPRI);
 	CHECK_EQ(collect(fd, &completion, 1), 1);
 	return completion;

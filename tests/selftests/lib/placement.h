@@ -24,14 +24,14 @@ struct region {
 	struct smbrdma_descriptor *descriptors;
 };
 
-/* These three return as ioctl() does. */
+/* add_buffer(), remove_buffer() and deregister() fail with -1 and errno, as ioctl() does. */
 int add_buffer(int fd, void *data, uint64_t length, uint32_t flags, uint32_t *handle);
 int remove_buffer(int fd, uint32_t handle);
 int deregister(int fd, uint32_t handle);
 
-/* Page-aligned, and full of GUARD_BYTE */
+/* Returns a pinned, page-aligned buffer that is full of GUARD_BYTE. */
 struct buffer buffer_new(int fd, uint32_t length);
-/* The buffer holds @data at @offset, and its guard bytes everywhere else. */
+/* Checks that the buffer holds @data at @offset, and GUARD_BYTE everywhere else. */
 void expect_placed(struct buffer buffer, uint32_t offset, const void *data, uint32_t length);
 struct region region_new(struct buffer buffer, uint32_t offset, uint32_t length, uint32_t flags);
 uint32_t region_token(struct region region);

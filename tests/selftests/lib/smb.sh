@@ -69,7 +69,7 @@ samba_start()
 		log file = $state/log
 	EOF
 	printf '%s\n' "$@" >>"$SAMBA_CONF"
-	# This spares a slow run of smbpasswd.
+	# Write the password file directly, since smbpasswd is slow.
 	echo "$SMB_USER:0:${SMB_NT_HASH//?/X}:$SMB_NT_HASH:[U          ]:LCT-60000000:" \
 		>"$state/passwords"
 	chmod 600 "$state/passwords"
@@ -174,7 +174,7 @@ smb_unmount()
 {
 	local directory=${1:-$MOUNT}
 
-	# Neither step may ask the server, which may be gone.
+	# Neither the check nor umount may touch the mount, since its server may be gone.
 	! grep -qF " $directory " /proc/mounts || umount -c "$directory" ||
 		umount -cfl "$directory"
 }

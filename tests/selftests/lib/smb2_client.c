@@ -20,7 +20,7 @@
 /* Unicode, a target, signing, NTLM, extended security and 128-bit keys. */
 #define NTLM_FLAGS 0x20080215
 
-/* The kernel's hashes serve, so that the selftests need no cryptographic library. */
+/* Uses the kernel's hashes, so that the selftests need no cryptographic library. */
 static void digest(const char *algorithm, const uint8_t *key, const void *data, size_t size,
 		   uint8_t *out, size_t out_size)
 {

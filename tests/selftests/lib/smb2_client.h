@@ -28,7 +28,7 @@ enum smbc_command {
 #define SMBC_SIGNED 0x8
 #define SMBC_REPLAY 0x20000000
 
-/* The caller fills in the first three fields. */
+/* The caller fills in @user, @nt_hash and @client_guid. */
 struct smbc_session {
 	const char *user;
 	uint8_t nt_hash[SMBC_KEY_SIZE];
@@ -57,7 +57,7 @@ struct smbc_request {
 	uint8_t bytes[2048];
 };
 
-/* It lasts until the next is received, on any channel. */
+/* A reply is valid until the next one is received, on any channel. */
 struct smbc_reply {
 	enum smbc_command command;
 	uint32_t status;

@@ -334,7 +334,7 @@ unsigned int flood_server(struct pair pair, uint32_t length)
 {
 	unsigned int count = 0;
 
-	/* A stall may also be the server's window, about to grow. */
+	/* The client also stalls while the server's window grows, so wait for slow-reader. */
 	WAIT_UNTIL((count = fill_from(count, pair.client, length),
 		    sock_info(pair.server).stalled & 1U << SMBRDMA_STALL_SLOW_READER));
 	return count;

@@ -9,7 +9,7 @@
 
 #include "network.h"
 
-/* OPTIONS(SET(SEND_CREDITS, 1), ...) is a list of these; NULL is the empty list. */
+/* One setting of a socket. OPTIONS(SET(SEND_CREDITS, 1), ...) makes a list; NULL is empty. */
 struct override {
 	enum smbrdma_setting setting;
 	uint32_t value;
@@ -56,7 +56,7 @@ struct smbrdma_info sock_info(int fd);
 uint64_t sock_counter(int fd, enum smbrdma_counter counter);
 
 int poll_for(int fd, int events, int msec);
-/* Waits for one of @events, or an error or hang-up, and returns what is true. */
+/* Waits for one of @events, or an error or hang-up, and returns poll()'s revents. */
 int await(int fd, int events);
 void expect_quiet(int fd, int events);
 const char *reason_name(unsigned int reason);
@@ -74,9 +74,9 @@ void read_all(int fd, void *data, size_t length);
 void send_frame(int fd, uint32_t length, uint64_t seed);
 void expect_frame(int fd, uint32_t length, uint64_t seed);
 void expect_exchange(struct pair pair);
-/* Sends frames with seeds from 0 until there stays no room; returns how many. */
+/* Sends frames, with seeds from 0, until the socket stays full; returns how many. */
 unsigned int send_until_full(int fd, uint32_t length);
-/* The same, until the server is held up by its own reader */
+/* As send_until_full() on the client, until the server stalls with slow-reader. */
 unsigned int flood_server(struct pair pair, uint32_t length);
 
 #endif

@@ -72,7 +72,7 @@ static void post_receive(struct link *link, unsigned int slot)
 	struct ibv_sge sge = { (uintptr_t)link->buffers[slot], LINK_BUFFER_SIZE, link->mr->lkey };
 	struct ibv_recv_wr request = { .wr_id = slot, .sg_list = &sge, .num_sge = 1 }, *bad;
 
-	/* This fails only once the connection has, which shows elsewhere. */
+	/* Ignore errors: they mean a broken connection, which the case sees anyway. */
 	ibv_post_recv(link->qp, &request, &bad);
 }
 
@@ -85,7 +85,7 @@ static void move_queue(struct link *link, enum ibv_qp_state state)
 	CHECK_EQ(ibv_modify_qp(link->qp, &attributes, mask), 0);
 }
 
-/* librdmacm confirms a connection by itself only if it manages the queue pair. */
+/* librdmacm establishes a connection by itself only if it created the QP (@managed). */
 static void create_queues(struct link *link, bool managed)
 {
 	struct ibv_qp_init_attr attributes = {
@@ -238,7 +238,7 @@ static bool reap(struct link *link)
 	return any;
 }
 
-/* Takes in what has happened, waiting for something; false if @end came first. */
+/* Waits for CM events or completions and handles them; false if the deadline @end came first. */
 static bool pump(struct link *link, int64_t end)
 {
 	struct pollfd entries[] = {
@@ -310,7 +310,7 @@ void link_send_invalidate(struct link *link, const void *data, size_t length, ui
 {
 	struct ibv_send_wr request = { .opcode = IBV_WR_SEND_WITH_INV, .invalidate_rkey = key };
 
-	/* The siw provider looks for the key here. */
+	/* The siw provider reads the rkey to invalidate from this field. */
 	request.wr.rdma.rkey = key;
 	send_copy(link, &request, data, length);
 }

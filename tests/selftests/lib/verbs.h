@@ -12,7 +12,7 @@
 #define LINK_SENDS 16
 #define LINK_BUFFER_SIZE 8256
 
-/* What goes into, or came in, a connection request or its answer */
+/* The read depths and private data of a connection request, or of its answer */
 struct link_terms {
 	uint8_t initiator_depth;
 	uint8_t responder_resources;
@@ -40,7 +40,7 @@ struct link {
 
 /* Returns NULL if it is rejected. Without @terms, both depths are 8. */
 struct link *link_connect(union address address, const struct link_terms *terms);
-/* On RoCE only: able to send, but the acceptor is not told until link_establish(). */
+/* RoCE only: the link can send, but the acceptor gets no ESTABLISHED until link_establish(). */
 struct link *link_connect_unconfirmed(union address address);
 void link_establish(struct link *link);
 struct link *link_listen(union address address);
@@ -57,7 +57,7 @@ int link_receive(struct link *link, void *data, int msec);
 void link_await_disconnect(struct link *link);
 
 struct ibv_mr *link_register(struct link *link, void *data, size_t length);
-/* Moves all of @local, or nothing if that is NULL, and waits. */
+/* Does an RDMA read or write of all of @local, or of no bytes if that is NULL, and waits. */
 enum ibv_wc_status link_rdma(struct link *link, enum ibv_wr_opcode opcode, struct ibv_mr *local,
 			     uint64_t address, uint32_t key);
 

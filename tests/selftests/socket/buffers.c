@@ -4,7 +4,7 @@
 
 SUITE(buffers)
 
-/* Makes a request that is sound but for one field. */
+/* Checks that the valid request @sound fails with @error once @field is @value. */
 #define REGISTER_FAILS(fd, sound, field, value, error)                   \
 	do {                                                             \
 		struct smbrdma_register_req bad = sound;                 \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Credits between two sockets: no stall, no chatter, and bounded memory. */
+/* Credits between two sockets: no deadlock, no endless empty messages, and bounded memory. */
 #include "suite.h"
 
 #define FLOOD_FRAMES 150
@@ -75,7 +75,7 @@ TEST_F(flow, unequal_credits)
 	expect_flood_then_silence(255, 1);
 }
 
-/* Every wait for room is cut short, between frames and within them. */
+/* Sends while signals interrupt every wait for room, between frames and within them. */
 static void send_interrupted(int fd, uint32_t length, unsigned int frames)
 {
 	unsigned int interruptions = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a key opens, and for how long. The client owns the memory. */
+/* What an rkey gives access to, and for how long. The client owns the memory. */
 #include <endian.h>
 
 #include "suite.h"
@@ -24,7 +24,7 @@ static struct offer offer_new(uint32_t access)
 	return offer;
 }
 
-/* The transfer ends the connection, and moves nothing either way. */
+/* Checks that the transfer ends the connection, and moves nothing either way. */
 static void expect_denied(int fd, unsigned long command, struct offer offer)
 {
 	struct buffer local = buffer_new(fd, KEYED_SIZE);
@@ -50,7 +50,10 @@ TEST_F(keys, each_registration_has_a_fresh_key)
 		tokens[i] = region_token(offer.region);
 		for (size_t j = 0; j < i; j++)
 			CHECK(tokens[j] != tokens[i]);
-		/* Soft devices use kernel addresses for DMA, and those have the top bit set. */
+		/*
+		 * The IOVA must not leak a DMA address. On a soft device that would be a kernel
+		 * address, which has the top bit set.
+		 */
 		ASSERT_EQ(0, le64toh(offer.region.descriptors[0].offset) >> 63);
 		MUST(deregister(offer.pair.client, offer.region.handle));
 		offer.region = region_new(offer.memory, 0, KEYED_SIZE, REMOTE_ACCESS);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Past a host-wide limit comes a counted refusal, while others carry on. */
+/* At a host-wide limit, a connection is refused and counted, while the others carry on. */
 #include <fcntl.h>
 
 #include "suite.h"
@@ -109,7 +109,7 @@ TEST_F(limits, refusals_are_all_counted_and_not_all_logged)
 	host_set(SMBRDMA_SETTING_MAX_CONNECTIONS_PER_PEER, 1);
 	pair_through(listener, address);
 	MUST(lseek(log, 0, SEEK_END));
-	/* Earlier cases may have used up the present allowance of lines. */
+	/* Repeat, since earlier cases may have used up the log's current rate limit. */
 	for (int64_t end = now_msec() + patience_msec(); !logged || logged > refused / 2;) {
 		int fd = sock_new(AF_INET, NULL);
 

@@ -151,7 +151,7 @@ TEST_F(listening, failing_address_spares_the_rest)
 	int port = fresh_port(), listener;
 	union address taken = address_of(SPARE_ADDR4, port);
 
-	/* iWARP shares TCP's ports, so there the spare address cannot be had. */
+	/* iWARP shares TCP's ports, so there the listener cannot bind the spare address. */
 	spare_netdev_add();
 	listen_after(MUST(socket(AF_INET, SOCK_STREAM, 0)), taken);
 	spare_device_add();
@@ -196,7 +196,10 @@ TEST_F(listening, restricted_to_a_device_or_an_interface)
 	}
 }
 
-/* The network of @prefix_length bits around the device's address with one bit flipped, or -1 */
+/*
+ * The network of @prefix_length bits around the device's address, in which @flipped_bit is
+ * inverted unless it is -1
+ */
 static struct smbrdma_network network_near(int family, int prefix_length, int flipped_bit)
 {
 	struct smbrdma_network network = { .family = family, .prefix_length = prefix_length };

@@ -6,7 +6,7 @@
 
 SUITE(transfers)
 
-/* Makes a request that is sound but for one field. */
+/* Checks that the valid request @sound fails with @error once @field is @value. */
 #define TRANSFER_FAILS(fd, command, sound, field, value, error) \
 	do {                                                    \
 		struct smbrdma_transfer_req bad = sound;        \

@@ -14,7 +14,7 @@
 #include "peer.h"
 #include "placement.h"
 
-/* The scripted peer grants 10 credits, and the message takes 20. */
+/* The scripted peer grants 10 credits and SCRIPTED_MESSAGE needs 20, so its sender stalls. */
 #define SCRIPTED_OFFER ((struct offered){ 10, 1024, 1024, LEAST_FRAGMENTED })
 #define SCRIPTED_MESSAGE 20000
 #define SCRIPTED_GRANT 30
@@ -98,7 +98,7 @@ static void invalidate(void)
 	printf("0x%08x", region_token(region));
 }
 
-/* The server reads from a region that is gone, which ends the pair. */
+/* The server reads with an rkey that is no longer valid, which ends the pair. */
 static void read_stale(void)
 {
 	struct region region = region_new(buffer_new(pair.client, KIB), 0, KIB, REMOTE_ACCESS);

@@ -40,7 +40,7 @@
 struct direct_channel {
 	struct smbc_channel smb;
 	uint32_t buffer;
-	/* Of the blocks in flight. */
+	/* For each block in flight, its registration and its MessageId */
 	uint32_t registrations[NR_BLOCKS];
 	uint64_t message_ids[NR_BLOCKS];
 };
@@ -296,7 +296,7 @@ static void cut_during_break(struct smbc_channel *rival)
 	memcpy(request.bytes + 72, LEASE_KEY, sizeof(LEASE_KEY));
 	smbc_put(&request, 88, 4, smbc_get(&reply, 92, 4));
 	acknowledgement = smbc_send(kept, &request);
-	/* smbd sends it again too, if it has yet to see TCP's acknowledgement. */
+	/* Skip a repeat of the break, which smbd sends if TCP had not acknowledged it. */
 	do
 		reply = smbc_receive(kept);
 	while (reply.message_id != acknowledgement);

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# The end of "make demo", which sources this with its share still mounted.
+# The tracing tools' part of "make demo". demo.sh sources this with its share still mounted.
 
 # start_tool OUTPUT COMMAND...: returns once it traces; TOOL is its process.
 start_tool()

@@ -70,7 +70,7 @@ check_unload()
 	unload smbrdma || echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
 }
 
-# An object is reported only once it is 5 s old, and two scans have seen it unchanged.
+# kmemleak reports an object only once it is 5 s old, and two scans have seen it unchanged.
 check_leaks()
 {
 	local kmemleak=/sys/kernel/debug/kmemleak leaks
