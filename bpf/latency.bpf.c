@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The BPF half of smbrdma-latency: counts each completed operation in a histogram. */
 #include "common/tally.bpf.h"
 
 /* A bit for each enum smbrdma_op */
@@ -6,7 +7,7 @@ const volatile __u32 wanted_ops;
 const volatile bool by_conn;
 const volatile bool by_size;
 
-/* The module times each operation itself, so posts need no program and no map. */
+/* The module times each operation itself, so there is no need to trace its posting. */
 SEC("raw_tp/smbrdma_complete")
 int BPF_PROG(complete, __u64 conn, __u32 op, __u32 serial, __u32 bytes, __u32 error, __u64 nsec)
 {

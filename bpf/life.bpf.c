@@ -1,3 +1,3 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The news of connections that every tool gets is all that this one needs. */
+/* The BPF half of smbrdma-life, which needs only the connection events that every tool gets. */
 #include "common/session.bpf.h"

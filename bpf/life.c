@@ -10,7 +10,7 @@
 
 static bool failed_only;
 static bool heading_due = true;
-/* The last of each is for the reasons of a newer module. */
+/* Ends by reason. The extra element counts the reasons of a newer module. */
 static __u64 interval_ends[SMBRDMA_NR_REASONS + 1], total_ends[SMBRDMA_NR_REASONS + 1];
 
 static const char doc[] =

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The BPF half of smbrdma-stalls: counts stalls in histograms, and sends an event for long ones. */
 #include "common/stall_watch.bpf.h"
 #include "common/tally.bpf.h"
 
 const volatile __u64 threshold_nsec;
 const volatile bool by_conn;
 
-/* A task that waited may be gone from /proc by the time that its line is printed. */
+/* Names of exited tasks: one that stalled may be gone from /proc before its line is printed. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 16384);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The BPF half of smbrdma-timeline: sends an event for every credit change, stall and operation. */
 #include "common/stall_watch.bpf.h"
 
 /* Waking the reader for each event would distort what is being recorded. */

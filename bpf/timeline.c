@@ -14,11 +14,11 @@
 #include "timeline.skel.h"
 
 #define RING_SIZE (16 << 20)
-/* Viewers struggle with the file, of about 200 MB, that more would make. */
+/* This many events make a file of about 200 MB, and viewers struggle with more. */
 #define DEFAULT_MAX_EVENTS 1000000
 
 struct track {
-	__u64 end_time; /* 0 while it lives */
+	__u64 end_time; /* 0 until the connection ends */
 	bool shown;
 };
 
@@ -70,7 +70,7 @@ static struct track *track_of(struct conn *conn)
 	return (struct track *)conn->data;
 }
 
-/* Only now, so that a run which cannot trace leaves an earlier file alone. */
+/* Called after attaching, so that a run which cannot trace leaves an existing file alone. */
 static void open_output(void)
 {
 	out = path ? fopen(path, "we") : stdout;
@@ -126,7 +126,7 @@ static void entry_end(struct json_object *entry)
 	json_object_put(entry);
 }
 
-/* Operations overlap without nesting, which only asynchronous slices may do. */
+/* Uses asynchronous slices, the only kind in the format that may overlap without nesting. */
 static void write_slice(const struct event *event, const char *category, const char *name,
 			struct json_object *args)
 {
@@ -162,7 +162,7 @@ static void write_operation(const struct event *event)
 {
 	struct json_object *args;
 
-	/* It was posted before the recording, and its start is unknown. */
+	/* The operation was posted before the recording began, so its start is unknown. */
 	if (!event->nsec)
 		return;
 	args = json_new_object();
@@ -223,7 +223,7 @@ static void write_event(const struct event *event)
 	}
 }
 
-/* Writes what has no event of its own, and names the track if anything is on it. */
+/* Writes the connection's unfinished stalls and its end, and names its track unless it is empty. */
 static void finish_track(struct conn *conn)
 {
 	const struct smbrdma_info *info = &conn->info;

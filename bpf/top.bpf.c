@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The BPF half of smbrdma-top: counts each connection's messages, RDMA operations and bytes. */
 #include "common/stall_watch.bpf.h"
 #include "common/tally.bpf.h"
 

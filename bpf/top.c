@@ -28,7 +28,7 @@ struct row {
 	/* Each cause's total_nsec when the run and the interval began */
 	__u64 run_origin[SMBRDMA_NR_STALLS], interval_origin[SMBRDMA_NR_STALLS];
 
-	/* The rest is worked out for each report. */
+	/* The remaining members are recomputed for each report. */
 	const struct conn *conn;
 	const struct conn_record *live; /* NULL if it ended, or is in another namespace */
 	struct cell_value traffic[NR_TRAFFIC];
@@ -41,7 +41,7 @@ static unsigned int sort = SORT_BYTES;
 static uint64_t max_rows;
 static bool refreshing = true;
 
-/* As in netlink, so that the two can be compared */
+/* JSON uses the names of the module's counters, so that it can be compared with netlink's. */
 static const struct {
 	enum smbrdma_counter count, bytes;
 } counters[NR_TRAFFIC] = {
@@ -136,7 +136,7 @@ static void reset_row(struct conn *conn, const struct report *report)
 	}
 }
 
-/* A connection that only stalled has no counts to keep it known after its end. */
+/* Keeps for the summary a connection that stalled but moved no data, and so has no cells. */
 static void remember_stalled(void)
 {
 	struct conn *conn;
@@ -167,7 +167,7 @@ static int compare_rows(const void *first, const void *second)
 	return a->conn->info.id < b->conn->info.id ? -1 : 1;
 }
 
-/* Returns how many rows there are; they point into the records. */
+/* Builds the sorted @rows, which point into @records, and returns how many there are. */
 static size_t make_rows(const struct report *report, const struct conn_record *records,
 			int nr_records, struct row ***rows)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The entry point of smbdirectctl: finds the command that the arguments name, and runs it. */
 #include <errno.h>
 #include <locale.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 #include "lib/spelling.h"
 #include "lib/util.h"
 
-/* Commands of one name stand together, and the first is what the name alone runs. */
+/* Keep commands that share a name adjacent. The first of them runs when no verb is given. */
 static const struct command *const commands[] = {
 	&status_command,	&doctor_command,     &monitor_command,	    &device_list_command,
 	&listener_list_command, &conn_list_command,  &conn_show_command,    &conn_kill_command,
@@ -42,7 +43,10 @@ static bool is_option(const char *word, const char *letter, const char *name)
 	return word && (!strcmp(word, letter) || !strcmp(word, name));
 }
 
-/* Finds @word among the names, or among the verbs of the command at index @first. */
+/*
+ * Returns the index of the command named @word or, if @first is not negative, of the one with
+ * verb @word and the name of commands[@first]. Reports a failure, and returns less than 0.
+ */
 static int find_command(const char *word, int first)
 {
 	const char *words[ARRAY_SIZE(commands)] = {};
@@ -103,7 +107,7 @@ int main(int argc, char **argv)
 
 	if (argc < 1)
 		return EXIT_USAGE;
-	/* Only for the widths of characters in tables. */
+	/* The locale is needed only for the widths of characters in tables. */
 	setlocale(LC_CTYPE, "");
 	status = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout)) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Loads and attaches a tool's BPF programs, and learns of existing connections over netlink. */
 #include "attach.h"
 
 #include <err.h>
@@ -26,7 +27,7 @@ static void check(int error, const char *step)
 		     strerror(-error));
 }
 
-/* Returns how many the filter matches; the caller frees the records. */
+/* Lists the connections that match the filter, and returns how many. The caller frees @records. */
 static int list_matching(struct netlink *nl, struct conn_record **records)
 {
 	int count = netlink_list_conns(nl, records), matching = 0;
@@ -72,7 +73,7 @@ void attach(struct bpf_object_skeleton *skeleton)
 	struct bpf_object *object = *skeleton->obj;
 	struct stats_record stats;
 
-	/* Netlink tells a missing module from a missing tracepoint, and names the cure. */
+	/* Ask netlink first: it names a missing module and the cure, where libbpf would not. */
 	if (netlink_get_stats(nl, &stats))
 		errx(EXIT_FAILURE, "%s", netlink_error(nl));
 
@@ -81,7 +82,10 @@ void attach(struct bpf_object_skeleton *skeleton)
 	check(bpf_object__load_skeleton(skeleton), "load");
 	check(bpf_object__attach_skeleton(skeleton), "attach");
 
-	/* Two dumps: a stall that ended before its connection was followed would seem to hang. */
+	/*
+	 * Follow the connections first, then dump again for their stalls. With one dump, a stall
+	 * that ended before its connection was followed would seem to last for ever.
+	 */
 	if (options.filter.peer.family)
 		follow_peers(nl, object);
 	learn_conns(nl, object);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A sorted array of the connections that a tool has seen. */
 #include "conns.h"
 
 #include <stdlib.h>
@@ -39,7 +40,7 @@ struct conn *conns_get(__u64 id)
 		room = room * 2 + 64;
 		conns = checked(reallocarray(conns, room, sizeof(*conns)));
 	}
-	/* IDs only grow, so there is seldom anything to move. */
+	/* IDs only grow, so a new connection nearly always goes at the end. */
 	memmove(conns + index + 1, conns + index, (nr_conns++ - index) * sizeof(*conns));
 	conns[index] = checked(calloc(1, conn_size));
 	conns[index]->info.id = id;

@@ -8,25 +8,25 @@
 #include "shared.h"
 
 struct conn_stall {
-	__u64 since; /* the start of the one in progress, or 0 */
+	__u64 since; /* when the current stall began, or 0 if there is none */
 	__u64 age_nsec;
-	__u64 total_nsec; /* with the one in progress; only its growth has a meaning */
+	__u64 total_nsec; /* includes the current stall; only differences are meaningful */
 	__u32 pid;
 };
 
 struct conn {
-	/* Only the ID is set for one of another network namespace that was already there. */
+	/* Only the ID is known for a connection of another namespace that predates the tool. */
 	struct smbrdma_info info;
 	bool ended;
-	bool in_summary; /* so it is remembered after its end */
+	bool in_summary; /* the summary needs it, so keep it after it ends */
 	struct conn_stall stalls[SMBRDMA_NR_STALLS];
-	__u64 data[]; /* the tool's own, zeroed at first */
+	__u64 data[]; /* private to the tool, and zeroed at first */
 };
 
 void conns_init(size_t data_size);
-/* Adds the connection if it is new. */
+/* Finds a connection, and adds it if it is new. */
 struct conn *conns_get(__u64 id);
-/* NULL past the last */
+/* Returns NULL if @index is past the last connection. */
 struct conn *conns_at(size_t index);
 void conns_forget_ended(void);
 

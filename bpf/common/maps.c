@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Sizes, seeds and reads the tools' BPF maps. */
 #include "maps.h"
 
 #include <bpf/bpf.h>
@@ -14,7 +15,7 @@ struct entries {
 	__u32 count;
 };
 
-/* The caller frees the keys and the values. */
+/* Reads a whole map, and empties it if @take. The caller frees the keys and the values. */
 static struct entries read_entries(const struct bpf_map *map, bool take)
 {
 	struct entries entries = { .count = bpf_map__max_entries(map) };
@@ -26,7 +27,7 @@ static struct entries read_entries(const struct bpf_map *map, bool take)
 	error = (take ? bpf_map_lookup_and_delete_batch :
 			bpf_map_lookup_batch)(bpf_map__fd(map), NULL, &position, entries.keys,
 					      entries.values, &entries.count, NULL);
-	/* ENOENT only says that there are no more. */
+	/* ENOENT only marks the end of the map. */
 	if (error && error != -ENOENT)
 		err(EXIT_FAILURE, "cannot read the map %s", bpf_map__name(map));
 	return entries;
@@ -105,7 +106,7 @@ void maps_take_cells(struct bpf_object *object, struct tally *tally)
 	full = bpf_object__find_map_by_name(object, names[filling]);
 	filling = !filling;
 	empty = bpf_object__find_map_fd_by_name(object, names[filling]);
-	/* This returns only when no program can still be using the map that it replaces. */
+	/* Updating a map of maps waits until no program can still be using the old inner map. */
 	if (bpf_map_update_elem(bpf_map__fd(active), &only, &empty, BPF_ANY))
 		err(EXIT_FAILURE, "cannot switch maps");
 
@@ -166,7 +167,10 @@ void maps_read_losses(struct bpf_object *object, __u64 *lost)
 		struct bpf_prog_info info = {};
 		__u32 size = sizeof(info);
 
-		/* Missing one of Linux's own events costs a task's name at most. */
+		/*
+		 * Count only the module's tracepoints: a missed sched event loses just a task's
+		 * name.
+		 */
 		if (!strstr(bpf_program__section_name(program), "/smbrdma_"))
 			continue;
 		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))

@@ -15,7 +15,7 @@
 /* Before loading: gives the maps the sizes that the options call for. */
 void maps_resize(struct bpf_object *object);
 
-/* These tell the programs of what began before they were attached. */
+/* These seed the maps with connections and stalls that began before the programs attached. */
 void maps_follow(struct bpf_object *object, __u64 conn);
 void maps_add_stalls(struct bpf_object *object, const struct conn_record *record, __u64 now);
 
@@ -23,7 +23,7 @@ void maps_add_stalls(struct bpf_object *object, const struct conn_record *record
 void maps_take_cells(struct bpf_object *object, struct tally *tally);
 /* Brings the stalls of every struct conn up to date. */
 void maps_read_stalls(struct bpf_object *object);
-/* Gives NR_LOSSES totals since the programs were loaded. */
+/* Fills @lost with NR_LOSSES counts of events lost since the programs were loaded. */
 void maps_read_losses(struct bpf_object *object, __u64 *lost);
 
 #endif

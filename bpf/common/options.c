@@ -17,7 +17,7 @@ enum {
 
 struct options options;
 
-/* The first is left out for a tool that writes nothing but JSON. */
+/* Keep --json first: options_parse() skips it for a tool that writes nothing but JSON. */
 static const struct argp_option common_options[] = {
 	{ "json", 'j', NULL, 0, "Print one JSON object a line", 0 },
 	{ "connection", 'c', "ID", 0, "Trace only this connection", 0 },

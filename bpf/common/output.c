@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Prints times, connections, histograms and lost events, as text and as JSON. */
 #include "tool.h"
 
 #include <time.h>

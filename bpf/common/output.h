@@ -10,11 +10,11 @@
 
 #define CLOCK_TEXT_SIZE 32
 
-/* The local time of day at a moment of CLOCK_MONOTONIC, until the end of the enclosing block */
+/* Formats a CLOCK_MONOTONIC time as local time of day. The text lasts for the enclosing block. */
 #define clock_text(time) clock_format(time, (char[CLOCK_TEXT_SIZE]){})
 char *clock_format(__u64 time, char *text);
 
-/* Times and addresses have the same form as in the JSON of smbdirectctl. */
+/* Starts a line of JSON. Times and addresses have the same form as in smbdirectctl's. */
 struct json_object *line_begin(const char *event, __u64 time);
 /* Prints the object on one line, and frees it. */
 void line_end(struct json_object *line);

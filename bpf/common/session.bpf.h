@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The kernel's half of every tool: the filter, the event ring, and news of
- * connections. Programs are raw tracepoints and read only uapi structures, so
- * neither building nor loading them needs any kernel's BTF.
+ * The BPF code that every tool includes: the filter, the event ring, and events for the start
+ * and end of connections. Programs are raw tracepoints and read only uapi structures, so neither
+ * building nor loading them needs any kernel's BTF.
  */
 #ifndef BPF_SESSION_BPF_H
 #define BPF_SESSION_BPF_H
@@ -30,7 +30,7 @@ struct {
 	__type(value, __u64);
 } losses SEC(".maps");
 
-/* The connections that a peer filter matches: most events carry only an ID. */
+/* The IDs of the connections that match --peer, since most tracepoints carry no address. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 32768);
@@ -103,7 +103,7 @@ static __always_inline void announce(__u32 type, const void *kernel_info, const 
 	bpf_ringbuf_submit(event, 0);
 }
 
-/* Programs attach in this order, so no connection is seen to start but not to end. */
+/* Programs attach in source order. The end comes first, so no start is seen without its end. */
 SEC("raw_tp/smbrdma_conn_end")
 int BPF_PROG(conn_end, const struct smbrdma_info *info, const __u64 *counters)
 {
@@ -111,7 +111,7 @@ int BPF_PROG(conn_end, const struct smbrdma_info *info, const __u64 *counters)
 	return 0;
 }
 
-/* A connector has no device or local address before this. */
+/* Announce it again: an outgoing connection has no device or local address at its start. */
 SEC("raw_tp/smbrdma_negotiated")
 int BPF_PROG(negotiated, const struct smbrdma_info *info)
 {

@@ -88,7 +88,7 @@ static void handle_events_until(struct session *session, __u64 deadline)
 	};
 	__u64 now = monotonic_nsec();
 
-	/* Even a tool that is behind its deadlines looks for a signal. */
+	/* Poll at least once, so that a tool that is behind its deadlines still sees signals. */
 	do {
 		int msec = now < deadline ? (deadline - now - 1) / NSEC_PER_MSEC + 1 : 0;
 
@@ -102,7 +102,7 @@ static void handle_events_until(struct session *session, __u64 deadline)
 	} while (!stopping && now < deadline);
 }
 
-/* A connection's end is its last event, so its counts are all in before it is forgotten. */
+/* Read the maps before forgetting ended connections: their counts are complete by their end. */
 static void tick(struct session *session)
 {
 	session->ticked = monotonic_nsec();
@@ -244,7 +244,7 @@ void session_run(const struct tool *tool, struct bpf_object_skeleton *skeleton)
 	start(&session);
 	run_intervals(&session);
 
-	/* With the programs gone the ring has an end, and the summary misses nothing. */
+	/* Detach first, so that the ring can be emptied and the summary misses nothing. */
 	bpf_object__detach_skeleton(skeleton);
 	consume(&session, UINT64_MAX);
 	tick(&session);

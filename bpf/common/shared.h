@@ -8,7 +8,7 @@
 
 #define TASK_NAME_SIZE 16
 
-/* Zero matches everything, in either member. */
+/* A zero @conn or a zero @peer family matches every connection. */
 struct filter {
 	__u64 conn;
 	struct smbrdma_network peer;
@@ -33,7 +33,7 @@ enum event_type {
 	EVENT_KEEPALIVE,
 };
 
-/* EVENT_CONN, which has no counters, and EVENT_CONN_END */
+/* The layout of EVENT_CONN, whose counters are zero, and of EVENT_CONN_END. */
 struct conn_event {
 	__u32 type;
 	__u64 time;
@@ -41,7 +41,7 @@ struct conn_event {
 	__u64 counters[SMBRDMA_NR_COUNTERS];
 };
 
-/* All other events. Those with a duration are sent when it ends. */
+/* The layout of all other events. A stall or an operation is sent when it ends. */
 struct event {
 	__u32 type;
 	__u32 kind; /* enum smbrdma_stall, smbrdma_op or smbrdma_keepalive */
@@ -63,9 +63,8 @@ struct event {
 };
 
 /*
- * A tally is a sparse set of histograms, with a cell for each bucket in use.
- * The members before the bucket name the histogram; a tool leaves those that
- * it does not group by at zero.
+ * A tally is a sparse set of histograms, with a cell for each bucket in use. @conn, @kind and
+ * @size_order identify the histogram; a tool leaves at zero those that it does not group by.
  */
 struct cell_key {
 	__u64 conn;
@@ -87,7 +86,7 @@ struct cell_value {
  */
 #define ROW_SHIFT 4
 #define BUCKETS_PER_ROW (1U << ROW_SHIFT)
-/* Operations that have no duration sort after all those that have one. */
+/* Pseudo-buckets for operations without a duration. They sort after all the real buckets. */
 #define BUCKET_UNTIMED 0x10000
 #define BUCKET_FAILED 0x10001
 
@@ -102,7 +101,7 @@ struct stall_state {
 	__u32 pid;
 };
 
-/* The kinds in the tally of smbrdma-top */
+/* The values of cell_key.kind in smbrdma-top. */
 enum traffic {
 	TRAFFIC_SENT,
 	TRAFFIC_RECEIVED,

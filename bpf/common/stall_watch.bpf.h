@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Keeps the stalls in progress where user space can see them, since a hang
- * sends no event. The module serialises the events of one connection and cause.
+ * Keeps the stalls in progress in a map for user space to poll, since a stall that never ends
+ * sends no event. The module serialises the tracepoints of one connection and cause.
  */
 #ifndef BPF_STALL_WATCH_BPF_H
 #define BPF_STALL_WATCH_BPF_H
@@ -9,8 +9,9 @@
 #include "session.bpf.h"
 
 /*
- * User space adds the stalls that began before the tool did, unless they have
- * an entry. An entry therefore outlives its stall, and goes with its connection.
+ * User space adds the stalls that predate the tool, unless they already have an entry. So an
+ * entry must outlive its stall, or an ended stall would be added back; it is deleted when its
+ * connection ends.
  */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -19,7 +20,7 @@ struct {
 	__type(value, struct stall_state);
 } stall_states SEC(".maps");
 
-/* The tool's own part in the end of a stall */
+/* Each tool that includes this file defines what to do when a stall ends. */
 static __always_inline void stall_ended(__u64 conn, __u32 cause, __u32 pid, __u64 nsec);
 
 static __always_inline struct stall_state *find_stall_state(__u64 conn, __u32 cause)
@@ -31,7 +32,7 @@ static __always_inline struct stall_state *find_stall_state(__u64 conn, __u32 ca
 	return lookup_or_add(&stall_states, &key, &idle);
 }
 
-/* This attaches first, so that no stall is seen to begin but not to end. */
+/* The end attaches before the beginning, so that no stall is seen to begin but not to end. */
 SEC("raw_tp/smbrdma_stall_end")
 int BPF_PROG(stall_end, __u64 conn, __u32 cause, __u32 pid, __u64 nsec)
 {

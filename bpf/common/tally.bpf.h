@@ -40,7 +40,7 @@ static __always_inline void tally(const struct cell_key *key, __u64 nsec, __u32 
 	__sync_fetch_and_add(&cell->count, 1);
 	__sync_fetch_and_add(&cell->bytes, bytes);
 	__sync_fetch_and_add(&cell->nsec, nsec);
-	/* Losing this race errs by less than the width of the bucket. */
+	/* Not atomic: a lost race makes the maximum wrong by less than the bucket's width. */
 	if (nsec > cell->max_nsec)
 		cell->max_nsec = nsec;
 }

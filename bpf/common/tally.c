@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Merges the kernel's histogram cells, and computes percentiles from them. */
 #include "tally.h"
 
 #include <err.h>

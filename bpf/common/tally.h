@@ -18,7 +18,7 @@ struct tally {
 	size_t length;
 };
 
-/* A view of a tally, valid until that changes. */
+/* One histogram of a tally. It points into the tally, and is valid until that changes. */
 struct histogram {
 	struct cell_key key;
 	const struct cell *buckets;
@@ -26,7 +26,7 @@ struct histogram {
 	struct cell_value timed; /* the sum of the buckets */
 	__u64 untimed;
 	__u64 failed;
-	__u64 bytes; /* of the timed and the untimed */
+	__u64 bytes; /* of the timed and the untimed operations together */
 };
 
 void tally_add(struct tally *tally, const struct cell *cells, size_t length);

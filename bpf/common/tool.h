@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a tool gives the common part, and what it gets from it. */
+/* The interface between a tracing tool and the code that all of them share. */
 #ifndef BPF_TOOL_H
 #define BPF_TOOL_H
 
@@ -21,7 +21,7 @@ struct options {
 	struct filter filter;
 	__u64 interval_nsec; /* 0 for a summary alone */
 	__u64 count; /* 0 for no limit */
-	__u32 ring_size, map_size; /* 0 for the sizes in the programs */
+	__u32 ring_size, map_size; /* 0 keeps the sizes that the BPF programs declare */
 	bool json;
 	bool verbose;
 };
@@ -38,20 +38,20 @@ struct report {
 
 /* Only the report callback is required. */
 struct tool {
-	const char *subject; /* follows "Tracing" */
-	const char *doc; /* as argp takes it */
+	const char *subject; /* completes the banner "Tracing ..." */
+	const char *doc; /* the help text, in argp's format */
 	const struct argp_option *options;
 	argp_parser_t parse_option;
 	__u64 default_interval_nsec;
-	/* It takes a duration instead of an interval, and standard output is all its own. */
+	/* The tool takes a duration instead of an interval, and owns all of standard output. */
 	bool records;
 	size_t conn_data_size;
 
-	/* The programs are attached, and the connections that were there are known. */
+	/* Called once the programs are attached and the existing connections are known. */
 	void (*start)(void);
 	void (*event)(const struct event *event);
 	void (*conn_end)(const struct conn_event *event);
-	/* At least once a second, when the stalls of every connection are up to date */
+	/* Called at least once a second, after the stalls of every connection are updated. */
 	void (*tick)(void);
 	void (*before_report)(const struct report *report);
 	void (*report)(const struct report *report);
@@ -61,7 +61,7 @@ extern struct options options;
 
 /* Fills in the options, or exits. */
 void options_parse(const struct tool *tool, int argc, char **argv);
-/* A bit for each name in a list with commas; bad input ends the program. */
+/* Returns a bit mask of the names in a comma-separated @list. Bad input ends the program. */
 __u32 options_parse_list(struct argp_state *state, const char *list,
 			 const char *(*name_of)(unsigned int), unsigned int nr_names);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses a command's options, prints its help and reports its errors, from its struct command. */
 #include <getopt.h>
 #include <stdarg.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 #include "lib/spelling.h"
 #include "print/print.h"
 
-/* getopt_long() returns this plus the option's index, which no letter can equal. */
+/* For a long option getopt_long() returns this plus its index, which no letter can equal. */
 #define LONG_OPTION 256
 
 enum {
@@ -175,7 +176,7 @@ int command_run(const struct command *command, int argc, char **argv)
 	bool help = has_word(argv, "-h", "--help");
 	int found;
 
-	/* Known early, so that a mistake in an earlier option is reported as JSON too. */
+	/* Look for --json first, so that a mistake in an earlier option is reported as JSON too. */
 	if (has_word(argv, "-j", "--json"))
 		print_use_json();
 	describe_options(command, names, letters);

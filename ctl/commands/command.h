@@ -16,13 +16,14 @@
 struct command_option {
 	const char *name;
 	char letter;
-	const char *value; /* what to call it in help, or NULL for a flag */
+	const char *value; /* the argument's name in the help, or NULL if it takes none */
 	const char *help;
 };
 
 struct call {
 	const struct command *command;
-	const char *options[MAX_OPTIONS]; /* as in the command's; NULL if not given */
+	/* Values, indexed as command->options; NULL if not given */
+	const char *options[MAX_OPTIONS];
 	char **args;
 	int arg_count;
 	struct netlink *nl;
@@ -44,11 +45,14 @@ extern const struct command conn_list_command, conn_show_command, conn_kill_comm
 extern const struct command ping_command, perf_command, metrics_command;
 extern const struct command daemon_command, reload_command, version_command;
 
-/* Parses @argv, whose first word is passed over, and runs the command. */
+/* Parses @argv from its second word on, and runs the command. Returns the exit code. */
 int command_run(const struct command *command, int argc, char **argv);
 void command_print_help(const struct command *command);
 
-/* These report an error, and return EXIT_FAILURE and EXIT_USAGE. @command may be NULL. */
+/*
+ * Print an error. fail() returns EXIT_FAILURE, and fail_usage() EXIT_USAGE; @command may be
+ * NULL.
+ */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int fail_usage(const struct command *command, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "config show", "config set" and "config reset": the module's settings. */
 #include <string.h>
 
 #include "command.h"

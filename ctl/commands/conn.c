@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "conn list", "conn show" and "conn kill": the module's connections. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Turns the module's netlink records into the JSON objects that the commands print. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module's records as data. The keys are a released interface: only add to them. */
+/* The module's records as JSON. The keys are a released interface: only add to them. */
 #ifndef CTL_COMMANDS_DESCRIBE_H
 #define CTL_COMMANDS_DESCRIBE_H
 

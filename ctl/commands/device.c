@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "device list": the RDMA devices and their ports. */
 #include "command.h"
 #include "describe.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "listener list": the module's listeners and their endpoints. */
 #include "command.h"
 #include "describe.h"
 

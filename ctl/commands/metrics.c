@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "metrics": prints the Prometheus page that the daemon can also serve over HTTP. */
 #include "command.h"
 #include "daemon/control.h"
 #include "metrics/gateway.h"

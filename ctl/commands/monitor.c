@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "monitor": prints the module's netlink events as they arrive. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -61,7 +62,7 @@ static const struct view conn_view[] = {
 
 struct monitor {
 	struct netlink *nl;
-	struct settings known; /* so that only what changed is reported */
+	struct settings known; /* the last values seen, so that only changes are printed */
 };
 
 static struct json_object *new_event(const char *name)
@@ -108,7 +109,7 @@ static void report_device(const char *name, const struct device_record *device)
 	for (unsigned int i = 0; i < device->port_count; i++)
 		active += device->ports[i].active;
 	json_set_number(event, "active-ports", active);
-	/* The event goes to every namespace, so it has no count of any one's connections. */
+	/* A device event goes to every network namespace, so it carries no connection count. */
 	json_object_object_del(event, "connections");
 	print_event(device_view, event);
 }
@@ -160,7 +161,7 @@ static void on_event(const struct module_event *event, void *context)
 	}
 }
 
-/* Ends well on a signal, after printing what had already arrived. */
+/* Prints events until SIGINT or SIGTERM, then those that had already arrived, and succeeds. */
 static int follow(struct events *events)
 {
 	struct pollfd waits[] = { { events_fd(events), POLLIN, 0 }, { -1, POLLIN, 0 } };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "ping": negotiates SMB Direct with a server, and prints the parameters agreed. */
 #include <errno.h>
 #include <unistd.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "status": the module's totals, devices, listeners and recent ends, and the daemon's state. */
 #include <errno.h>
 #include <string.h>
 
@@ -64,7 +65,10 @@ static const struct view status_view[] = {
 	{},
 };
 
-/* Faults and other ends are counted apart, so that routine closes never crowd out a fault. */
+/*
+ * Shows the latest RECENT_SHOWN faults and as many routine ends, so that neither hides the
+ * other.
+ */
 static struct json_object *describe_recent(struct netlink *nl, bool all)
 {
 	struct conn_record *history;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* "version": the releases of this program and of the loaded module. */
 #include "command.h"
 #include "print/print.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The file's sections and keys, and the rules between them. */
+/* Parses the configuration file's sections and keys, and checks the rules between them. */
 #include <ctype.h>
 #include <errno.h>
 #include <stddef.h>
@@ -22,15 +22,15 @@ struct key {
 	const char *name;
 	value_parser *parse;
 	size_t offset;
-	const char *if_missing; /* set for a key that is required */
+	const char *if_missing; /* the hint to print if a required key is absent; else NULL */
 	bool is_list;
 };
 
 struct section_type {
 	const char *name;
-	const struct key *keys; /* NULL where the keys are the module's settings */
+	const struct key *keys; /* NULL for [defaults], whose keys are the module's settings */
 	size_t key_count;
-	/* Only for sections that have a name, and so may come many times. */
+	/* Set only for the types of section that take a name, and so may be repeated. */
 	int (*add)(struct parser *parser, const char *name);
 	int (*check)(struct parser *parser);
 };
@@ -44,13 +44,13 @@ enum {
 };
 
 struct parser {
-	struct syntax syntax; /* first, for the handlers' casts */
+	struct syntax syntax; /* must be first: the handlers cast it to struct parser */
 	struct config *config;
 	struct error *error;
 	const struct section_type *section;
-	void *target; /* what the section's keys fill in */
-	unsigned int section_lines[NR_SECTIONS]; /* the latest of each kind */
-	unsigned int key_lines[SMBRDMA_NR_SETTINGS]; /* in this section; 0 if not seen */
+	void *target; /* the structure that the section's keys fill in */
+	unsigned int section_lines[NR_SECTIONS]; /* where each type of section last began */
+	unsigned int key_lines[SMBRDMA_NR_SETTINGS]; /* where this section set each key, or 0 */
 };
 
 static const struct key listener_keys[] = {
@@ -247,7 +247,7 @@ static int find_key(const struct section_type *section, const char *name, struct
 	return word_find(name, "key", section->keys, section->key_count, sizeof(struct key), error);
 }
 
-/* A key in the wrong section gets a better hint than the nearest spelling. */
+/* If the key belongs to another section, say so instead of suggesting the nearest spelling. */
 static int unknown_key(struct parser *parser, const char *name)
 {
 	struct error ignored;

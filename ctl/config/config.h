@@ -16,14 +16,15 @@
 struct listener_config {
 	char name[CONFIG_NAME_SIZE]; /* letters, digits, '-', '_' and '.' */
 	unsigned int line;
-	struct smbrdma_address *addresses; /* without ports; none means any */
+	struct smbrdma_address *addresses; /* without ports; empty for any address */
 	size_t address_count;
 	char interface[IFNAMSIZ]; /* empty for any */
 	char device[SMBRDMA_DEVICE_NAME_SIZE]; /* empty for any */
 	uint16_t port; /* 0 for the device's standard port */
-	struct smbrdma_network *allow; /* none means that the file says "any" */
+	struct smbrdma_network *allow; /* empty if the file says "any" */
 	size_t allow_count;
-	struct smbrdma_address forward; /* family 0: the address dialled; always has a port */
+	/* Family 0 means the address that the client connected to; otherwise it has a port */
+	struct smbrdma_address forward;
 	bool preserve_address;
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Splits the configuration file into section titles and "key = value" entries. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,7 +44,7 @@ char *syntax_next_item(char **rest)
 	return strtok_r(NULL, ITEM_SEPARATORS, rest);
 }
 
-/* In "allow = 192.0.2.0/24; 198.51.100.0/24", a comment would swallow the second network. */
+/* Detects "allow = 192.0.2.0/24; 198.51.100.0/24", where ';' would hide the second network. */
 static bool continues_list(const char *line, const char *marker)
 {
 	const char *next = marker + 1 + strspn(marker + 1, BLANKS);
@@ -115,8 +116,9 @@ static int read_line(struct syntax *syntax, char *line)
 	if (*line == '[')
 		return read_header(syntax, line);
 	/*
-	 * The first line may have a stray byte order mark: a second or an indented one. In format 1
-	 * a title behind it opens no section, so reading it would change what such files mean.
+	 * The first line may have a stray byte order mark: a second one, or an indented one. In
+	 * the released format 1, a title after it opens no section, so ignore that title:
+	 * reading it would change what existing files mean.
 	 */
 	if (syntax->line == 1) {
 		line = trim(skip_bom(line));

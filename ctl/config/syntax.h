@@ -12,7 +12,7 @@ struct syntax {
 	int (*section)(struct syntax *syntax, char *title);
 	int (*entry)(struct syntax *syntax, const char *key, char *value);
 	struct error *error;
-	unsigned int line; /* being read, or at fault */
+	unsigned int line; /* the line being read; after a failure, the one at fault */
 };
 
 /* Returns 0, or stops at the first error. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses the values of keys: addresses, networks, names, ports and booleans. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,7 +60,7 @@ static int add_network(struct listener_config *listener, const char *text, struc
 	return 0;
 }
 
-/* No items would mean "any", so only that word may leave a list empty. */
+/* An empty list is stored for "any", so refuse a list that is empty for any other reason. */
 static int parse_list(char *text, struct listener_config *listener,
 		      int (*add)(struct listener_config *, const char *, struct error *),
 		      struct error *error)

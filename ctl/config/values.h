@@ -5,7 +5,10 @@
 
 #include "config.h"
 
-/* @target is the member that the key sets, or for the two lists, their struct listener_config. */
+/*
+ * @target is the member that the key sets. The address and network lists take the whole struct
+ * listener_config instead.
+ */
 typedef int value_parser(char *text, void *target, struct error *error);
 
 value_parser value_address_list;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Forks the daemon's child processes, and drops their privileges. */
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
@@ -38,7 +39,7 @@ void child_prepare(void)
 		child_uid = user->pw_uid;
 		child_gid = user->pw_gid;
 	}
-	/* Workers pin their buffers without CAP_IPC_LOCK, and bound them themselves. */
+	/* Workers pin buffers without CAP_IPC_LOCK, and enforce their own bound on them. */
 	raise_limit(RLIMIT_MEMLOCK);
 	raise_limit(RLIMIT_NOFILE);
 }
@@ -58,7 +59,7 @@ static void close_all_but(int first, int second)
 	close_range(from, ~0U, 0);
 }
 
-/* Without CAP_SETUID and CAP_SETGID it keeps its user, and loses only the capabilities. */
+/* Without CAP_SETUID and CAP_SETGID a child keeps its user, and loses only its capabilities. */
 static int change_user(void)
 {
 	if (geteuid())
@@ -74,17 +75,17 @@ static int drop_privileges(bool keeps_net_admin)
 	cap_t kept = cap_from_text(keeps_net_admin ? "cap_net_admin=ep" : "=");
 	int err;
 
-	/* This needs CAP_SETPCAP; PR_SET_NO_NEW_PRIVS covers for it otherwise. */
+	/* Emptying the bounding set needs CAP_SETPCAP; without it, PR_SET_NO_NEW_PRIVS suffices. */
 	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
 		cap_drop_bound(capability);
-	/* One that keeps a capability must not be open to signals from the others' user. */
+	/* A child that keeps CAP_NET_ADMIN keeps its user, so that the others cannot signal it. */
 	err = !kept || (!keeps_net_admin && change_user()) || cap_set_proc(kept) ||
 	      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 	cap_free(kept);
 	return err ? -1 : 0;
 }
 
-/* Signals stay blocked, so one sent to the whole group leaves the shutdown to the daemon. */
+/* Signals stay blocked in a child, so only the daemon acts on one sent to the process group. */
 static int run(const struct child_spec *spec, int fd)
 {
 	close_all_but(fd, spec->extra_fd);
@@ -131,7 +132,7 @@ int child_stop(struct child *child)
 
 	if (!child->pid)
 		return 0;
-	/* Without CAP_KILL the signal fails, and the closed socket ends it. */
+	/* Without CAP_KILL the signal fails, and the child exits when its socket closes. */
 	kill(child->pid, SIGKILL);
 	close(child->fd);
 	waitpid(child->pid, &status, 0);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The daemon's child processes, which give up its privileges. Each is joined to
- * it by a socket, and ends when that closes, so none outlives even a crash.
+ * The daemon's child processes, which drop its privileges. Each has a socket pair with the
+ * daemon and exits when that closes, so none outlives it, even after a crash.
  */
 #ifndef CTL_DAEMON_CHILD_H
 #define CTL_DAEMON_CHILD_H
@@ -20,8 +20,8 @@ struct child_spec {
 };
 
 struct child {
-	pid_t pid; /* 0 if it is not running */
-	int fd; /* SOCK_SEQPACKET */
+	pid_t pid; /* 0 if the child is not running */
+	int fd; /* the daemon's end of the SOCK_SEQPACKET pair */
 };
 
 /* Raises the limits that children inherit, and chooses their user. */
@@ -29,7 +29,7 @@ void child_prepare(void);
 
 /* Returns 0 or a negative errno. */
 int child_start(struct child *child, const struct child_spec *spec, struct error *error);
-/* Kills it, and returns its wait status. */
+/* Kills the child, and returns its wait status. */
 int child_stop(struct child *child);
 
 /* In a child that takes no commands: sleeps until the daemon has closed its socket or died. */

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Connects each accepted client to its server, hands both sockets to a worker, and handles the
+ * worker's events until the connection has gone.
+ */
 #include <errno.h>
 #include <inttypes.h>
 #include <netinet/in.h>
@@ -73,6 +77,10 @@ static void destroy(struct connection *connection)
 		sd_event_exit(daemon->loop, EXIT_SUCCESS);
 }
 
+/*
+ * By default the server is at the address that the client connected to. To keep the client's
+ * address, a loopback "forward" must take the client's IP version.
+ */
 static struct smbrdma_address choose_forward(const struct listener_config *listener, int fd)
 {
 	static const struct smbrdma_address loopback4 = { AF_INET, .addr = { 127, 0, 0, 1 } };
@@ -89,7 +97,7 @@ static struct smbrdma_address choose_forward(const struct listener_config *liste
 	return forward;
 }
 
-/* Ties the transport's connection to the TCP one that smbstatus or ss shows. */
+/* Tells the module the connection's TCP address, which smbstatus and ss show, and learns its ID. */
 static void link_to_tcp(struct connection *connection, int rdma_fd, struct smbrdma_address relay)
 {
 	struct smbrdma_info info;
@@ -147,7 +155,7 @@ static enum gateway_reason reason_of_connect_error(int err)
 	}
 }
 
-/* Returns false if the sockets are still the caller's. */
+/* Gives both sockets to a worker. Returns false if that fails, and they are still the caller's. */
 static bool hand_over(const struct connection *draft, const int fds[2])
 {
 	struct connection *connection = malloc(sizeof(*connection));
@@ -201,7 +209,7 @@ void connection_open(struct section *section, int fd, const struct smbrdma_addre
 	}
 }
 
-/* Each channel reaches a local server at the address that its client dialled. */
+/* All local addresses count as one server: each channel reaches it at the address it dialled. */
 static bool same_server(const struct smbrdma_address *one, const struct smbrdma_address *other)
 {
 	return one->port == other->port &&
@@ -209,6 +217,7 @@ static bool same_server(const struct smbrdma_address *one, const struct smbrdma_
 		(socket_host_is_local(one) && socket_host_is_local(other)));
 }
 
+/* Sends a lease break that @from lost on another channel of the same client to the same server. */
 static void reroute_break(const struct connection *from, const uint8_t *lease_break)
 {
 	static const uint8_t no_guid[SMB2_GUID_SIZE];

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The daemon's side of a connection: dialling the server, and accounting for the end. */
+/* The daemon's record of each relayed connection. The daemon never reads its data. */
 #ifndef CTL_DAEMON_CONNECTIONS_H
 #define CTL_DAEMON_CONNECTIONS_H
 
 #include "daemon/state.h"
 
-/* Takes over @fd, which a door of @section has accepted. */
+/* Takes over @fd, which a listening socket of @section has accepted. */
 void connection_open(struct section *section, int fd, const struct smbrdma_address *client);
 
 void connections_handle_event(struct worker *worker, struct ipc_event *event);
-/* For a worker that has died. */
+/* Ends and frees the connections of a worker that has stopped or died. */
 void connections_abandon(struct worker *worker);
 
-/* Drains those that the configuration no longer admits, or all if the daemon is draining. */
+/* Drains the connections that the configuration no longer admits, or all at shutdown. */
 void connections_review(struct daemon *daemon);
 
 #endif

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Asking a running daemon, through the unix socket in its runtime directory.
+ * Requests to a running daemon, through the unix socket in its runtime directory.
  *
- * Calls return 0 or a negative errno: -ESRCH if no daemon runs, -ETIMEDOUT if
- * it does not answer, -EPERM if the caller may not ask that.
+ * Calls return 0 or a negative errno: -ESRCH if no daemon runs, -ETIMEDOUT if it does not
+ * answer, -EPERM if the caller may not make that request.
  */
 #ifndef CTL_DAEMON_CONTROL_H
 #define CTL_DAEMON_CONTROL_H
@@ -20,14 +20,14 @@ const char *control_directory(void);
 int control_address(struct sockaddr_un *address);
 
 /*
- * For root and the daemon's own user. With -EINVAL, *@error is text for the
- * caller to print and free: what is wrong with the file, or which of its
- * sections could not start. Otherwise it is NULL.
+ * Only root and the daemon's own user may reload. With -EINVAL, *@error is text for the caller
+ * to print and free: what is wrong with the file, or which of its sections could not start.
+ * Otherwise it is NULL.
  */
 int control_reload(char **error);
 
 /*
- * For anyone. The caller puts *@status, which is:
+ * Anyone may ask. The caller drops *@status with json_object_put(). Its keys are:
  *
  *	pid, workers		numbers
  *	config			the file's absolute path

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Answers "status" and "reload" on the control socket, without ever blocking on a client. */
 #include <errno.h>
 #include <fcntl.h>
 #include <json.h>
@@ -12,7 +13,7 @@
 #include "daemon/reconcile.h"
 #include "daemon/status.h"
 
-/* Anyone may connect, so a newcomer displaces an older caller rather than wait for it. */
+/* Anyone may connect and then stall, so a new client displaces an older one instead of waiting. */
 #define MAX_CLIENTS 64
 
 struct control_client {
@@ -26,7 +27,7 @@ struct control_client {
 
 struct control_server {
 	sd_event_source *source;
-	int spare_fd; /* makes room for a caller when there is none */
+	int spare_fd; /* closed around accept(), so that it succeeds at the limit of open files */
 	struct control_client clients[MAX_CLIENTS];
 	unsigned int turn;
 };
@@ -71,7 +72,7 @@ static struct json_object *answer(struct control_client *client, int fd)
 	return reload(client->daemon, &error) ? outcome(EINVAL, error.text) : outcome(0, NULL);
 }
 
-/* These return whether there is more to do. */
+/* read_request() and write_reply() return false when the client is to be disconnected. */
 static bool read_request(struct control_client *client, int fd)
 {
 	ssize_t size = recv(fd, client->request + client->received,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* "smbdirectctl daemon": its arguments, its start and its end. */
+/* The daemon's main process: start-up, signals, the event loop and shutdown. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -28,9 +28,9 @@
 #include "lib/netlink.h"
 #include "lib/util.h"
 
-/* Workers have a shorter one of their own; this is for a worker that is stuck. */
+/* Workers have a shorter deadline for draining; this one covers a worker that is stuck. */
 #define SHUTDOWN_USEC (20 * 1000 * 1000)
-/* The janitor of a daemon that has just been killed may still hold the lock. */
+/* Retry the lock: the sweeper of a daemon that was just killed may still hold it. */
 #define LOCK_ATTEMPTS 20
 #define LOCK_PAUSE_USEC 100000
 
@@ -65,7 +65,7 @@ static void start_draining(struct daemon *daemon)
 	daemon->draining = true;
 	listen_close_all(daemon);
 	connections_review(daemon);
-	/* Without a handler, the timer ends the loop. */
+	/* An sd-event timer without a handler ends the loop when it fires. */
 	if (LIST_EMPTY(&daemon->connections) ||
 	    sd_event_add_time_relative(daemon->loop, NULL, CLOCK_MONOTONIC, SHUTDOWN_USEC, 0, NULL,
 				       NULL) < 0)
@@ -118,8 +118,8 @@ static int create_loop(struct daemon *daemon, struct error *error)
 }
 
 /*
- * A mount that goes through the daemon needs it in order to free memory, so its
- * own allocations must not wait for writeback. Workers inherit this.
+ * Writeback to a mount through a connector passes through the daemon, so the daemon's own
+ * allocations must not wait for writeback. Workers inherit the flag.
  */
 static bool become_io_flusher(void)
 {
@@ -167,7 +167,7 @@ static void stop(struct daemon *daemon)
 	sd_event_unref(daemon->loop);
 }
 
-/* Links stay unresolved, so that a reload follows one that was changed. */
+/* Symbolic links stay unresolved, so that a reload follows one that was changed. */
 static char *make_absolute(const char *path)
 {
 	char directory[PATH_MAX], *absolute;

@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 
-/* Serves the file at @path until told to stop. Returns the exit code. */
+/*
+ * Runs the daemon with the configuration file at @path until it is stopped. Returns the exit
+ * code.
+ */
 int daemon_run(const char *path, bool verbose);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The keys that were written are listed in the runtime directory, so that one
- * removed from the file while no daemon ran is reset too.
+ * Writes the [defaults] section to the module. The keys written are listed in the runtime
+ * directory, so that a key removed from the file while no daemon ran is reset too.
  */
 #include <errno.h>
 #include <limits.h>

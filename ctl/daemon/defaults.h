@@ -5,9 +5,9 @@
 #include "daemon/state.h"
 
 /*
- * Gives the module the keys of [defaults], and resets those that it had last
- * time and has no more; all or nothing. If the module is not loaded, this
- * succeeds and leaves @daemon->defaults_pending set.
+ * Sets the module's settings from @defaults, and resets those that the previous [defaults] had
+ * and this one lacks; all or nothing. If the module is not loaded, this succeeds and leaves
+ * @daemon->defaults_pending set.
  */
 int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error);
 

@@ -11,7 +11,7 @@
 struct queued_command {
 	STAILQ_ENTRY(queued_command) link;
 	struct ipc_command command;
-	int fds[2]; /* -1 if it has none */
+	int fds[2]; /* -1 if the command carries no sockets */
 };
 
 static void drop_first_command(struct worker *worker)

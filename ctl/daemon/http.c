@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The process smbdirect-http, which serves /metrics, and the daemon's supervision of it. */
 #include <errno.h>
 #include <json.h>
 #include <microhttpd.h>

@@ -5,9 +5,9 @@
 
 #include "daemon/state.h"
 
-/* Starts, moves or stops it. Returns whether it is as the configuration says. */
+/* Starts, moves or stops the server. Returns whether it now matches the configuration. */
 bool http_reconcile(struct daemon *daemon);
-/* Why it does not run though it should, or NULL. */
+/* Why the server is not running although it is configured, or NULL. */
 const char *http_error(const struct daemon *daemon);
 void http_stop(struct daemon *daemon);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Works out which listening sockets each section needs, keeps those open, and accepts on them. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -19,11 +20,11 @@ struct listen_socket {
 	bool wanted;
 };
 
-/* One pass over a section. */
+/* One pass over a section's listening sockets. */
 struct scan {
 	struct section *section;
 	const struct settings *settings;
-	/* Doors are closed in a first pass, since another section may be taking one over. */
+	/* False in the first pass, which only closes: another section may want the address. */
 	bool opening;
 	enum section_state state;
 	struct error error;
@@ -129,7 +130,10 @@ static struct listen_socket *find_socket(struct section *section, const struct b
 	return NULL;
 }
 
-/* Keeps the first of the worst troubles. */
+/*
+ * Keeps the first error of the worst kind. A missing module, device or address only means
+ * waiting.
+ */
 static void note_error(struct scan *scan, int err, const struct error *error)
 {
 	enum section_state state = SECTION_FAILED;
@@ -157,7 +161,7 @@ static void want_socket(struct scan *scan, const struct binding *binding)
 	note_error(scan, err, &error);
 }
 
-/* A loopback address stands for the loopback address of either family. */
+/* Whether clients of @family can be forwarded. A loopback "forward" serves both IP versions. */
 static bool can_forward(const struct listener_config *listener, int family)
 {
 	const struct smbrdma_address *forward = &listener->forward;
@@ -200,7 +204,7 @@ static void want_address(struct scan *scan, struct binding *binding,
 		want_socket(scan, binding);
 }
 
-/* Keeping a client's address needs IPv6 on "lo" too. */
+/* Preserving a client's IPv6 address also needs IPv6 on "lo". */
 static bool can_use_ipv6(const struct listener_config *listener)
 {
 	const struct smbrdma_address loopback = { .family = AF_INET6, .addr[15] = 1 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Formats, escapes and rate-limits the daemon's log lines. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

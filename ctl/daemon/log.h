@@ -9,7 +9,7 @@
 void log_init(bool verbose);
 /* The line is escaped as a whole, so arguments may hold any bytes. */
 void log_line(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Rations the lines that a remote peer can cause. */
+/* Returns whether one more line may be logged. Use it for lines that a remote peer can cause. */
 bool log_ratelimit(void);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Loads the configuration, and brings the workers, listening sockets and HTTP server into line. */
 #include <errno.h>
 #include <inttypes.h>
 #include <systemd/sd-daemon.h>

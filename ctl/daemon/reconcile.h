@@ -5,7 +5,7 @@
 
 #include "daemon/state.h"
 
-/* Whatever cannot start is tried again, every second. */
+/* Starts and stops whatever differs. What cannot start is retried every second. */
 void reconcile(struct daemon *daemon);
 
 /* Reads the file and applies it. On failure the old configuration stays in force. */

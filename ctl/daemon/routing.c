@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Policy routing for preserve-address, and the sweeper (the process smbdirect-sweep), which
+ * removes the rules if the daemon is killed.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <linux/fib_rules.h>
@@ -12,7 +16,7 @@
 #include "daemon/routing.h"
 #include "lib/util.h"
 
-/* Just after the local table, and so ahead of VRFs and of an administrator's rules. */
+/* Directly after the local table's rule, and so ahead of VRFs and an administrator's rules. */
 #define RULE_PRIORITY 1
 #define TABLE_BASE 445000000
 #define TABLE_RANGE 1000000
@@ -21,7 +25,10 @@
 
 static const int families[] = { AF_INET, AF_INET6 };
 
-/* The table marks our rules. It follows from the lock, so two daemons keep out of each other's. */
+/*
+ * The table number identifies our rules. It is a hash of the runtime directory, which only one
+ * daemon can lock, so that two daemons leave each other's rules alone.
+ */
 static uint32_t choose_table(void)
 {
 	char path[PATH_MAX] = "";
@@ -43,7 +50,7 @@ static struct nl_sock *connect_to_kernel(void)
 	return socket;
 }
 
-/* These return libnl's codes. @change is its function to add or to delete. */
+/* Adds or deletes the table's local default route, as @change does. Returns a libnl error. */
 static int change_route(struct routing *routing, int family, int ifindex,
 			int (*change)(struct nl_sock *, struct rtnl_route *, int), int flags)
 {
@@ -90,6 +97,7 @@ static struct nl_addr *new_address(const struct smbrdma_address *address)
 	return nl_addr_build(address->family, address->addr, size);
 }
 
+/* Adds or deletes one connection's rule, as @change does. Returns a libnl error. */
 static int change_rule(struct routing *routing, const struct smbrdma_address *client,
 		       const struct smbrdma_address *server,
 		       int (*change)(struct nl_sock *, struct rtnl_rule *, int))
@@ -118,7 +126,7 @@ static void remove_all(struct routing *routing)
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		struct rtnl_rule *any = new_rule(routing, families[i]);
 
-		/* Each request removes the first rule that leads to our table. */
+		/* Each request deletes only the first rule that leads to our table. */
 		while (any && !rtnl_rule_delete(routing->socket, any, 0))
 			;
 		rtnl_rule_put(any);
@@ -183,12 +191,12 @@ int routing_prepare(struct routing *routing, int family, struct error *error)
 int routing_add(struct routing *routing, const struct smbrdma_address *client,
 		const struct smbrdma_address *server, struct error *error)
 {
-	/* The route goes if "lo" goes down, or if a network manager tidies up. */
+	/* Add the route again: it is lost if "lo" goes down or a network manager removes it. */
 	int err = routing_prepare(routing, client->family, error);
 
 	if (err)
 		return err;
-	/* A reply to a link-local address takes only routes of that link. */
+	/* Replies to a link-local address match only routes on that address's interface. */
 	if (client->scope)
 		change_route(routing, client->family, client->scope, rtnl_route_add, NLM_F_EXCL);
 	err = change_rule(routing, client, server, rtnl_rule_add);

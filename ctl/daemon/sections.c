@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Keeps a struct section for each [listener] and [connector], across reloads. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

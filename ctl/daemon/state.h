@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The daemon's state, all of it in one thread.
+ * The daemon's state. One thread uses all of it, so there are no locks.
  *
- * A section of the file has doors, which are its listening sockets. For each
- * connection that a door accepts, the daemon dials the server and hands both
- * sockets to a worker, which reports how the connection ended.
+ * Each section of the configuration file has listening sockets. For each connection that one
+ * accepts, the daemon connects to the server and hands both sockets to a worker, which reports
+ * how the connection ended.
  */
 #ifndef CTL_DAEMON_STATE_H
 #define CTL_DAEMON_STATE_H
@@ -24,7 +24,10 @@ enum section_state {
 	SECTION_FAILED
 };
 
-/* One that has left the file has no configuration, and stays until its connections have gone. */
+/*
+ * A [listener] or [connector]. One that a reload removed is "retired": it has no configuration,
+ * and stays until its connections have gone.
+ */
 struct section {
 	TAILQ_ENTRY(section) link;
 	struct daemon *daemon;
@@ -34,10 +37,10 @@ struct section {
 	const struct connector_config *connector;
 
 	enum section_state state;
-	struct error error; /* unless it is listening */
+	struct error error; /* why it is waiting or has failed */
 	LIST_HEAD(, listen_socket) sockets;
 
-	unsigned int stats_index; /* its index in each worker's accounts */
+	unsigned int stats_index; /* its place in each worker's @stats */
 	size_t connection_count;
 	uint64_t accepted, ends[GATEWAY_NR_REASONS];
 };
@@ -47,19 +50,20 @@ struct connection {
 	struct section *section;
 	struct worker *worker;
 	uint64_t tag;
-	uint64_t id; /* the transport's, or 0 */
+	uint64_t id; /* the module's connection ID, or 0 if there is none */
 	struct smbrdma_address client, server;
-	struct smbrdma_address routed; /* our TCP address if it has a rule; else family 0 */
+	struct smbrdma_address routed; /* our TCP address if it has a routing rule, else family 0 */
 	bool authenticated, ended;
 	uint8_t client_guid[SMB2_GUID_SIZE];
 };
 
+/* The daemon's handle on a worker process, which runs gateway/relay/worker.c. */
 struct worker {
 	struct daemon *daemon;
 	struct child child;
 	sd_event_source *source;
-	struct section_stats *stats; /* shared with it */
-	STAILQ_HEAD(, queued_command) commands; /* those that its socket had no room for */
+	struct section_stats *stats; /* memory shared with the worker process */
+	STAILQ_HEAD(, queued_command) commands; /* queued while the worker's socket is full */
 	size_t connection_count;
 };
 

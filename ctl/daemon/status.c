@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Builds the daemon's JSON answer to a status request. */
 #include <unistd.h>
 
 #include "daemon/sections.h"

@@ -4,7 +4,7 @@
 
 #include "daemon/state.h"
 
-/* The object that control.h describes. */
+/* Returns a new object, with the keys that control.h lists for control_status(). */
 struct json_object *status_describe(struct daemon *daemon);
 
 #endif

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Subscribes to rtnetlink and to the module's events, and schedules reconciling when they
+ * arrive.
+ */
 #include <errno.h>
 #include <netlink/netlink.h>
 #include <stdlib.h>
@@ -17,7 +21,7 @@ struct watchers {
 	sd_event_source *links_source, *module_source;
 };
 
-/* What changed does not matter, and neither does an overrun: reconciling looks at everything. */
+/* Discard the messages, and ignore an overrun: reconcile() looks at everything anyway. */
 static int on_link_change(sd_event_source *source, int fd, uint32_t events, void *daemon)
 {
 	(void)source;

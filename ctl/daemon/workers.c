@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Starts the worker processes, receives their events, and replaces any that die. */
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@
 
 #define STATS_SIZE (GATEWAY_MAX_SECTIONS * sizeof(struct section_stats))
 
-/* Returns its wait status. */
+/* Kills the worker and ends its connections. Returns its wait status. */
 static int stop(struct worker *worker)
 {
 	const struct section *section;
@@ -53,7 +54,7 @@ static int on_ready(sd_event_source *source, int fd, uint32_t events, void *cont
 	status = stop(worker);
 	log_line(LOG_ERR, "worker %d ended (%s); starting another", pid,
 		 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
-	/* One that cannot even start must not be restarted in a tight loop. */
+	/* A worker that exited by itself may be unable to start, so do not restart it at once. */
 	if (WIFSIGNALED(status))
 		schedule_reconcile(worker->daemon);
 	else
@@ -77,7 +78,7 @@ static int start(struct worker *worker, struct error *error)
 	};
 	int err;
 
-	/* No other child inherits its accounts. */
+	/* Only this worker inherits the mapping of its statistics. */
 	madvise(worker->stats, STATS_SIZE, MADV_DOFORK);
 	err = child_start(&worker->child, &spec, error);
 	madvise(worker->stats, STATS_SIZE, MADV_DONTFORK);

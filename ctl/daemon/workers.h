@@ -7,7 +7,7 @@
 
 int workers_create(struct daemon *daemon, struct error *error);
 void workers_destroy(struct daemon *daemon);
-/* Starts those that are not running. Returns whether all are. */
+/* Starts the workers that are not running. Returns whether all are running now. */
 bool workers_reconcile(struct daemon *daemon);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses, formats and compares IP addresses and networks. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <net/if.h>
@@ -16,7 +17,7 @@ static bool is_ip(unsigned int family)
 	return family == AF_INET || family == AF_INET6;
 }
 
-/* The scope is shown as an index, which keeps an interface's name out of every address. */
+/* An IPv6 scope is shown as an index, so that no address contains an interface's name. */
 char *address_format_host(const struct smbrdma_address *address, char *text)
 {
 	if (!is_ip(address->family)) {

@@ -30,7 +30,7 @@ int address_parse(const char *text, struct smbrdma_address *address, struct erro
 int network_parse(const char *text, struct smbrdma_network *network, struct error *error);
 int port_parse(const char *text, uint16_t *port, struct error *error);
 
-/* As address_parse(), but looks up names too, and gives up to @room results. Returns how many. */
+/* As address_parse(), but resolves host names too. Returns the count, which is at most @room. */
 int address_resolve(const char *text, struct smbrdma_address *addresses, int room,
 		    struct error *error);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Formats an error message, and escapes it so that it is safe to print. */
 #include <stdarg.h>
 #include <stdio.h>
 

@@ -9,7 +9,7 @@ struct error {
 	char text[1024]; /* one line, without control characters */
 };
 
-/* Returns -@code. The arguments may include the present text, to add context to it. */
+/* Returns -@code. @error->text may itself be an argument, to add context to it. */
 int error_set(struct error *error, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Escapes invalid UTF-8 and the characters that could corrupt or disguise a line of output. */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,7 +29,10 @@ static bool is_visible(uint32_t point)
 	return true;
 }
 
-/* Returns the length of the character at @at, or 0. Unlike mbrtowc(), it ignores the locale. */
+/*
+ * Returns the bytes in the UTF-8 character at @at, or 0 if it is invalid or invisible. Unlike
+ * mbrtowc(), this ignores the locale.
+ */
 static size_t visible_length(const unsigned char *at)
 {
 	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };

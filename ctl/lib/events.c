@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Subscribes to the module's netlink multicast groups, and again whenever it is reloaded. */
 #include <errno.h>
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
@@ -9,14 +10,14 @@
 #include "util.h"
 
 #define QUEUE_BYTES (8 << 20)
-/* A storm of events must leave the caller's loop time for its other work. */
+/* Bounds one events_dispatch(), so that a storm of events cannot starve the caller's loop. */
 #define MAX_PER_DISPATCH 256
 
 struct events {
 	struct nl_sock *sock;
-	struct nl_sock *lookup; /* replies on @sock would mix with events */
+	struct nl_sock *lookup; /* for requests, whose replies would mix with events on @sock */
 	unsigned int groups;
-	int family; /* 0 while the module is not loaded */
+	int family; /* the generic netlink family ID; 0 while the module is not loaded */
 	event_handler *handler;
 	void *context;
 };
@@ -107,7 +108,7 @@ static int on_message(struct nl_msg *message, void *context)
 	struct nlmsghdr *header = nlmsg_hdr(message);
 	struct events *events = context;
 
-	/* Only the kernel has port 0. */
+	/* Accept only messages from the kernel, whose netlink port ID is 0. */
 	if (nlmsg_get_src(message)->nl_pid || !genlmsg_valid_hdr(header, 0))
 		return NL_SKIP;
 	if (header->nlmsg_type == GENL_ID_CTRL)
@@ -181,7 +182,10 @@ int events_dispatch(struct events *events)
 		if (err == -NLE_AGAIN)
 			break;
 		if (err == -NLE_NOMEM) {
-			/* That is ENOBUFS, and news of the module itself may be among the lost. */
+			/*
+			 * libnl's code for ENOBUFS. The module's load or unload may have been
+			 * lost too.
+			 */
 			follow_module(events, true);
 			deliver(events, EVENT_OVERRUN);
 		} else if (err < 0) {

@@ -17,10 +17,10 @@ enum {
 
 /* Events of the subscription itself; they carry no record. */
 enum {
-	/* The module may still be starting: its sockets can follow a moment later. */
+	/* The module may still be initialising, so opening a socket can fail for a moment. */
 	EVENT_MODULE_LOADED = 256,
 	EVENT_MODULE_UNLOADED,
-	EVENT_OVERRUN, /* some were lost, so read the state again */
+	EVENT_OVERRUN, /* events were lost, so read the state again */
 };
 
 struct module_event {
@@ -43,7 +43,7 @@ struct events *events_open(unsigned int groups, event_handler *handler, void *co
 void events_close(struct events *events);
 bool events_module_loaded(const struct events *events);
 
-/* Call events_dispatch() when this is readable; it never blocks. Returns 0 or a negative errno. */
+/* Call events_dispatch() when events_fd() is readable. It never blocks; it returns 0 or -EIO. */
 int events_fd(const struct events *events);
 int events_dispatch(struct events *events);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Builds and reads json-c objects, escaping text on the way in. */
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>

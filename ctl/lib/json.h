@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What every program prints: json-c objects, in which all text is already escaped and what
- * does not apply is null. Running out of memory here ends the program.
+ * Helpers for the json-c objects that every program prints. Text is escaped when it is added,
+ * and a value that does not apply is null. Running out of memory here ends the program.
  */
 #ifndef CTL_LIB_JSON_H
 #define CTL_LIB_JSON_H

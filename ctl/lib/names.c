@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Looks up names and meanings in the lists of <linux/smbrdma_names.h>. */
 #include "names.h"
 #include "util.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The names of the module's numbers. A number from a newer module is "unknown". */
+/* The names of the module's enum values. A value from a newer module is "unknown". */
 #ifndef CTL_LIB_NAMES_H
 #define CTL_LIB_NAMES_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Sends generic netlink requests to the module, and collects their replies and dumps. */
 #include <errno.h>
 #include <inttypes.h>
 #include <netlink/genl/ctrl.h>
@@ -9,7 +10,7 @@
 #include "netlink.h"
 #include "util.h"
 
-/* Above the largest batch that the kernel sends, so that nothing needs peeking at. */
+/* Larger than any batch that the kernel sends, so that libnl needs no MSG_PEEK. */
 #define RECEIVE_SIZE 65536
 
 struct netlink {
@@ -49,7 +50,7 @@ static int out_of_memory(struct netlink *nl)
 	return error_set(&nl->error, ENOMEM, "out of memory");
 }
 
-/* Half a reply may be left in the socket, so it cannot serve another request. */
+/* Closes the socket: half a reply may be left in it, so it cannot serve another request. */
 static int socket_failed(struct netlink *nl, int libnl_error)
 {
 	nl_socket_free(nl->sock);
@@ -74,7 +75,7 @@ static int open_socket(struct netlink *nl)
 	return 0;
 }
 
-/* The family's number changes when the module is loaded again, so it is never kept. */
+/* The family ID changes when the module is reloaded, so look it up for every request. */
 static int find_family(struct netlink *nl)
 {
 	int family = nl->sock ? 0 : open_socket(nl);
@@ -230,7 +231,7 @@ static bool any_present(const struct settings *settings)
 	return settings && memchr(settings->present, true, sizeof(settings->present));
 }
 
-/* A message has a page of room, which is far more than all the settings take. */
+/* nla_put_*() cannot fail here: a message has a page of room, far more than the settings take. */
 int netlink_change_settings(struct netlink *nl, const struct settings *set,
 			    const struct settings *reset)
 {

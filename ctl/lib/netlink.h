@@ -19,7 +19,7 @@ void netlink_close(struct netlink *nl);
 const char *netlink_error(const struct netlink *nl);
 
 int netlink_get_settings(struct netlink *nl, struct settings_record *settings);
-/* Sets what is present in @set and resets what is present in @reset, or does nothing at all. */
+/* Sets what is present in @set and resets what is present in @reset; all or nothing. */
 int netlink_change_settings(struct netlink *nl, const struct settings *set,
 			    const struct settings *reset);
 int netlink_reset_all_settings(struct netlink *nl);
@@ -28,7 +28,7 @@ int netlink_get_stats(struct netlink *nl, struct stats_record *stats);
 int netlink_get_conn(struct netlink *nl, uint64_t id, struct conn_record *conn);
 int netlink_kill_conn(struct netlink *nl, uint64_t id);
 
-/* These return the number of records, in an array that the caller frees; NULL on failure. */
+/* These return the number of records, in an array that the caller frees. It is NULL on failure. */
 int netlink_list_devices(struct netlink *nl, struct device_record **devices);
 int netlink_list_listeners(struct netlink *nl, struct listener_record **listeners);
 int netlink_list_endpoints(struct netlink *nl, struct endpoint_record **endpoints);

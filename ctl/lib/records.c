@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Decodes the module's netlink messages into records, from a table of fields for each. */
 #include <linux/smbrdma_netlink.h>
 #include <netlink/attr.h>
 #include <netlink/genl/genl.h>
@@ -87,7 +88,7 @@ static void read_settings(struct nlattr *nest, void *member, size_t size __alway
 		settings->present[id] = nla_find(nla_data(nest), nla_len(nest), id);
 }
 
-/* Returns the attribute that says which element of an array @nest describes. */
+/* Returns the value of attribute @type, which says which array element @nest describes. */
 static uint32_t nest_index(struct nlattr *nest, int type)
 {
 	struct nlattr *attr = nla_find(nla_data(nest), nla_len(nest), type);

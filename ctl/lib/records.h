@@ -32,7 +32,7 @@ struct device_record {
 struct owner_record {
 	char name[OWNER_NAME_SIZE]; /* empty if it has none yet */
 	bool is_process;
-	uint32_t pid; /* 0 if not visible */
+	uint32_t pid; /* 0 if the process is outside our PID namespace */
 };
 
 struct listener_record {
@@ -63,9 +63,9 @@ struct conn_record {
 	uint64_t counters[SMBRDMA_NR_COUNTERS];
 	struct stall_record stalls[SMBRDMA_NR_STALLS];
 	struct owner_record owner;
-	uint64_t listener; /* 0 if none */
-	struct smbrdma_address relay; /* family 0 if none */
-	uint64_t ended_nsec; /* how long ago */
+	uint64_t listener; /* the ID of the listener that accepted it, or 0 */
+	struct smbrdma_address relay; /* the gateway's TCP client address, or family 0 */
+	uint64_t ended_nsec; /* how long ago it ended */
 };
 
 struct stats_record {
@@ -79,7 +79,10 @@ struct stats_record {
 
 struct nlmsghdr;
 
-/* Each fills the record of its name from one message, and passes over what it does not know. */
+/*
+ * Each fills @record, a struct of the matching name, from one message. Unknown attributes are
+ * skipped.
+ */
 void settings_decode(struct nlmsghdr *message, void *record);
 void device_decode(struct nlmsghdr *message, void *record);
 void listener_decode(struct nlmsghdr *message, void *record);

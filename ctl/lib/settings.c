@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Finds, parses, checks and formats the module's settings, by the list SMBRDMA_SETTINGS. */
 #include <errno.h>
 #include <grp.h>
 #include <inttypes.h>

@@ -28,10 +28,10 @@ struct setting_spec {
 
 extern const struct setting_spec setting_specs[SMBRDMA_NR_SETTINGS];
 
-/* Returns the setting, or -EINVAL with a suggestion. Case and '_' for '-' do not matter. */
+/* Returns the setting's ID, or -EINVAL with a suggestion. Case and '_' for '-' do not matter. */
 int setting_find(const char *name, struct error *error);
 
-/* Both return 0 or -EINVAL. Parsing leaves the range to the module or to the check. */
+/* Both return 0 or -EINVAL. Only setting_check() looks at the range, as the module also does. */
 int setting_parse(int id, const char *text, uint64_t *value, struct error *error);
 int setting_check(int id, uint64_t value, struct error *error);
 

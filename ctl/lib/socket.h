@@ -18,7 +18,7 @@ struct binding {
 	struct smbrdma_address address; /* port 0 means the standard ports */
 	unsigned int ifindex;
 	char device[SMBRDMA_DEVICE_NAME_SIZE];
-	/* The standard ports when it was bound: a socket does not follow a change of those settings. */
+	/* The standard ports at bind time: a socket does not follow a change of those settings. */
 	uint32_t port, iwarp_port;
 };
 
@@ -59,7 +59,7 @@ int socket_set_allow(int fd, const struct smbrdma_network *allow, size_t count,
 void socket_tune_tcp(int fd);
 /* The family is 0 if getsockname() fails. */
 struct smbrdma_address socket_local_address(int fd);
-/* Whether this host has @address, as a trial bind shows. In doubt it says yes. */
+/* Whether this host has @address, as a trial bind shows. Returns true if it cannot tell. */
 bool socket_host_is_local(const struct smbrdma_address *address);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Finds a typed word in a table, and suggests the nearest by edit distance. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -52,7 +53,7 @@ static size_t edit_distance(const char *a, const char *b)
 	return cost[rows][columns];
 }
 
-/* Lower is likelier; INT_MAX is too far to be worth suggesting. */
+/* How unlikely it is that @typed meant @known. INT_MAX is too far to be worth suggesting. */
 static size_t remoteness(const char *typed, const char *known)
 {
 	size_t length = strlen(typed), known_length = strlen(known);

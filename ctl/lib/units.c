@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parses and formats counts, sizes and times with their units. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 
 #include "units.h"
 
-/* A table runs from the largest unit down to 1; the first spelling is the one printed. */
+/* A table of units runs from the largest down to scale 1. The first spelling is the one printed. */
 struct unit {
 	uint64_t scale;
 	const char *spellings[6];

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Labels are the file's sections and the gateway's fixed lists. */
+/*
+ * The gateway's metrics, made from the daemon's status. Labels are only section names and fixed
+ * lists, so the number of series is bounded.
+ */
 #include <string.h>
 
 #include "gateway/smb2/names.h"
@@ -12,7 +15,7 @@ struct family {
 	const char *name, *type, *help;
 	void (*write)(FILE *out, const struct family *family, const char *kind,
 		      struct json_object *section);
-	const char *path; /* to the value, within a section */
+	const char *path; /* of the value in a section's status, as for json_get() */
 };
 
 static void write_up(FILE *out, const struct family *family, const char *kind,

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Labels are devices and the module's fixed lists, never connections or peers. */
+/*
+ * The module's metrics, read over netlink. Labels are devices and fixed lists, never connections
+ * or peers, so the number of series is bounded.
+ */
 #include <stdlib.h>
 
 #include "lib/names.h"

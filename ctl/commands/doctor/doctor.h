@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What "doctor" has learnt about the machine, and the checks that judge it. */
+/* What "doctor" has learnt about the machine, and the checks that examine it. */
 #ifndef CTL_COMMANDS_DOCTOR_DOCTOR_H
 #define CTL_COMMANDS_DOCTOR_DOCTOR_H
 
@@ -7,7 +7,7 @@
 #include "lib/json.h"
 #include "lib/netlink.h"
 
-/* In order of gravity. The last two make the command fail. */
+/* From least to most severe. A warning or a problem makes the command fail. */
 enum severity {
 	SEVERITY_OK,
 	SEVERITY_SKIPPED,
@@ -36,16 +36,16 @@ struct doctor {
 	struct rdma_address *addresses;
 	int device_count, listener_count, endpoint_count, history_count, address_count;
 
-	struct json_object *daemon; /* NULL if there is none, or it does not answer */
+	struct json_object *daemon; /* its status; NULL if none runs or it does not answer */
 	int daemon_error;
 	const char *config_path;
-	struct config *config; /* NULL if it cannot be read */
+	struct config *config; /* NULL if the file cannot be read or is invalid */
 	struct error config_error;
 
 	const char *samba_path; /* NULL for Samba's default */
-	char *samba; /* testparm's dump, or NULL */
+	char *samba; /* Samba's settings as testparm prints them, or NULL */
 
-	const char *check; /* the one that is running */
+	const char *check; /* the name of the check that is running */
 	struct json_object *findings;
 	enum severity worst;
 };
@@ -53,7 +53,7 @@ struct doctor {
 /* findings.c */
 void finding_add(struct doctor *doctor, enum severity severity, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
-/* These add to the latest finding: what to do, and a line to copy into a file. */
+/* Add to the latest finding what to do about it, and a line to copy into a file. */
 void finding_set_cure(struct doctor *doctor, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void finding_set_line(struct doctor *doctor, const char *line);
@@ -84,7 +84,7 @@ void check_forward(struct doctor *doctor);
 /* requests.c */
 void check_requests(struct doctor *doctor);
 
-/* samba.c; the first reads the settings that the rest need */
+/* samba.c: check_samba() reads the settings, so it must run before the others */
 void check_samba(struct doctor *doctor);
 void check_multichannel(struct doctor *doctor);
 void check_interfaces(struct doctor *doctor);

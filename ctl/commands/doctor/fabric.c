@@ -26,7 +26,7 @@ static bool is_ipoib_on(const char *interface, const struct device_record *devic
 	       strtoul(index, NULL, 10) + 1 == port->number;
 }
 
-/* Follows VLANs, bridges and bonds downwards. */
+/* Whether @interface is the port's, or a VLAN, bridge or bond stacked on it. */
 static bool reaches_port(const char *interface, const struct device_record *device,
 			 const struct port_record *port, int depth)
 {
@@ -78,7 +78,7 @@ void find_rdma_addresses(struct doctor *doctor)
 		if (!one.address.family ||
 		    (one.address.family == AF_INET6 && address_is_link_local(&one.address)))
 			continue;
-		/* What follows a colon is the label of an IPv4 address. */
+		/* Cut off an IPv4 address's label, as in "eth0:1". */
 		snprintf(one.interface, sizeof(one.interface), "%.*s",
 			 (int)strcspn(entry->ifa_name, ":"), entry->ifa_name);
 		if (!find_port(doctor, &one))

@@ -10,7 +10,7 @@
 
 #define ANSWER_SECONDS 10
 
-/* A framed SMB2 NEGOTIATE that offers dialects 3.0 and 3.0.2. */
+/* An SMB2 NEGOTIATE request ([MS-SMB2] 2.2.3) for dialects 3.0 and 3.0.2, with its TCP prefix. */
 struct negotiate {
 	uint8_t prefix[4];
 	uint8_t header[SMB2_HEADER_SIZE];
@@ -103,7 +103,7 @@ void check_forward(struct doctor *doctor)
 		finding_add(doctor, SEVERITY_SKIPPED, "needs a [listener] with an address");
 }
 
-/* With no listeners yet, it is presumed that the first will. */
+/* With no [listener] yet, assume that the first one will forward to this machine. */
 bool forwards_to_this_machine(const struct doctor *doctor)
 {
 	size_t count = doctor->config ? doctor->config->listener_count : 0;

@@ -13,10 +13,13 @@
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define MEMORY_LOCK_ROW "Max locked memory"
-/* A few clients that each keep several of SMB2's largest transfers in flight. */
+/* Enough for a few clients that each keep several of SMB2's largest transfers in flight. */
 #define MIN_MEMORY_LOCK (256 << 20)
 
-/* Returns modinfo's exit code or a negative errno. An ordinary user's PATH may lack it. */
+/*
+ * Returns modinfo's exit code or a negative errno. Tries /sbin too, which a user's PATH may
+ * lack.
+ */
 static int module_field(const char *field, char **value)
 {
 	const char *argv[] = { "modinfo", "-F", field, "smbrdma", NULL };
@@ -53,7 +56,7 @@ static const char *why_signatures_are_needed(void)
 {
 	char text[128];
 
-	/* Four bytes of attributes come before the variable's value. */
+	/* In efivarfs, four bytes of attributes come before the variable's value. */
 	if (read_start(text, sizeof(text), SECURE_BOOT_VARIABLE) > 4 && text[4] == 1)
 		return "Secure Boot is on";
 	if (read_start(text, sizeof(text), "/sys/kernel/security/lockdown") &&

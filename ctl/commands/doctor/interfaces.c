@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Checks whether Samba's "interfaces" list advertises an address as RDMA, and writes one that
+ * does.
+ */
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,7 +60,10 @@ static int mask_length(const struct entry *entry)
 	return bits;
 }
 
-/* Only a network's own address selects its members; any other declares one more address. */
+/*
+ * Samba reads HOST/MASK as a network only if HOST is the network's own address. Any other HOST
+ * declares a single address.
+ */
 static bool names_network(const struct entry *entry, const struct advert *advert)
 {
 	struct smbrdma_network network;
@@ -121,7 +128,7 @@ char *interfaces_line(const char *list, const struct advert *adverts, int count)
 	for (int i = 0; i < count; i++)
 		write_advert(out, list, &adverts[i]);
 	while (next_entry(&list, &entry)) {
-		/* Without quotes, Samba has cut an entry's options off as entries of their own. */
+		/* Drop options that Samba split off an unquoted entry as entries of their own. */
 		bool drop = strchr(entry.host, '=');
 
 		for (int i = 0; i < count; i++)

@@ -5,6 +5,7 @@
 
 #include "lib/address.h"
 
+/* An address that Samba should advertise to clients as RDMA-capable. */
 struct advert {
 	struct smbrdma_address address;
 	const char *interface;
@@ -19,7 +20,7 @@ enum advert_state {
 
 enum advert_state interfaces_check(const char *list, const struct advert *advert);
 
-/* Returns a line for smb.conf, to be freed, that advertises these and keeps the rest of @list. */
+/* Returns a line for smb.conf that advertises @adverts and keeps the rest of @list. Free it. */
 char *interfaces_line(const char *list, const struct advert *adverts, int count);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells "no request ever arrived" from "requests were refused", and says why they were. */
+/* Checks whether connection requests arrive at all, and explains refusals and other faults. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,7 +7,7 @@
 #include "lib/names.h"
 #include "lib/units.h"
 
-/* An older fault is only a note, so that a cured machine comes to pass again. */
+/* A fault older than this is only a note, so that a repaired machine passes again. */
 #define RECENT_NSEC (600 * NSEC_PER_SEC)
 
 #define LOSSY_NETWORK \

@@ -12,7 +12,7 @@
 #include "lib/util.h"
 #include "system.h"
 
-/* What SMB2 puts around the data of its largest messages. */
+/* Room for the SMB2 headers around the data of the largest messages. */
 #define SMB2_OVERHEAD 512
 #define VALUE_SIZE 8192
 
@@ -100,7 +100,7 @@ static uint64_t link_speed(const struct rdma_address *one)
 	return strtod(text, NULL) * 1e9;
 }
 
-/* Until something listens, every RDMA address is presumed to be meant. */
+/* Whether a listener has this address. While nothing listens, assume that all will be served. */
 static bool is_served(const struct doctor *doctor, const struct rdma_address *one)
 {
 	for (int i = 0; i < doctor->endpoint_count; i++)
@@ -109,7 +109,10 @@ static bool is_served(const struct doctor *doctor, const struct rdma_address *on
 	return !doctor->endpoint_count;
 }
 
-/* An empty list means every interface, and that must stay so once it has entries. */
+/*
+ * Lists every interface. An empty "interfaces" means all of them, so they must be spelt out when
+ * RDMA entries are added.
+ */
 static char *every_interface(void)
 {
 	struct if_nameindex *all = checked(if_nameindex());
@@ -232,7 +235,7 @@ void check_signing(struct doctor *doctor)
 
 void check_encryption(struct doctor *doctor)
 {
-	/* The second is what Samba called it before 4.14. */
+	/* Before 4.14, Samba called the setting "smb encrypt". */
 	const char *name = find_value(doctor->samba, "server smb encrypt") ? "server smb encrypt" :
 									     "smb encrypt";
 	bool encrypts = false;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Reads /sys and /proc files and runs other programs, for the checks. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

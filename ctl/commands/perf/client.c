@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Connects the flows, runs each in a thread of its own, and adds up their results. */
+/* The client of "perf": connects the streams, runs each in a thread, and adds up their results. */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -21,7 +21,7 @@ struct runner {
 	int result;
 };
 
-/* Held for writing until all threads exist and the deadline is set. */
+/* Starts the threads together: write-locked until all exist and @deadline is set. */
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 static uint64_t deadline;
 
@@ -178,7 +178,7 @@ static int measure(const struct perf_plan *plan, struct runner *runners)
 	return print_results(runners, monotonic_nsec() - started);
 }
 
-/* Narrows @servers to the one that answered. */
+/* Tries each of @servers in turn, and narrows the list to the one that answered. */
 static int connect_any(const struct smbrdma_address **servers, int *count, struct error *error)
 {
 	int fd = socket_connect_rdma(*servers, CONNECT_TIMEOUT_MSEC, error);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A log-linear histogram of latencies, and its percentiles. */
 #include <sys/param.h>
 
 #include "latency.h"

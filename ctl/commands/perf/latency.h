@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#define LATENCY_STEP_BITS 6 /* each doubling is cut into 64 */
+#define LATENCY_STEP_BITS 6 /* 64 buckets for each power of two */
 #define LATENCY_BUCKETS ((64 - LATENCY_STEP_BITS + 1) << LATENCY_STEP_BITS)
 
 struct latency {

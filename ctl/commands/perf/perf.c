@@ -16,7 +16,7 @@
 enum {
 	OPTION_SERVER,
 	OPTION_ALLOW,
-	/* The rest are the client's. */
+	/* OPTION_MODE and all after it are for the client only. */
 	OPTION_MODE,
 	OPTION_SIZE,
 	OPTION_DEPTH,

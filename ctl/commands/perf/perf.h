@@ -8,8 +8,8 @@
 struct perf_plan {
 	enum perf_mode mode;
 	uint32_t size, depth, connections;
-	uint64_t count; /* of operations on each connection */
-	uint64_t nsec; /* the test ends with this time or that count */
+	uint64_t count; /* operations to do on each connection */
+	uint64_t nsec; /* time limit, or 0; the test ends at this or at @count */
 	bool verify;
 };
 

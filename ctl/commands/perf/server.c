@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A thread for each connection, which offers the client nothing but memory made for it. */
+/*
+ * The server of "perf", with a thread for each connection. A client gets RDMA access only to
+ * memory that was allocated for it.
+ */
 #include <endian.h>
 #include <errno.h>
 #include <netinet/in.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Runs the test on one of the client's connections: messages, or RDMA reads or writes. */
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -16,7 +17,7 @@
 
 #define SILENCE_SECONDS 120
 
-/* One transfer in flight; its index is the cookie. */
+/* One RDMA transfer in flight. Its completion's cookie is the slot's index. */
 struct slot {
 	uint64_t started, seed;
 	bool reading_back;
@@ -179,7 +180,7 @@ static int post(struct stream *stream, uint32_t index, const struct slot *slot)
 	return 0;
 }
 
-/* The server fills each of its buffers with the pattern of its index. */
+/* To verify a read, use the slot's index as the seed: the server filled its buffers that way. */
 static int start(struct stream *stream, struct slot *slots, uint32_t index, uint64_t number,
 		 uint64_t now)
 {
@@ -255,7 +256,10 @@ static int run_transfers(struct stream *stream, uint64_t deadline)
 	return result < 0 ? result : 0;
 }
 
-/* The answer proves that all that was sent or written before has arrived. */
+/*
+ * Sends PERF_LAST and checks the server's result, whose arrival proves that all earlier messages
+ * and RDMA writes were delivered.
+ */
 static int finish(struct stream *stream)
 {
 	const struct perf_plan *plan = stream->plan;

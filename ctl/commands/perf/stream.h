@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One connection of the client. Calls return 0 or a negative errno, explained in its link. */
+/* One connection of the client. Calls return 0 or a negative errno, explained in @link.error. */
 #ifndef CTL_COMMANDS_PERF_STREAM_H
 #define CTL_COMMANDS_PERF_STREAM_H
 
@@ -12,7 +12,7 @@ struct stream {
 	struct perf_link link;
 	const struct perf_plan *plan;
 	uint8_t *frame;
-	uint8_t *memory; /* pinned, for transfers */
+	uint8_t *memory; /* the pinned buffer for RDMA reads and writes */
 	uint32_t handle;
 	struct smbrdma_descriptor *descriptors;
 	uint32_t descriptor_count;
@@ -20,10 +20,10 @@ struct stream {
 	struct latency *latency;
 };
 
-/* Ends every flow as its deadline would. */
+/* Setting this ends every stream, as its deadline would. */
 extern atomic_bool streams_stopped;
 
-/* The caller has connected the link. */
+/* Allocates buffers and exchanges the greeting. The caller has already connected @link. */
 int stream_prepare(struct stream *stream);
 int stream_run(struct stream *stream, uint64_t deadline);
 void stream_close(struct stream *stream);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* What both ends of "perf" use: framed messages, pinned buffers and the test pattern. */
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>

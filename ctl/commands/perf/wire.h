@@ -7,7 +7,7 @@
  *				<-	struct perf_welcome, and descriptors
  *	frames or transfers	->	(echoes the frames in PERF_ECHO)
  *	a PERF_LAST frame	->
- *				<-	struct perf_report
+ *				<-	struct perf_result
  *
  * After the hello all of the client's frames have one size, and begin with PERF_MORE or PERF_LAST.
  */
@@ -43,7 +43,7 @@ struct perf_hello {
 	char magic[8];
 	__le32 mode;
 	__le32 size;
-	__le32 slots; /* buffers of that size for transfers */
+	__le32 slots; /* how many buffers of @size the server registers */
 	__le32 verify;
 };
 
@@ -53,7 +53,7 @@ struct perf_welcome {
 };
 
 struct perf_result {
-	__le64 frames; /* before the last */
+	__le64 frames; /* received, not counting PERF_LAST */
 	__le64 corrupt;
 };
 
@@ -79,10 +79,10 @@ int perf_receive_frame(struct perf_link *link, uint8_t *frame, uint32_t size);
 
 int perf_send(struct perf_link *link, const void *head, size_t head_size, const void *tail,
 	      size_t tail_size);
-/* Takes a frame of @least to @most bytes, and returns its size. */
+/* Receives a message of @least to @most bytes, and returns its size. */
 int perf_receive(struct perf_link *link, void *message, size_t least, size_t most);
 
-/* Returns page-aligned zeroed memory, or NULL. With @handle, it is pinned too. */
+/* Returns zeroed memory, pinned as the socket's buffer *@handle, or NULL. */
 void *perf_allocate(struct perf_link *link, size_t size, uint32_t *handle);
 void perf_release(void *memory, size_t size);
 

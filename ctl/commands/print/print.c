@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Passes a command's output to the text printer or, with --json, to the JSON printer. */
 #include <stdio.h>
 
 #include "print.h"

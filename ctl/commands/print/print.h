@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A command hands over all of its data, with a view that says what part of it people see and how.
- * The JSON printer ignores the view.
+ * A command hands over all of its data as JSON, with a view that says which parts the text
+ * printer shows and how. The JSON printer ignores the view.
  */
 #ifndef CTL_COMMANDS_PRINT_PRINT_H
 #define CTL_COMMANDS_PRINT_PRINT_H
@@ -9,7 +9,7 @@
 #include "lib/json.h"
 
 enum style {
-	STYLE_TEXT, /* also flags, and arrays of text */
+	STYLE_TEXT, /* also booleans, and arrays of text */
 	STYLE_NUMBER,
 	STYLE_BYTES,
 	STYLE_EXACT_BYTES,
@@ -18,18 +18,18 @@ enum style {
 	STYLE_NSEC,
 	STYLE_ADDRESS,
 	STYLE_OWNER,
-	STYLE_SETTING, /* of the object's "setting", or else of the one that the path names */
-	STYLE_HEADING, /* of the lines that follow in a record; it has no path */
+	STYLE_SETTING, /* in the unit of the setting named by the key "setting", or else by @path */
+	STYLE_HEADING, /* a heading for the lines that follow in a record; it has no path */
 };
 
-/* A view is an array of these that ends with one without a label. */
+/* One column, line or field. A view is an array of these, ended by one with a NULL label. */
 struct view {
 	const char *label;
-	const char *path; /* as for data_get() */
+	const char *path; /* as for json_get() */
 	enum style style;
 	bool optional; /* left out where there is no value */
-	const struct view
-		*table; /* in a record: the path leads to an array, shown with this view */
+	/* In a record: @path leads to an array, which is shown as a table with this view. */
+	const struct view *table;
 	const char *rows; /* in a table's first column: one row for each element of this array */
 };
 
@@ -45,13 +45,16 @@ extern const struct printer text_printer, json_printer;
 
 void print_use_json(void);
 
-/* These put the data. An event is one line, and is flushed. Only text calls @write. */
+/*
+ * These drop the caller's reference to the data. An event is one line, and is flushed. Only the
+ * text printer calls @write.
+ */
 void print_table(const struct view *view, struct json_object *array);
 void print_record(const struct view *view, struct json_object *object);
 void print_event(const struct view *view, struct json_object *object);
 void print_prose(void (*write)(struct json_object *), struct json_object *object);
 
-/* Adds to what standard error already says, for a reader of standard output. */
+/* With --json, repeats on standard output an error that standard error already has. */
 void print_error(const char *text);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The printer for --json. It indents only on a terminal, and never an event. */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The printer for people: tables, labelled records and one-line events, laid out by a view. */
 #include <libsmartcols.h>
 #include <stdio.h>
 #include <string.h>
@@ -90,7 +91,7 @@ static bool format(const struct view *item, struct json_object *object, char *ce
 		format_owner(value, raw);
 	else
 		format_plain(value, raw);
-	/* What the daemon reports has not been through data_text(). */
+	/* Escape here too: the daemon's status was parsed, not built with json_new_text(). */
 	escape(*raw ? raw : NO_VALUE, cell, CELL_SIZE);
 	return *raw;
 }
@@ -100,7 +101,7 @@ static bool is_quantity(enum style style)
 	return style != STYLE_TEXT && style != STYLE_ADDRESS && style != STYLE_OWNER;
 }
 
-/* A column reads from @inner, an element of the view's rows, or failing that from @outer. */
+/* Each column reads from @inner, an element of the view's @rows, or failing that from @outer. */
 static void add_row(struct libscols_table *table, const struct view *view,
 		    struct json_object *outer, struct json_object *inner)
 {
@@ -122,7 +123,7 @@ static void write_table(const struct view *view, struct json_object *array)
 	struct libscols_table *table = checked(scols_new_table());
 	struct json_object *outer, *inner;
 
-	/* Never cut or wrap to fit a terminal; and the cells are escaped already. */
+	/* Never cut or wrap to fit a terminal, and do not escape the cells a second time. */
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noencoding(table, true);
 	scols_table_set_column_separator(table, "  ");
@@ -137,7 +138,7 @@ static void write_table(const struct view *view, struct json_object *array)
 		if (!json_length(rows))
 			add_row(table, view, outer, NULL);
 	}
-	/* The library prints nothing for a table without rows. */
+	/* libsmartcols prints nothing, not even headings, for a table without rows. */
 	if (json_length(array))
 		scols_print_table(table);
 	scols_unref_table(table);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Takes each received frame through translation to the output, and applies back-pressure. */
 #include "gateway/relay/flow.h"
 #include "gateway/relay/message.h"
 
 #define MAX_QUEUED_PIECES 1024
 
-/* The input's own chunk does not count, or a large frame could never be finished. */
+/* The buffer being received into is not counted, or a large frame could never be completed. */
 bool flow_is_full(const struct flow *flow)
 {
 	size_t own = flow->input.buffer ? flow->input.buffer->size : 0;

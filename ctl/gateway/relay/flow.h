@@ -14,18 +14,19 @@ struct flow {
 	struct pool pool;
 	struct input input;
 	struct output output;
-	bool paused; /* it is at a limit, and whole frames may be waiting */
+	bool paused; /* a limit stopped translation, so whole frames may be waiting in @input */
 };
 
-/* Translates the frames that have arrived, until a limit or a fault stops it. */
+/* Translates the frames that have arrived, until a limit is reached or the connection ends. */
 void flow_translate(struct flow *flow);
 bool flow_is_full(const struct flow *flow);
 
-/* Queues a message that did not come from the socket. */
+/* Translates and queues a message as if it had arrived: a lease break from another channel. */
 void flow_inject(struct flow *flow, const uint8_t *message, uint32_t length);
-/* Drops the replies that have arrived, but remembers their lease breaks. */
+/* Drops the frames that have arrived, but remembers any lease breaks among them. */
 void flow_discard(struct flow *flow);
 
+/* Frees the buffers that are not in use. */
 void flow_trim(struct flow *flow);
 
 #endif

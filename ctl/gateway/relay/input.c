@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Receives from a socket and finds the frames. Both kinds of socket use the Direct TCP framing
+ * of [MS-SMB2] 2.1: a zero byte and a 24-bit length before each message.
+ */
 #include <errno.h>
 #include <linux/smbrdma.h>
 #include <string.h>
@@ -6,9 +10,9 @@
 
 #include "gateway/relay/input.h"
 
-/* Less room than this is not worth a system call. */
+/* With less room than this left in a buffer, take a new one rather than make a tiny recv(). */
 #define MIN_ROOM 4608
-/* Read beyond a large frame: enough to learn the next one's size, and little to copy. */
+/* Bytes to read past a large frame: enough to learn the next frame's size, and cheap to copy. */
 #define LOOKAHEAD 512
 
 #define NETBIOS_KEEPALIVE 0x85
@@ -18,7 +22,7 @@ static uint32_t frame_size(const uint8_t *prefix)
 	return SMBRDMA_PREFIX_SIZE + (prefix[1] << 16 | prefix[2] << 8 | prefix[3]);
 }
 
-/* The size of the frame that is arriving, or 0 if that is not known yet. */
+/* The size, with its prefix, of the frame that is arriving; 0 until the prefix is in. */
 static uint32_t awaited_size(const struct input *input)
 {
 	if (input->tail - input->head < SMBRDMA_PREFIX_SIZE)
@@ -40,7 +44,7 @@ bool input_needs_buffer(const struct input *input)
 
 	if (!buffer)
 		return true;
-	/* A large chunk is for the frame at its start, and is free again sooner that way. */
+	/* A large buffer takes only the frame at its start, so that it is released sooner. */
 	if (buffer->class)
 		return input->head;
 	if (input->head == input->tail && buffer->references == 1)
@@ -100,7 +104,10 @@ int input_take(struct input *input, uint8_t **frame)
 		if (!size)
 			return 0;
 		*frame = input->buffer->data + input->head;
-		/* TCP may carry these two, which mean nothing and which SMB Direct cannot. */
+		/*
+		 * Skip empty frames and NetBIOS keepalives: TCP may carry them, SMB Direct
+		 * cannot.
+		 */
 		if (size == SMBRDMA_PREFIX_SIZE && (!**frame || **frame == NETBIOS_KEEPALIVE)) {
 			input->head += size;
 			continue;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the daemon and a worker say to each other, a datagram at a time, and what they share. */
+/*
+ * The interface between the daemon and a worker process: commands to the worker and events from
+ * it, one to a datagram, and statistics in shared memory.
+ */
 #ifndef CTL_GATEWAY_RELAY_IPC_H
 #define CTL_GATEWAY_RELAY_IPC_H
 
@@ -8,7 +11,7 @@
 
 #define GATEWAY_MAX_SECTIONS 4096
 
-/* A section's figures in one worker, which alone writes them. */
+/* One section's statistics in one worker. The worker updates them, and the daemon adds them up. */
 struct section_stats {
 	uint64_t counters[GATEWAY_NR_COUNTERS];
 	uint64_t memory;
@@ -20,14 +23,16 @@ enum relay_role {
 };
 
 enum ipc_command_type {
-	/* With two sockets: the accepted one, then the one that is connecting to the server. */
+	/* Carries two sockets: the accepted one, then the one that is connecting to the server. */
 	IPC_START,
+	/* Stop reading requests, and end once those in flight are answered. */
 	IPC_DRAIN,
+	/* Send the client a lease break that another of its channels lost. */
 	IPC_SEND_BREAK,
 };
 
 struct ipc_command {
-	uint64_t tag; /* names the connection */
+	uint64_t tag; /* the daemon's ID for the connection */
 	enum ipc_command_type type;
 	union {
 		struct {
@@ -41,15 +46,15 @@ struct ipc_command {
 
 enum ipc_event_type {
 	IPC_AUTHENTICATED,
-	IPC_ENDED, /* once; it may still be flushing */
+	IPC_ENDED, /* sent once, with the reason; output may still be flushing */
 	IPC_LOST_BREAK,
-	IPC_GONE, /* the last: both sockets are closed */
+	IPC_GONE, /* the connection's last event: both sockets are closed */
 };
 
-/* A worker parses what strangers send, so the daemon trusts none of this. */
+/* A worker parses untrusted input and could be compromised, so the daemon trusts no field. */
 struct ipc_event {
 	uint64_t tag;
-	uint32_t type; /* enum report_type */
+	uint32_t type; /* enum ipc_event_type */
 	union {
 		uint8_t client_guid[SMB2_GUID_SIZE];
 		struct gateway_end end;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Implements gateway/smb2/message.h with pieces of pool buffers, and registers MRs for it. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,12 +7,13 @@
 
 #include "gateway/relay/message.h"
 
-/* Below this, a copy is cheaper than two more system calls. */
+/* Below this size, a copy is cheaper than the two system calls of splicing. */
 #define MIN_SPLICE_SIZE (64 * 1024)
 
 struct payload {
 	struct buffer *buffer;
 	uint8_t *data;
+	/* From SMBRDMA_IOC_REGISTER; 0 if the data is only held for splice_send(). */
 	uint32_t mr_handle;
 };
 
@@ -30,7 +32,7 @@ static int append_bytes(struct message *message, struct buffer *buffer, uint8_t 
 	return append(message, piece_create(PIECE_BYTES, buffer, data, length, NULL, 0));
 }
 
-/* Returns the new space, or NULL. */
+/* Appends @length newly allocated bytes, and returns them or NULL. */
 static uint8_t *append_space(struct message *message, enum piece_kind kind, uint32_t length,
 			     const void *descriptors, uint32_t count)
 {
@@ -114,7 +116,10 @@ int message_rdma_read(struct message *message, const void *descriptors, uint32_t
 
 	if (!append_space(message, PIECE_RDMA_READ, length, descriptors, count))
 		return -1;
-	/* Loans leave room to copy in, so that a server may hold back any number of replies. */
+	/*
+	 * A spliced buffer is held until the server replies. Keep a quarter of the pool for
+	 * WRITEs that are copied, so that a server may delay any number of replies.
+	 */
 	if (length < MIN_SPLICE_SIZE || pool->busy > pool->limit / 4 * 3)
 		return 0;
 	*held = malloc(sizeof(**held));
@@ -192,7 +197,7 @@ struct payload *message_register_mr(struct message *message, uint8_t *data, uint
 		payload->buffer = buffer_get(message->source);
 	else
 		payload->buffer = pool_allocate(pool, length, &payload->data);
-	/* Nothing shows whether a server wrote all that it claims to have written. */
+	/* Clear stale data: we cannot tell whether the server wrote all that it claims. */
 	if (!data && payload->buffer)
 		memset(payload->data, 0, length);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The relay's side of message.h: a message is a list of pieces, and its data is never copied. */
+/* The relay's outgoing message: a list of pieces that refer to data, which is never copied. */
 #ifndef CTL_GATEWAY_RELAY_MESSAGE_H
 #define CTL_GATEWAY_RELAY_MESSAGE_H
 
@@ -8,7 +8,7 @@
 
 struct message {
 	struct buffer *source;
-	uint8_t *prefix; /* in @source; it is rewritten and sent with the message */
+	uint8_t *prefix; /* the received frame's, in @source; reused with the new length */
 	struct output *output;
 	struct rdma_queue *rdma_queue;
 
@@ -16,10 +16,10 @@ struct message {
 	uint32_t length;
 };
 
-/* Begins the translation of the frame at @prefix. Returns 0 or -1. */
+/* Begins the outgoing message for the received frame at @prefix. Returns 0 or -1. */
 int message_begin(struct message *message, struct buffer *source, uint8_t *prefix,
 		  struct output *output, struct rdma_queue *rdma_queue);
-/* One of these must follow. */
+/* Every message that was begun is either committed to its output or abandoned. */
 void message_commit(struct message *message);
 void message_abandon(struct message *message);
 

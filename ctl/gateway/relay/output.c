@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Sends queued pieces in order: by sendmsg(), by splicing, or as RDMA writes. */
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -32,6 +33,7 @@ void output_add(struct output *output, struct piece *piece)
 	output->count++;
 }
 
+/* Removes @length bytes that were sent from the head of the queue. */
 static void consume(struct output *output, size_t length)
 {
 	struct piece *piece = TAILQ_FIRST(&output->queue), *next;
@@ -65,14 +67,17 @@ static enum progress after_send(struct output *output, ssize_t sent, size_t offe
 	return ADVANCED;
 }
 
-/* Returns how many pieces from the head can go in one call. */
+/* Fills @vectors with the leading pieces that one sendmsg() can take, and returns how many. */
 static size_t gather(const struct output *output, struct iovec *vectors, int *flags)
 {
 	const struct piece *piece = TAILQ_FIRST(&output->queue);
 	size_t count = 0, in_whole_frames = 0;
 
 	for (; piece && count < MAX_VECTORS; piece = TAILQ_NEXT(piece, link)) {
-		/* A header without its data would only wake the server for nothing. */
+		/*
+		 * Stop at a frame boundary: a WRITE's header without its data would wake the
+		 * server for nothing, and an invalidation needs its own sendmsg().
+		 */
 		if (piece->kind != PIECE_BYTES || (count && piece->invalidates))
 			return in_whole_frames;
 		if (piece->spliced) {
@@ -131,7 +136,7 @@ static enum progress post_rdma_write(struct output *output, struct rdma_queue *r
 
 	if (rdma_queue_is_full(rdma_queue))
 		return WAITING;
-	/* What follows a placement starts a frame, so this asks whether it is a whole one. */
+	/* The next piece starts the reply. If it is all of the reply, post both in one call. */
 	if (frame && !frame->ends_frame)
 		frame = NULL;
 	if (rdma_queue_post_write(rdma_queue, &output->queue, piece, frame))

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Allocates and frees pieces, each of which holds a reference to its buffer. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Maps, caches and pins the buffers that hold messages and their data. */
 #include <errno.h>
 #include <linux/smbrdma.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 
 #define MAX_SHARED_SIZE (32 * 1024)
 #define SHARED_ALIGNMENT 64
-/* Room for small messages, but for no large one beside the one that is arriving */
+/* The allowance when memory is short: small messages, but no large one besides that arriving. */
 #define LOW_MEMORY_LIMIT (1024 * 1024)
 
 static struct buffer *buffer_create(struct pool *pool, unsigned int class)
@@ -71,7 +72,7 @@ struct buffer *pool_get(struct pool *pool, uint32_t size)
 		class ++;
 	buffer = take_cached(pool, class);
 	if (!buffer) {
-		/* The sizes in use have changed. */
+		/* At the limit with none of this size cached: the other sizes are stale. */
 		if (pool->busy + pool->cached >= pool->limit)
 			free_cached(pool);
 		pool->low_memory = memory_is_short();

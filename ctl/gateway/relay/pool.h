@@ -2,9 +2,9 @@
 /*
  * The buffers of one direction of a connection.
  *
- * Data stays in the chunk that it was received into until it has been sent on,
- * by either socket. A chunk is pinned the first time that RDMA needs it, which
- * is dear, so free chunks are kept until the connection falls quiet.
+ * Data stays in the buffer that received it until it has been sent on, by either socket. A
+ * buffer is pinned the first time that RDMA needs it. Pinning is expensive, so free buffers are
+ * cached until the connection goes idle.
  */
 #ifndef CTL_GATEWAY_RELAY_POOL_H
 #define CTL_GATEWAY_RELAY_POOL_H
@@ -25,31 +25,38 @@ struct buffer {
 	uint8_t *data;
 	uint32_t size, class;
 	uint32_t references;
-	uint32_t handle; /* 0 until it is pinned */
+	uint32_t handle; /* from SMBRDMA_IOC_ADD_BUFFER; 0 until the buffer is pinned */
 };
 
 struct pool {
-	/* Its owner sets these, and zeroes the rest. */
-	const int *rdma_fd; /* negative once closed */
+	/* Set by the owner, who zeroes all other members. */
+	const int *rdma_fd; /* the SMB Direct socket; negative once it is closed */
 	struct gateway_end *end;
-	uint64_t *gauge; /* follows the bytes mapped */
-	size_t limit; /* on @cached; see pool_allowance() for @busy */
+	uint64_t *gauge; /* a statistic of the bytes mapped, which the pool keeps up to date */
+	size_t limit; /* bounds @cached; pool_allowance() bounds @busy */
 
 	size_t busy, cached;
-	bool low_memory; /* memory was short when it last grew, and still is */
+	bool low_memory; /* memory was short when the pool last grew, and still is */
 	struct buffer *free[BUFFER_CLASSES];
 	struct buffer *shared; /* small allocations are cut from it */
 	uint32_t shared_used;
 };
 
-/* These return a reference, or record the fault and return NULL. */
+/*
+ * Both return a reference to a buffer, or end the connection and return NULL. pool_get() gives a
+ * whole buffer of at least @size bytes; pool_allocate() gives the range at *@data in one that
+ * may be shared.
+ */
 struct buffer *pool_get(struct pool *pool, uint32_t size);
 struct buffer *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data);
-/* The most that may be busy. A worker that waits for memory relays nothing meanwhile. */
+/*
+ * How many bytes may be in use before input pauses. It is low while memory is short, because a
+ * worker that blocks in reclaim relays nothing meanwhile.
+ */
 size_t pool_allowance(const struct pool *pool);
-/* Once a second */
+/* Call once a second, to notice that memory is no longer short. */
 void pool_tick(struct pool *pool);
-/* Frees all that is not in use. */
+/* Unmaps every buffer that is not in use. */
 void pool_trim(struct pool *pool);
 
 static inline struct buffer *buffer_get(struct buffer *buffer)
@@ -59,7 +66,10 @@ static inline struct buffer *buffer_get(struct buffer *buffer)
 }
 
 void buffer_put(struct buffer *buffer);
-/* Returns 0, or -1 with errno set; a lack of resources is also recorded as the fault. */
+/*
+ * Pins the buffer for RDMA, unless it is pinned already. Returns 0, or -1 with errno set. ENOMEM
+ * and EPERM also end the connection, as "memory-lock".
+ */
 int buffer_pin(struct buffer *buffer);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Judges from /proc/meminfo whether the host is short of memory. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +7,7 @@
 
 #include "gateway/relay/pressure.h"
 
-/* Twice what one connection may take for its requests */
+/* Twice the buffers that a connector's connection may hold for its requests. */
 #define SHORT_KIB (128 * 1024)
 
 static long long kib_of(const char *meminfo, const char *label)

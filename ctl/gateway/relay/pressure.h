@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Whether more memory could be had only by writing pages back, perhaps through us. */
+/* Whether allocating more could need writeback, which may itself pass through the gateway. */
 bool memory_is_short(void);
 
 #endif

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Posts RDMA reads and writes ([MS-SMBD] 3.1.4.6, 3.1.4.5) through the socket's ioctls, and
+ * collects their completions.
+ */
 #include <errno.h>
 #include <sys/ioctl.h>
 
@@ -91,7 +95,7 @@ int rdma_queue_collect(struct rdma_queue *rdma_queue)
 			continue;
 		}
 		rdma_queue->reads_in_flight--;
-		/* One that failed stays unfilled, so its WRITE never reaches the server. */
+		/* A failed read stays PIECE_RDMA_READ, so its WRITE never reaches the server. */
 		if (!completions[i].error)
 			piece->kind = PIECE_BYTES;
 	}

@@ -7,13 +7,14 @@
 
 struct rdma_queue {
 	const int *fd;
-	STAILQ_HEAD(, piece) unposted_reads; /* fetches, which belong to an output */
-	struct piece_list posted_writes; /* started, and ours until collected */
-	unsigned int reads_in_flight, in_flight; /* reads, and all, that are not yet collected */
+	STAILQ_HEAD(, piece) unposted_reads; /* these pieces belong to an output */
+	struct piece_list posted_writes; /* these pieces are freed on completion */
+	/* Posted and not yet collected: reads alone, and reads plus writes. */
+	unsigned int reads_in_flight, in_flight;
 };
 
 void rdma_queue_init(struct rdma_queue *rdma_queue, const int *fd);
-/* After the socket is closed. */
+/* Call only after closing the socket, which stops the RDMA writes that use the pieces. */
 void rdma_queue_destroy(struct rdma_queue *rdma_queue);
 
 static inline bool rdma_queue_is_full(const struct rdma_queue *rdma_queue)
@@ -22,13 +23,17 @@ static inline bool rdma_queue_is_full(const struct rdma_queue *rdma_queue)
 }
 
 void rdma_queue_add_read(struct rdma_queue *rdma_queue, struct piece *piece);
-/* Starts as many as there is room for. */
+/* Posts the queued reads, as far as SMBRDMA_MAX_TRANSFERS allows. */
 int rdma_queue_post_reads(struct rdma_queue *rdma_queue);
 
-/* Posts @piece, and @frame unless NULL. On success, @piece is moved here from @list. */
+/*
+ * Posts @piece as an RDMA write, followed by the message @frame unless that is NULL. On success,
+ * @piece moves from @list to @rdma_queue.
+ */
 int rdma_queue_post_write(struct rdma_queue *rdma_queue, struct piece_list *list,
 			  struct piece *piece, const struct piece *frame);
 
+/* Handles all completions: a finished read becomes PIECE_BYTES, and a finished write is freed. */
 int rdma_queue_collect(struct rdma_queue *rdma_queue);
 
 #endif

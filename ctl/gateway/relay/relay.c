@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sockets are polled by level, and what they are polled for changes only under
- * back-pressure, so a steady stream costs one read and one write each way.
+ * The state machine of one relayed connection, driven by epoll and a tick each second.
+ *
+ * Polling is level-triggered, and the event masks change only under back-pressure, so a steady
+ * stream costs one read and one write each way.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -15,7 +17,7 @@
 
 #define MIB (1024 * 1024)
 #define FLOW_MEMORY (16 * MIB)
-/* A connector's requests keep their buffers until they are answered. */
+/* Larger, because a connector's requests keep their buffers until they are answered. */
 #define CONNECTOR_REQUEST_MEMORY (64 * MIB)
 
 #define MIN_LOW_WATER (128 * 1024)
@@ -23,7 +25,7 @@
 #define DEADLINE_SEC 10
 #define LINGER_SEC 3
 #define IDLE_SEC 2
-/* Lets other connections have their turn. */
+/* Bounds the recv() calls for one event, so that other connections get their turn. */
 #define MAX_READS_AT_ONCE 4
 
 static bool is_listener(const struct relay *relay)
@@ -46,7 +48,7 @@ static void set_state(struct relay *relay, enum relay_state state, unsigned int 
 	relay->seconds_left = seconds;
 }
 
-/* Records that @side has ended, with @err or 0. */
+/* Ends the connection because @side closed (@err is 0) or failed, and works out the reason. */
 static void side_ended(struct side *side, int err)
 {
 	struct relay *relay = side->relay;
@@ -73,7 +75,10 @@ static void side_ended(struct side *side, int err)
 				reason_meaning(info.reason));
 }
 
-/* What it sent first, such as a refusal, is still to be read; its end of file follows. */
+/*
+ * Stops writing to @side, but keeps reading until end of file or a deadline: what the peer sent
+ * before closing, such as a refusal, must still be seen.
+ */
 static void hang_up(struct side *side)
 {
 	side->hung_up = true;
@@ -86,7 +91,10 @@ static void rdma_call_failed(struct relay *relay)
 	struct smbrdma_info info;
 	int err = errno;
 
-	/* A failed pin has its own fault, and leaves the rest of the output undeliverable. */
+	/*
+	 * If the transport has ended, read what it still holds. Otherwise end now: a failure to
+	 * pin has already set the reason, and the rest of the output cannot be delivered.
+	 */
 	if (!relay->end.set && !socket_get_info(relay->rdma.fd, &info) &&
 	    info.reason != SMBRDMA_REASON_NONE)
 		hang_up(&relay->rdma);
@@ -145,7 +153,10 @@ static void receive(struct side *side)
 	for (int i = 0; i < MAX_READS_AT_ONCE && wants_input(side); i++) {
 		enum input_result result;
 
-		/* Finished placements wake nobody; they are collected when their room is needed. */
+		/*
+		 * Completed RDMA writes cause no wakeup, so collect them when a buffer is
+		 * needed.
+		 */
 		if (side == &relay->tcp && input_needs_buffer(&flow->input))
 			collect(relay);
 		result = input_read(&flow->input, &flow->pool, side->fd);
@@ -172,6 +183,7 @@ static void watch(struct side *side, uint32_t events)
 			strerror(errno));
 }
 
+/* Whether progress depends on an RDMA completion, so that EPOLLPRI must wake the worker. */
 static bool needs_completions(const struct relay *relay)
 {
 	const struct rdma_queue *rdma_queue = &relay->rdma_queue;
@@ -195,7 +207,7 @@ static uint32_t wanted_events(const struct side *side)
 	return events;
 }
 
-/* Sleeps through a large frame, rather than wake for each segment of it. */
+/* Sets SO_RCVLOWAT to sleep until a large frame is complete, not wake for each TCP segment. */
 static void set_low_water(struct relay *relay)
 {
 	int missing = input_missing(&relay->tcp.from->input);
@@ -236,7 +248,10 @@ static void reset_on_close(const struct side *side)
 	setsockopt(side->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 }
 
-/* An orderly close would then wait for the peer, and the whole worker with it. */
+/*
+ * Whether RDMA transfers or MRs are outstanding. An orderly close() would then wait for the peer
+ * and block the whole worker, so the socket must be reset.
+ */
 static bool peer_has_our_memory(const struct relay *relay)
 {
 	return relay->rdma_queue.in_flight ||
@@ -244,8 +259,9 @@ static bool peer_has_our_memory(const struct relay *relay)
 }
 
 /*
- * Closing TCP with input unread would reset it and could lose our last frames.
- * The server's own close must also arrive before its routing rule is removed.
+ * Closes the RDMA side, but only half-closes TCP. A close() with input unread would reset it and
+ * could lose our last frames, and the server's FIN must arrive before the connection's routing
+ * rule is removed.
  */
 static void start_lingering(struct relay *relay)
 {
@@ -282,10 +298,11 @@ static bool is_flushed(const struct relay *relay)
 
 	if (!rdma->hung_up && (rdma->to->output.count || relay->rdma_queue.in_flight))
 		return false;
-	/* Whatever else is queued for TCP waits for fetches that will never come. */
+	/* Unless TCP is blocked, what is queued for it awaits RDMA reads that will never finish. */
 	return tcp->hung_up || !tcp->to->output.blocked;
 }
 
+/* With encrypted or compressed traffic the count is an estimate, so also wait for silence. */
 static bool is_drained(const struct relay *relay)
 {
 	const struct translator *translator = &relay->translator;
@@ -294,7 +311,7 @@ static bool is_drained(const struct relay *relay)
 	       (!translator->opaque || relay->seconds_idle >= IDLE_SEC);
 }
 
-/* Takes every step that is now possible, and polls for what the next one needs. */
+/* Makes all the progress that is possible now, and updates the epoll masks for the rest. */
 static void advance(struct relay *relay)
 {
 	if (relay->state >= RELAY_LINGERING)
@@ -348,14 +365,14 @@ static void handle_connecting(struct side *side, uint32_t events)
 	socklen_t size = sizeof(int);
 	int err = 0;
 
-	/* A client that sent requests and left at once is owed their delivery. */
+	/* The client hung up early. Carry on, to deliver the requests that it already sent. */
 	if (side == relay->client && is_listener(relay)) {
 		side->hung_up = true;
 		return;
 	}
 	if (events & (EPOLLERR | EPOLLHUP))
 		getsockopt(side->fd, SOL_SOCKET, SO_ERROR, &err, &size);
-	/* EPIPE and ECONNRESET mean that it did connect, and may have said something. */
+	/* After EPIPE or ECONNRESET the server did accept, and may have sent a refusal to read. */
 	if (side == relay->server &&
 	    (!err || (side == &relay->tcp && (err == EPIPE || err == ECONNRESET))))
 		start_running(relay);
@@ -367,7 +384,7 @@ void relay_handle(struct side *side, uint32_t events)
 {
 	struct relay *relay = side->relay;
 
-	/* An earlier event of the same batch may have closed it. */
+	/* An earlier event of the same epoll batch may have closed this socket. */
 	if (side->fd < 0)
 		return;
 	relay->seconds_idle = 0;
@@ -384,7 +401,7 @@ void relay_handle(struct side *side, uint32_t events)
 	if (events & EPOLLOUT)
 		side->to->output.blocked = false;
 	if (side == &relay->rdma && events & (EPOLLPRI | EPOLLHUP | EPOLLERR | EPOLLRDHUP)) {
-		/* Leave it on between WRITEs, and turn it off once it wakes us for nothing. */
+		/* Keep EPOLLPRI on between WRITEs; drop it once it causes a needless wakeup. */
 		relay->watch_completions = needs_completions(relay);
 		collect(relay);
 	}
@@ -395,6 +412,7 @@ void relay_handle(struct side *side, uint32_t events)
 	advance(relay);
 }
 
+/* The deadline of the current state has passed. */
 static void expire(struct relay *relay)
 {
 	switch (relay->state) {
@@ -504,7 +522,7 @@ struct relay *relay_create(const struct ipc_command *command, int client_fd, int
 		  listener ? FLOW_MEMORY : CONNECTOR_REQUEST_MEMORY);
 	init_flow(relay, &relay->replies, stats, FLOW_MEMORY);
 
-	/* The transport has a deadline of its own for connecting. */
+	/* A connector needs no deadline here: the transport has its connect-timeout. */
 	set_state(relay, RELAY_CONNECTING, listener ? DEADLINE_SEC : 0);
 	advance(relay);
 	return relay;

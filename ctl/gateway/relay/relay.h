@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One connection through the gateway: an SMB Direct socket, a TCP socket, and a
- * flow each way. A listener and a connector differ only in which socket is the
- * client's, and in their translator.
+ * One connection through the gateway: an SMB Direct socket, a TCP socket, and a flow each way. A
+ * listener and a connector differ only in which socket is the client's, and in their struct
+ * translator_ops.
  */
 #ifndef CTL_GATEWAY_RELAY_RELAY_H
 #define CTL_GATEWAY_RELAY_RELAY_H
@@ -11,21 +11,21 @@
 #include "gateway/relay/ipc.h"
 
 enum relay_state {
-	RELAY_CONNECTING, /* to the server */
+	RELAY_CONNECTING, /* waiting for the server to accept */
 	RELAY_RUNNING,
 	RELAY_DRAINING, /* no new requests; those in flight may finish */
-	RELAY_FLUSHING, /* it has ended; what was translated is still being sent */
+	RELAY_FLUSHING, /* the end is decided; what was translated is still being sent */
 	RELAY_LINGERING, /* only TCP is open, until its peer closes too */
 	RELAY_GONE,
 };
 
-/* A socket. Its address is the data of its epoll events. */
+/* One of the relay's two sockets. Its epoll events point to this structure. */
 struct side {
 	struct relay *relay;
 	int fd;
 	struct flow *from, *to;
-	uint32_t events; /* registered with epoll; 0 if it is not */
-	bool hung_up; /* nothing more can be written to it */
+	uint32_t events; /* the mask registered with epoll; 0 if the socket is not registered */
+	bool hung_up; /* nothing more can be sent on the socket */
 };
 
 struct relay {
@@ -34,11 +34,11 @@ struct relay {
 	int epoll_fd, daemon_fd;
 
 	enum relay_state state;
-	unsigned int seconds_left; /* in this state; 0 if there is no deadline */
+	unsigned int seconds_left; /* until this state's deadline; 0 if it has none */
 	unsigned int seconds_idle;
 	enum gateway_reason drain_reason;
 	struct gateway_end end;
-	bool identified; /* the daemon knows its client */
+	bool identified; /* the daemon has been sent the client's GUID */
 	bool watch_completions;
 	int low_water; /* SO_RCVLOWAT of the TCP socket, or 0 for the default */
 
@@ -49,10 +49,10 @@ struct relay {
 	struct rdma_queue rdma_queue;
 };
 
-/* Owns the sockets, unless it returns NULL. */
+/* Takes over both sockets, unless it returns NULL. */
 struct relay *relay_create(const struct ipc_command *command, int client_fd, int server_fd,
 			   struct section_stats *stats, int epoll_fd, int daemon_fd);
-/* For a relay that is RELAY_GONE, as any of the calls below can leave it. */
+/* Frees a relay in RELAY_GONE, which relay_handle(), relay_tick() and the rest can reach. */
 void relay_destroy(struct relay *relay);
 
 void relay_handle(struct side *side, uint32_t events);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Zero-copy sending to TCP, with vmsplice() and splice() through a pipe. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -9,7 +10,7 @@
 
 #define PIPE_SIZE (1024 * 1024)
 
-/* One for the whole worker, and so empty between calls. */
+/* All connections of a worker share this pipe, so it must be empty between calls. */
 static int pipe_fds[2] = { -1, -1 };
 
 static bool open_pipe(void)

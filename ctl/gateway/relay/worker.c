@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A worker's event loop. It uses epoll directly: sd-event polls again after
- * each callback, and here system calls are most of the cost of a request.
+ * The event loop of a worker process, smbdirect-relay. It uses epoll directly: sd-event polls
+ * again after each callback, and here system calls are most of the cost of a request.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static void set_ticking(struct worker_loop *loop, bool ticking)
 	loop->ticking = ticking;
 }
 
-/* Only between batches, since a batch may name both sockets of a relay. */
+/* Frees finished relays. Call it only between epoll batches: one may refer to a relay twice. */
 static void reap(struct worker_loop *loop)
 {
 	struct relay *relay = LIST_FIRST(&loop->relays), *next;
@@ -66,7 +66,7 @@ static void start(struct worker_loop *loop, const struct ipc_command *command, c
 	struct ipc_event event = { .tag = command->tag, .type = IPC_ENDED };
 	struct relay *relay = NULL;
 
-	/* The kernel withholds descriptors for which we have no room. */
+	/* At our limit of open files, the kernel drops the descriptors that were passed. */
 	if (fds[1] >= 0)
 		relay = relay_create(command, fds[0], fds[1],
 				     &loop->stats[command->start.stats_index], loop->epoll_fd,

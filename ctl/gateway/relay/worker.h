@@ -5,8 +5,8 @@
 #include "gateway/relay/ipc.h"
 
 /*
- * Relays connections as the daemon orders through @daemon_fd, until that closes.
- * @accounts has GATEWAY_MAX_ACCOUNTS entries. Returns the process's exit code.
+ * Relays connections as commanded through @daemon_fd, until the daemon closes it. @stats has
+ * GATEWAY_MAX_SECTIONS entries. Returns the process's exit code.
  */
 int worker_run(int daemon_fd, struct section_stats *stats);
 

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A connector's translation: the client sends and expects inline data, and the server places it. */
+/*
+ * A connector's translation. The TCP client sends and expects inline data; the gateway acts as
+ * the RDMA client, and registers that data as an MR for the server to read or write.
+ */
 #include "gateway/smb2/translate.h"
 
-/* Keeps the descriptors in use well under SMBRDMA_MAX_REGIONS. */
+/* Each pending request holds MRs, so stay well under the socket's SMBRDMA_MAX_REGIONS. */
 #define MAX_REGISTERED_REQUESTS 256
-/* Bounds the space that the READs of one compound can claim. */
+/* Each placed READ allocates a buffer, so place only those in a compound's first bytes. */
 #define MAX_COMPOUND_FOR_READS 1024
 
+/* Whether to give this inline READ or WRITE an RDMA channel. */
 static bool should_place(const struct translator *translator, const struct message *out,
 			 const struct element *element, const uint8_t *channel)
 {
@@ -21,7 +25,7 @@ static bool should_place(const struct translator *translator, const struct messa
 		return length >= translator->placement_threshold &&
 		       message_length(out) < MAX_COMPOUND_FOR_READS;
 
-	/* A malformed WRITE is the server's to refuse. */
+	/* Relay a malformed WRITE unchanged, and let the server refuse it. */
 	if (!element_holds(element, SMB2_IO_SIZE, get_le16(element->data + SMB2_WRITE_DATA_OFFSET),
 			   length))
 		return false;
@@ -29,6 +33,10 @@ static bool should_place(const struct translator *translator, const struct messa
 	       message_length(out) + element->length > translator->max_request;
 }
 
+/*
+ * Adds the channel fields and buffer descriptors that an RDMA client sends: [MS-SMB2] 3.2.4.6
+ * for a READ, 3.2.4.7 for a WRITE.
+ */
 static int connector_request(struct translator *translator, struct message *out,
 			     const struct element *element, uint8_t *channel)
 {
@@ -60,6 +68,10 @@ static int connector_request(struct translator *translator, struct message *out,
 	return 0;
 }
 
+/*
+ * Puts the data that the server wrote to the MR back into the READ response: [MS-SMB2] 2.2.20,
+ * 3.2.5.11.
+ */
 static int connector_reply(struct translator *translator, struct message *out,
 			   const struct element *element, const struct pending_request *request)
 {
@@ -71,7 +83,7 @@ static int connector_reply(struct translator *translator, struct message *out,
 	if (request->command != SMB2_READ || !element_is_read_result(element))
 		return message_keep(out, reply, element->length);
 
-	/* A server may ignore the channel and answer inline, as ksmbd does for pipes. */
+	/* A server may ignore the RDMA channel and answer inline, as ksmbd does for pipes. */
 	length = get_le32(reply + SMB2_READ_REPLY_REMAINING);
 	if (!length || get_le32(reply + SMB2_READ_REPLY_LENGTH))
 		return message_keep(out, reply, element->length);

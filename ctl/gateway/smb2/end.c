@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Records why a relayed connection ends, and looks up each reason's name and cure. */
 #include <stdarg.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why a relayed connection ends. The first cause is kept. */
+/* Why a relayed connection ends, whether routinely or by a fault. */
 #ifndef CTL_GATEWAY_SMB2_END_H
 #define CTL_GATEWAY_SMB2_END_H
 
@@ -13,13 +13,13 @@ struct gateway_end {
 	char detail[200];
 };
 
-/* Returns -1. */
+/* Records the reason, unless one is already set. Always returns -1, for the caller to pass on. */
 int gateway_end_set(struct gateway_end *end, enum gateway_reason reason, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 int gateway_end_no_memory(struct gateway_end *end);
 
 const char *gateway_reason_name(enum gateway_reason reason);
-/* NULL for a routine end */
+/* Returns NULL for a routine end. The reasons that have a cure are the gateway's faults. */
 const char *gateway_reason_cure(enum gateway_reason reason);
 
 #endif

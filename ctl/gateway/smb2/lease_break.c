@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Tracks Lease Break Notifications ([MS-SMB2] 2.2.23.2) until the client acknowledges them
+ * (2.2.24.2).
+ */
 #include <stdlib.h>
 
 #include "gateway/smb2/lease_break.h"
 
 #define LEASE_KEY_SIZE 16
 
+/* Lease and oplock messages share a command code, and differ in their StructureSize. */
 static bool is_about_lease(const struct element *element, uint32_t size)
 {
 	return element_command(element) == SMB2_OPLOCK_BREAK && element->length >= size &&
@@ -35,7 +40,10 @@ void lease_breaks_note_reply(struct lease_breaks *breaks, const struct element *
 
 	if (element_id(reply) != SMB2_UNSOLICITED || !is_about_lease(reply, SMB2_LEASE_BREAK_SIZE))
 		return;
-	/* A signature holds only on its own channel. */
+	/*
+	 * Skip a break that is compounded, or signed: a signature is valid only on its own
+	 * channel.
+	 */
 	if (element_has_flag(reply, SMB2_FLAG_SIGNED) || get_le32(reply->data + SMB2_HEADER_NEXT))
 		return;
 	if (!breaks->entries) {

@@ -2,9 +2,9 @@
 /*
  * The lease breaks that a client may not have received.
  *
- * Samba takes TCP's acknowledgement as proof that a break arrived, and here the
- * gateway's host gives that. If the RDMA connection is then cut, only the gateway
- * can send the break again. That needs no keys: breaks belong to no session.
+ * Samba takes TCP's acknowledgement as proof that a break arrived, but here that comes from the
+ * gateway's host. If the RDMA connection is then cut, only the gateway can send the break again,
+ * on another channel. It needs no keys for that, since a lease break belongs to no session.
  */
 #ifndef CTL_GATEWAY_SMB2_LEASE_BREAK_H
 #define CTL_GATEWAY_SMB2_LEASE_BREAK_H
@@ -12,7 +12,7 @@
 #include "gateway/smb2/smb2.h"
 
 #define LEASE_BREAKS_MAX 256
-/* A server has stopped waiting for the acknowledgement by then. */
+/* By this age the server has stopped waiting for an acknowledgement: [MS-SMB2] 3.3.2.5. */
 #define LEASE_BREAK_TIMEOUT_SEC 35
 
 struct lease_break {
@@ -21,15 +21,15 @@ struct lease_break {
 };
 
 struct lease_breaks {
-	struct lease_break *entries; /* oldest first; one for a lease */
+	struct lease_break *entries; /* oldest first; at most one for each LeaseKey */
 	unsigned int count;
 };
 
-/* Both pass over elements of any other kind. */
+/* Remember a notification, and forget it on its acknowledgement. Both ignore other elements. */
 void lease_breaks_note_reply(struct lease_breaks *breaks, const struct element *reply);
 void lease_breaks_note_request(struct lease_breaks *breaks, const struct element *request);
 
-/* Call once a second. */
+/* Call once a second, to drop the breaks that have timed out. */
 void lease_breaks_age(struct lease_breaks *breaks);
 void lease_breaks_clear(struct lease_breaks *breaks);
 

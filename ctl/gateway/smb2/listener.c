@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A listener's translation: the client uses RDMA channels, and the server knows only inline data. */
+/*
+ * A listener's translation. The client uses RDMA channels and the TCP server knows only inline
+ * data, so the gateway does the RDMA server's part of READ ([MS-SMB2] 3.3.5.12) and WRITE
+ * (3.3.5.13).
+ */
 #include "gateway/smb2/translate.h"
 
 #define DESCRIPTOR_SIZE sizeof(struct smbrdma_descriptor)
 
+/* An array of buffer descriptors ([MS-SMBD] 2.2.3.1) inside a request, at any alignment. */
 struct descriptor_list {
 	const uint8_t *data;
 	uint32_t count;
@@ -15,7 +20,7 @@ static uint32_t descriptor_length(const struct descriptor_list *list, uint32_t i
 			offsetof(struct smbrdma_descriptor, length));
 }
 
-/* Drops the entries beyond @length bytes. Returns false if there are too few. */
+/* Drops the descriptors that @length bytes do not need. Returns false if they cover too few. */
 static bool trim_descriptors(struct descriptor_list *list, uint32_t length)
 {
 	uint64_t total = 0;
@@ -30,7 +35,10 @@ static bool trim_descriptors(struct descriptor_list *list, uint32_t length)
 	return false;
 }
 
-/* Before NEGOTIATE the server refuses any READ or WRITE, so there is nothing to judge. */
+/*
+ * Which dialects allow which Channel: [MS-SMB2] 3.3.5.12. Before NEGOTIATE (dialect 0) either
+ * RDMA channel passes, since the server refuses any READ or WRITE then.
+ */
 static bool dialect_has_channel(uint16_t dialect, uint32_t channel)
 {
 	if (channel == SMB2_CHANNEL_RDMA)
@@ -40,7 +48,7 @@ static bool dialect_has_channel(uint16_t dialect, uint32_t channel)
 	return false;
 }
 
-/* The list is empty if the request has none that can be used. */
+/* Returns an empty list if Channel is invalid or the descriptors lie outside the request. */
 static struct descriptor_list find_descriptors(const struct translator *translator,
 					       const struct element *element,
 					       const uint8_t *channel)
@@ -54,7 +62,10 @@ static struct descriptor_list find_descriptors(const struct translator *translat
 	return (struct descriptor_list){ element->data + offset, length / DESCRIPTOR_SIZE };
 }
 
-/* Returns the bytes to move, or 0 if the request breaks the rules. */
+/*
+ * Returns how many bytes to move by RDMA, or 0 if the request must fail with
+ * STATUS_INVALID_PARAMETER: [MS-SMB2] 3.3.5.12, 3.3.5.13.
+ */
 static uint32_t check_request(const struct translator *translator, const struct element *element,
 			      const uint8_t *channel, struct descriptor_list *list)
 {
@@ -74,7 +85,10 @@ static uint32_t check_request(const struct translator *translator, const struct 
 	return length;
 }
 
-/* Keeps the first @count descriptors for the reply, and at least the one to invalidate. */
+/*
+ * Saves the first @count descriptors for the reply. A valid READ needs all of them for its RDMA
+ * write; any other request needs only the first, whose rkey the reply may invalidate.
+ */
 static struct pending_request *add_pending(struct translator *translator,
 					   const struct element *element, const uint8_t *channel,
 					   uint32_t length, const uint8_t *descriptors,
@@ -91,8 +105,9 @@ static struct pending_request *add_pending(struct translator *translator,
 }
 
 /*
- * Only the server can answer, since a reply settles credits and may need a
- * signature. A wrong StructureSize makes it say STATUS_INVALID_PARAMETER.
+ * Makes the server fail the request with STATUS_INVALID_PARAMETER, by giving it a wrong
+ * StructureSize ([MS-SMB2] 3.3.5.2.6). The gateway cannot answer by itself: a reply settles SMB2
+ * credits, and may need a signature.
  */
 static int force_rejection(struct translator *translator, struct message *out,
 			   const struct element *element)
@@ -102,6 +117,7 @@ static int force_rejection(struct translator *translator, struct message *out,
 	return message_keep(out, element->data, element->length);
 }
 
+/* Rewrites a WRITE ([MS-SMB2] 2.2.21) to carry its data inline, fetched by RDMA read. */
 static int inline_write(struct translator *translator, struct message *out,
 			const struct element *element, const struct descriptor_list *list,
 			struct pending_request *request)
@@ -124,6 +140,10 @@ static int inline_write(struct translator *translator, struct message *out,
 	return 0;
 }
 
+/*
+ * A READ goes to the server unchanged, since smbd ignores its Channel; only its reply is
+ * rewritten.
+ */
 static int listener_request(struct translator *translator, struct message *out,
 			    const struct element *element, uint8_t *channel)
 {
@@ -152,12 +172,17 @@ static int listener_request(struct translator *translator, struct message *out,
 	return inline_write(translator, out, element, &list, request);
 }
 
+/*
+ * Moves a READ's data out of the response and into an RDMA write, and reports its size in
+ * DataRemaining in place of DataLength: [MS-SMB2] 2.2.20, 3.3.5.12.
+ */
 static int listener_reply(struct translator *translator, struct message *out,
 			  const struct element *element, const struct pending_request *request)
 {
 	uint8_t *reply = element->data;
 	uint32_t offset, length;
 
+	/* Invalidate on errors too: cifs never invalidates this rkey itself. */
 	if (request->invalidate)
 		message_invalidate(out, le32toh(request->descriptors[0].token));
 	if (request->command != SMB2_READ || !element_is_read_result(element))
@@ -190,6 +215,6 @@ static int listener_reply(struct translator *translator, struct message *out,
 const struct translator_ops listener_ops = {
 	.request = listener_request,
 	.reply = listener_reply,
-	/* All the credits that Samba and Windows grant a connection. */
+	/* As many as the SMB2 credits that Samba and Windows grant a connection. */
 	.max_pending = 8192,
 };

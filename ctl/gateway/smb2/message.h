@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The message that a translation builds from the one that arrived. This is all
- * that translation knows of sockets and buffers, so tests can stand in for it.
+ * The outgoing message that translation builds from the received one. These functions are all
+ * that translation knows of sockets, buffers and RDMA. gateway/relay/message.c implements them,
+ * and the unit tests have their own version.
  *
- * Whatever fails has recorded the fault, and returns -1 or NULL. Descriptor
- * lists are as on the wire, at any alignment.
+ * A function that fails has recorded why the connection ends, and returns -1 or NULL. Lists of
+ * buffer descriptors are in wire format ([MS-SMBD] 2.2.3.1), at any alignment.
  */
 #ifndef CTL_GATEWAY_SMB2_MESSAGE_H
 #define CTL_GATEWAY_SMB2_MESSAGE_H
@@ -12,34 +13,39 @@
 #include <stdint.h>
 
 struct message;
-struct payload; /* memory that a peer may be using */
+struct payload; /* the data of a READ or WRITE, which the server may use until it replies */
 
 uint32_t message_length(const struct message *message);
 
-/* Appends bytes of the arrived message, which may be edited until the translation returns. */
+/* Appends bytes of the received message by reference: edits count until translation returns. */
 int message_keep(struct message *message, uint8_t *data, uint32_t length);
 int message_pad(struct message *message, uint32_t length);
 
 /*
- * Appends what an RDMA read will bring. If the server is to read that in place,
- * *@loan is set, and must stay open until the server has answered.
+ * Appends @length bytes that an RDMA read will fetch from the peer. If the server is to read
+ * them in place, without a copy, this sets *@held, which must not be released until the server
+ * has replied.
  */
 int message_rdma_read(struct message *message, const void *descriptors, uint32_t count,
 		      uint32_t length, struct payload **held);
-/* Has an RDMA write place bytes of the arrived message, ahead of this one. */
+/* Sends bytes of the received message to the peer by RDMA write, ahead of this message. */
 int message_rdma_write(struct message *message, const void *descriptors, uint32_t count,
 		       uint8_t *data, uint32_t length);
-/* Only one token fits a message, and the first wins: its owner invalidates the others. */
+/*
+ * Makes this message a Send with Invalidate of @rkey, which is a descriptor's Token
+ * ([MS-SMBD] 3.1.4.2). A message carries only one, so the first call wins; the peer invalidates
+ * its other rkeys itself.
+ */
 void message_invalidate(struct message *message, uint32_t rkey);
 
 /*
- * Lets the peer read @data, which is part of the arrived message, or with NULL
- * write to new space, and appends the descriptors.
+ * Registers an MR and appends its descriptors ([MS-SMBD] 3.1.4.3). The peer may read @data,
+ * which is part of the received message, or if @data is NULL may write to a new buffer.
  */
 struct payload *message_register_mr(struct message *message, uint8_t *data, uint32_t length);
-/* Appends the first @length bytes of @region. */
+/* Appends the first @length bytes of @payload. */
 int message_append_payload(struct message *message, struct payload *payload, uint32_t length);
-/* Ends the peer's access. */
+/* Deregisters the payload's MR, if it has one ([MS-SMBD] 3.1.4.4), and lets go of its memory. */
 void payload_release(struct payload *payload);
 
 #endif

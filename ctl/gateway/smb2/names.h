@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the gateway counts. The names are released interfaces: only add to them. */
+/*
+ * The gateway's counters and end reasons. Their names are a released interface: only add to
+ * them.
+ */
 #ifndef CTL_GATEWAY_SMB2_NAMES_H
 #define CTL_GATEWAY_SMB2_NAMES_H
 

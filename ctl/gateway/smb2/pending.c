@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A hash table of the requests that await a reply, keyed by MessageId. */
 #include <stdlib.h>
 
 #include "gateway/smb2/message.h"
 #include "gateway/smb2/pending.h"
 #include "lib/util.h"
 
-/* Large requests step MessageId by a power of two, so its low bits would not do. */
+/*
+ * Hash by multiplication, not by the low bits: a multi-credit request consumes several
+ * MessageIds ([MS-SMB2] 3.2.4.1.3), so large I/O steps them by a power of two.
+ */
 static struct pending_request **bucket(struct pending_table *requests, uint64_t id)
 {
 	return &requests->buckets[id * 0x9e3779b97f4a7c15ULL >> (64 - PENDING_HASH_BITS)];

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The parts of [MS-SMB2] that the gateway looks at. Offsets count from an element's header. */
+/*
+ * The parts of [MS-SMB2] that the gateway reads or rewrites. Section numbers are of that
+ * document, and offsets count from the start of an SMB2 header.
+ */
 #ifndef CTL_GATEWAY_SMB2_SMB2_H
 #define CTL_GATEWAY_SMB2_SMB2_H
 
@@ -8,9 +11,10 @@
 #include <stdint.h>
 #include <string.h>
 
-/* In place of a frame: how smbd answers a host that it does not allow */
+/* A NetBIOS negative session response, which smbd sends to a host that it does not allow. */
 #define NETBIOS_REFUSAL 0x83
 
+/* ProtocolId of the plain (2.2.1), transform (2.2.41) and compression (2.2.42) headers */
 #define SMB2_PROTOCOL_PLAIN 0x424d53fe
 #define SMB2_PROTOCOL_ENCRYPTED 0x424d53fd
 #define SMB2_PROTOCOL_COMPRESSED 0x424d53fc
@@ -24,7 +28,7 @@
 #define SMB2_STATUS_PENDING 0x00000103
 #define SMB2_STATUS_BUFFER_OVERFLOW 0x80000005
 
-#define SMB2_UNSOLICITED UINT64_MAX /* the MessageId of a break */
+#define SMB2_UNSOLICITED UINT64_MAX /* the MessageId of an oplock or lease break */
 #define SMB2_ALIGNMENT 8
 #define SMB2_GUID_SIZE 16
 
@@ -38,6 +42,7 @@ enum smb2_command {
 	SMB2_OPLOCK_BREAK = 18,
 };
 
+/* The Channel of a READ or WRITE: NONE, RDMA_V1 and RDMA_V1_INVALIDATE (2.2.19) */
 enum smb2_channel {
 	SMB2_CHANNEL_NONE,
 	SMB2_CHANNEL_RDMA,
@@ -45,44 +50,51 @@ enum smb2_channel {
 };
 
 enum {
+	/* The packet header (2.2.1) */
 	SMB2_HEADER_STATUS = 8,
 	SMB2_HEADER_COMMAND = 12,
 	SMB2_HEADER_FLAGS = 16,
 	SMB2_HEADER_NEXT = 20,
 	SMB2_HEADER_MESSAGE_ID = 24,
 	SMB2_HEADER_SIZE = 64,
-	SMB2_STRUCTURE_SIZE = 64,
+	SMB2_STRUCTURE_SIZE = 64, /* the offset of every body's StructureSize field */
 
+	/* NEGOTIATE: ClientGuid is in the request (2.2.3), the rest in the response (2.2.4) */
 	SMB2_NEGOTIATE_CLIENT_GUID = 76,
 	SMB2_NEGOTIATE_DIALECT = 68,
 	SMB2_NEGOTIATE_MAX_READ = 96,
 	SMB2_NEGOTIATE_MAX_WRITE = 100,
 	SMB2_NEGOTIATE_REPLY_SIZE = 128,
 
-	/* READ and WRITE requests */
+	/* The READ request (2.2.19) and the WRITE request (2.2.21); "IO" is the same in both */
 	SMB2_IO_LENGTH = 68,
 	SMB2_IO_SIZE = 112,
 	SMB2_READ_CHANNEL = 100,
 	SMB2_WRITE_DATA_OFFSET = 66,
 	SMB2_WRITE_CHANNEL = 96,
 
-	/* The channel fields of both, counted from Channel */
+	/* Channel is followed by the same fields in both requests. These offsets count from it. */
 	SMB2_CHANNEL_REMAINING = 4,
 	SMB2_CHANNEL_INFO_OFFSET = 8,
 	SMB2_CHANNEL_INFO_LENGTH = 10,
 	SMB2_CHANNEL_SIZE = 12,
 
+	/* The READ response (2.2.20) */
 	SMB2_READ_REPLY_DATA_OFFSET = 66,
 	SMB2_READ_REPLY_LENGTH = 68,
 	SMB2_READ_REPLY_REMAINING = 72,
 	SMB2_READ_REPLY_SIZE = 80,
 
+	/* Lease Break Notification (2.2.23.2) and Acknowledgment (2.2.24.2) */
 	SMB2_LEASE_KEY = 72,
 	SMB2_LEASE_ACK_SIZE = 100,
 	SMB2_LEASE_BREAK_SIZE = 108,
 };
 
-/* One request or reply of a compound, with the padding after it. It has a whole header. */
+/*
+ * One request or reply of a compound (3.2.4.1.4), with the padding after it. It is at least
+ * SMB2_HEADER_SIZE long.
+ */
 struct element {
 	uint8_t *data;
 	uint32_t length;
@@ -144,6 +156,7 @@ static inline bool element_has_flag(const struct element *element, uint32_t flag
 	return get_le32(element->data + SMB2_HEADER_FLAGS) & flag;
 }
 
+/* An interim response (3.3.4.2) says only that the final one will follow. */
 static inline bool element_is_interim(const struct element *reply)
 {
 	return element_status(reply) == SMB2_STATUS_PENDING &&
@@ -157,7 +170,7 @@ static inline bool element_holds(const struct element *element, uint32_t fixed, 
 	return offset >= fixed && (uint64_t)offset + length <= element->length;
 }
 
-/* The channel fields of a whole READ or WRITE request, or NULL for anything else. */
+/* Points to the Channel field of a READ or WRITE request; NULL for a short or other request. */
 static inline uint8_t *element_channel(const struct element *request)
 {
 	if (request->length < SMB2_IO_SIZE)
@@ -169,7 +182,10 @@ static inline uint8_t *element_channel(const struct element *request)
 	return NULL;
 }
 
-/* Errors have a body of their own; a pipe's overflow is only a warning. */
+/*
+ * Whether the body is a READ response (2.2.20) and not an ERROR response (2.2.2). A pipe's
+ * STATUS_BUFFER_OVERFLOW is only a warning, and comes with data (3.3.4.4).
+ */
 static inline bool element_is_read_result(const struct element *reply)
 {
 	uint32_t status = element_status(reply);

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks a message's elements, and hands those that may need rewriting to the translator. */
+/*
+ * Walks the elements of each SMB2 message, and hands READs, WRITEs and their replies to
+ * listener.c or connector.c. Everything else is relayed unchanged.
+ */
 #include <inttypes.h>
 
 #include "gateway/smb2/translate.h"
 
-/* Four MiB of them */
+/* Bounds the saved descriptors of one connection to 4 MiB. */
 #define MAX_PENDING_DESCRIPTORS (256 * 1024)
 
 struct direction {
@@ -14,7 +17,10 @@ struct direction {
 			 const struct element *element);
 };
 
-/* A CANCEL has no reply, and a directory can be watched for ever. */
+/*
+ * Whether a drain should wait for this exchange. A CANCEL has no reply ([MS-SMB2] 3.3.5.16), a
+ * CHANGE_NOTIFY can wait for ever (3.3.5.19), and a break answers no request.
+ */
 static bool is_answered_soon(const struct element *element)
 {
 	return element_command(element) != SMB2_CANCEL &&
@@ -45,6 +51,7 @@ static int translate_request_element(struct translator *translator, struct messa
 	return message_keep(out, element->data, element->length);
 }
 
+/* Notes the negotiated dialect and limits, a successful logon, and lease breaks. */
 static void learn_from_reply(struct translator *translator, const struct element *element)
 {
 	if (element_status(element))
@@ -81,6 +88,7 @@ static int translate_reply_element(struct translator *translator, struct message
 	return err;
 }
 
+/* Follows the NextCommand chain: [MS-SMB2] 3.2.4.1.4 for requests, 3.3.4.1.3 for replies. */
 static int translate_compound(struct translator *translator, const struct direction *direction,
 			      struct message *out, uint8_t *data, uint32_t length)
 {
@@ -103,7 +111,10 @@ static int translate_compound(struct translator *translator, const struct direct
 		element.length = next;
 		if (direction->translate(translator, out, &element))
 			return -1;
-		/* Neither step changes an element that kept its size, as signed ones do. */
+		/*
+		 * Realign and relink, since translation may have resized the element. One that
+		 * kept its size is not changed by this, so signatures stay valid.
+		 */
 		padding = -message_length(out) % SMB2_ALIGNMENT;
 		if (padding && message_pad(out, padding))
 			return -1;
@@ -137,6 +148,7 @@ static int translate(struct translator *translator, const struct direction *dire
 	return 0;
 }
 
+/* Counts an encrypted or compressed message, which the gateway cannot look into. */
 static bool note_opaque(struct translator *translator, const uint8_t *data, uint32_t length)
 {
 	if (length < sizeof(uint32_t) || (get_le32(data) != SMB2_PROTOCOL_ENCRYPTED &&
@@ -207,7 +219,7 @@ struct pending_request *translator_add_pending(struct translator *translator,
 				"MessageId %" PRIu64 " is used twice", id);
 		return NULL;
 	}
-	/* Input pauses only between messages, and one message could hold any number. */
+	/* Input pauses only between messages, so one compound could overshoot without bound. */
 	if (translator->pending.count >= 2 * translator->ops->max_pending) {
 		gateway_end_set(translator->end, GATEWAY_REASON_BAD_REQUEST,
 				"a compound holds more than %zu READs and WRITEs",
