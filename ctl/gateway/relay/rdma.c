@@ -8,19 +8,19 @@
 
 #include "gateway/relay/rdma.h"
 
-void rdma_queue_init(struct rdma_queue *rdma_queue, const int *fd)
+void rdma_queue_init(struct rdma_queue *queue, const int *fd)
 {
-	*rdma_queue = (struct rdma_queue){ .fd = fd };
-	STAILQ_INIT(&rdma_queue->unposted_reads);
-	TAILQ_INIT(&rdma_queue->posted_writes);
+	*queue = (struct rdma_queue){ .fd = fd };
+	STAILQ_INIT(&queue->unposted_reads);
+	TAILQ_INIT(&queue->posted_writes);
 }
 
-void rdma_queue_destroy(struct rdma_queue *rdma_queue)
+void rdma_queue_destroy(struct rdma_queue *queue)
 {
-	piece_list_destroy(&rdma_queue->posted_writes);
+	piece_list_destroy(&queue->posted_writes);
 }
 
-static int post(struct rdma_queue *rdma_queue, unsigned long operation, struct piece *piece,
+static int post(struct rdma_queue *queue, unsigned long operation, struct piece *piece,
 		const struct piece *frame)
 {
 	struct smbrdma_transfer_req request = {
@@ -40,47 +40,46 @@ static int post(struct rdma_queue *rdma_queue, unsigned long operation, struct p
 		request.flags = frame->invalidates ? SMBRDMA_TRANSFER_INVALIDATE : 0;
 		request.token = frame->rkey;
 	}
-	if (ioctl(*rdma_queue->fd, operation, &request))
+	if (ioctl(*queue->fd, operation, &request))
 		return -1;
-	rdma_queue->in_flight++;
+	queue->in_flight++;
 	return 0;
 }
 
-void rdma_queue_add_read(struct rdma_queue *rdma_queue, struct piece *piece)
+void rdma_queue_add_read(struct rdma_queue *queue, struct piece *piece)
 {
-	STAILQ_INSERT_TAIL(&rdma_queue->unposted_reads, piece, read_link);
+	STAILQ_INSERT_TAIL(&queue->unposted_reads, piece, read_link);
 }
 
-int rdma_queue_post_reads(struct rdma_queue *rdma_queue)
+int rdma_queue_post_reads(struct rdma_queue *queue)
 {
-	while (!STAILQ_EMPTY(&rdma_queue->unposted_reads) && !rdma_queue_is_full(rdma_queue)) {
-		if (post(rdma_queue, SMBRDMA_IOC_READ, STAILQ_FIRST(&rdma_queue->unposted_reads),
-			 NULL))
+	while (!STAILQ_EMPTY(&queue->unposted_reads) && !rdma_queue_is_full(queue)) {
+		if (post(queue, SMBRDMA_IOC_READ, STAILQ_FIRST(&queue->unposted_reads), NULL))
 			return -1;
-		STAILQ_REMOVE_HEAD(&rdma_queue->unposted_reads, read_link);
-		rdma_queue->reads_in_flight++;
+		STAILQ_REMOVE_HEAD(&queue->unposted_reads, read_link);
+		queue->reads_in_flight++;
 	}
 	return 0;
 }
 
-int rdma_queue_post_write(struct rdma_queue *rdma_queue, struct piece_list *list,
-			  struct piece *piece, const struct piece *frame)
+int rdma_queue_post_write(struct rdma_queue *queue, struct piece_list *list, struct piece *piece,
+			  const struct piece *frame)
 {
-	if (post(rdma_queue, SMBRDMA_IOC_WRITE, piece, frame))
+	if (post(queue, SMBRDMA_IOC_WRITE, piece, frame))
 		return -1;
 	TAILQ_REMOVE(list, piece, link);
-	TAILQ_INSERT_TAIL(&rdma_queue->posted_writes, piece, link);
+	TAILQ_INSERT_TAIL(&queue->posted_writes, piece, link);
 	return 0;
 }
 
-int rdma_queue_collect(struct rdma_queue *rdma_queue)
+int rdma_queue_collect(struct rdma_queue *queue)
 {
 	struct smbrdma_completion completions[SMBRDMA_MAX_TRANSFERS];
 	struct smbrdma_collect_req request = {
 		.completions = (uintptr_t)completions,
 		.count = SMBRDMA_MAX_TRANSFERS,
 	};
-	int count = ioctl(*rdma_queue->fd, SMBRDMA_IOC_COLLECT, &request);
+	int count = ioctl(*queue->fd, SMBRDMA_IOC_COLLECT, &request);
 	int err = 0;
 
 	for (int i = 0; i < count; i++) {
@@ -88,13 +87,13 @@ int rdma_queue_collect(struct rdma_queue *rdma_queue)
 		struct piece *piece = (struct piece *)(uintptr_t)completions[i].cookie;
 
 		err = err ?: (int)completions[i].error;
-		rdma_queue->in_flight--;
+		queue->in_flight--;
 		if (piece->kind == PIECE_RDMA_WRITE) {
-			TAILQ_REMOVE(&rdma_queue->posted_writes, piece, link);
+			TAILQ_REMOVE(&queue->posted_writes, piece, link);
 			piece_destroy(piece);
 			continue;
 		}
-		rdma_queue->reads_in_flight--;
+		queue->reads_in_flight--;
 		/* A failed read stays PIECE_RDMA_READ, so its WRITE never reaches the server. */
 		if (!completions[i].error)
 			piece->kind = PIECE_BYTES;

@@ -13,27 +13,27 @@ struct rdma_queue {
 	unsigned int reads_in_flight, in_flight;
 };
 
-void rdma_queue_init(struct rdma_queue *rdma_queue, const int *fd);
+void rdma_queue_init(struct rdma_queue *queue, const int *fd);
 /* Call only after closing the socket, which stops the RDMA writes that use the pieces. */
-void rdma_queue_destroy(struct rdma_queue *rdma_queue);
+void rdma_queue_destroy(struct rdma_queue *queue);
 
-static inline bool rdma_queue_is_full(const struct rdma_queue *rdma_queue)
+static inline bool rdma_queue_is_full(const struct rdma_queue *queue)
 {
-	return rdma_queue->in_flight == SMBRDMA_MAX_TRANSFERS;
+	return queue->in_flight == SMBRDMA_MAX_TRANSFERS;
 }
 
-void rdma_queue_add_read(struct rdma_queue *rdma_queue, struct piece *piece);
+void rdma_queue_add_read(struct rdma_queue *queue, struct piece *piece);
 /* Posts the queued reads, as far as SMBRDMA_MAX_TRANSFERS allows. */
-int rdma_queue_post_reads(struct rdma_queue *rdma_queue);
+int rdma_queue_post_reads(struct rdma_queue *queue);
 
 /*
  * Posts @piece as an RDMA write, followed by the message @frame unless that is NULL. On success,
- * @piece moves from @list to @rdma_queue.
+ * @piece moves from @list to @queue.
  */
-int rdma_queue_post_write(struct rdma_queue *rdma_queue, struct piece_list *list,
-			  struct piece *piece, const struct piece *frame);
+int rdma_queue_post_write(struct rdma_queue *queue, struct piece_list *list, struct piece *piece,
+			  const struct piece *frame);
 
 /* Handles all completions: a finished read becomes PIECE_BYTES, and a finished write is freed. */
-int rdma_queue_collect(struct rdma_queue *rdma_queue);
+int rdma_queue_collect(struct rdma_queue *queue);
 
 #endif
