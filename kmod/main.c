@@ -12,13 +12,13 @@
 #include "host/trace.h"
 
 struct workqueue_struct *smbrdma_connect_wq;
-struct workqueue_struct *smbrdma_life_wq;
+struct workqueue_struct *smbrdma_mgmt_wq;
 struct workqueue_struct *smbrdma_teardown_wq;
 struct workqueue_struct *smbrdma_io_wq;
 
 static void destroy_workqueues(void)
 {
-	struct workqueue_struct *all[] = { smbrdma_teardown_wq, smbrdma_connect_wq, smbrdma_life_wq,
+	struct workqueue_struct *all[] = { smbrdma_teardown_wq, smbrdma_connect_wq, smbrdma_mgmt_wq,
 					   smbrdma_io_wq };
 	int i;
 
@@ -31,10 +31,10 @@ static void destroy_workqueues(void)
 static int __init create_workqueues(void)
 {
 	smbrdma_connect_wq = alloc_workqueue("smbrdma_connect", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	smbrdma_life_wq = alloc_workqueue("smbrdma_life", WQ_UNBOUND, 0);
+	smbrdma_mgmt_wq = alloc_workqueue("smbrdma_mgmt", WQ_UNBOUND, 0);
 	smbrdma_teardown_wq = alloc_workqueue("smbrdma_teardown", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	smbrdma_io_wq = alloc_workqueue("smbrdma_io", WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
-	if (smbrdma_connect_wq && smbrdma_life_wq && smbrdma_teardown_wq && smbrdma_io_wq)
+	if (smbrdma_connect_wq && smbrdma_mgmt_wq && smbrdma_teardown_wq && smbrdma_io_wq)
 		return 0;
 
 	destroy_workqueues();
@@ -47,7 +47,7 @@ static int __init smbrdma_init(void)
 
 	if (err)
 		return err;
-	err = smbrdma_registry_init();
+	err = smbrdma_netns_init();
 	if (err)
 		goto workqueues;
 	err = smbrdma_netlink_init();
@@ -59,7 +59,7 @@ static int __init smbrdma_init(void)
 	err = smbrdma_address_events_init();
 	if (err)
 		goto devices;
-	err = smbrdma_protocol_init();
+	err = smbrdma_socket_init();
 	if (err)
 		goto address_events;
 	return 0;
@@ -71,7 +71,7 @@ devices:
 netlink:
 	smbrdma_netlink_exit();
 registry:
-	smbrdma_registry_exit();
+	smbrdma_netns_exit();
 workqueues:
 	destroy_workqueues();
 	return err;
@@ -79,16 +79,16 @@ workqueues:
 
 static void __exit smbrdma_exit(void)
 {
-	smbrdma_protocol_exit();
+	smbrdma_socket_exit();
 	/* Closed sockets may still be sending what they had accepted. */
 	smbrdma_quota_wait_unused();
 	flush_workqueue(smbrdma_connect_wq);
-	flush_workqueue(smbrdma_life_wq);
+	flush_workqueue(smbrdma_mgmt_wq);
 
 	smbrdma_address_events_exit();
 	smbrdma_devices_exit();
 	smbrdma_netlink_exit();
-	smbrdma_registry_exit();
+	smbrdma_netns_exit();
 	destroy_workqueues();
 }
 

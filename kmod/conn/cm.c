@@ -20,7 +20,7 @@ static bool is_iwarp(const struct smbrdma_conn *conn)
 }
 
 /* With the lock held: rdma_cm has chosen a device and both addresses. */
-static void note_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
+static void record_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 {
 	const struct ib_device_attr *attrs = &id->device->attrs;
 
@@ -29,68 +29,68 @@ static void note_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 	conn->device_index = id->device->index;
 	strscpy_pad(conn->device_name, id->device->name, sizeof(conn->device_name));
 
-	conn->depths.inbound = min_t(u32, attrs->max_qp_rd_atom,
-				     smbrdma_option(conn, RESPONDER_RESOURCES));
-	conn->depths.outbound = min_t(u32, attrs->max_qp_init_rd_atom,
-				      smbrdma_option(conn, INITIATOR_DEPTH));
+	conn->depths.ird = min_t(u32, attrs->max_qp_rd_atom,
+				 smbrdma_option(conn, RESPONDER_RESOURCES));
+	conn->depths.ord = min_t(u32, attrs->max_qp_init_rd_atom,
+				 smbrdma_option(conn, INITIATOR_DEPTH));
 }
 
 /* Lowers the own depths to those given, of which 0 is unstated. */
-static void limit_depths(struct smbrdma_conn *conn, u32 inbound, u32 outbound)
+static void limit_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 {
-	conn->depths.inbound = min_not_zero(conn->depths.inbound, inbound);
-	conn->depths.outbound = min_not_zero(conn->depths.outbound, outbound);
+	conn->depths.ird = min_not_zero(conn->depths.ird, ird);
+	conn->depths.ord = min_not_zero(conn->depths.ord, ord);
 }
 
 /*
  * Drivers differ in what they report. Most tell a connector the depths as its
  * peer sees them, but cxgb4 does not; irdma tells an acceptor only its own.
  */
-static void limit_iwarp_depths(struct smbrdma_conn *conn, u32 inbound, u32 outbound)
+static void limit_iwarp_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 {
 	enum rdma_driver_id driver = conn->cm_id->device->ops.driver_id;
 
 	if (conn->role == SMBRDMA_ROLE_ACCEPTOR && driver == RDMA_DRIVER_IRDMA)
 		return;
 	if (conn->role == SMBRDMA_ROLE_CONNECTOR && driver != RDMA_DRIVER_CXGB4)
-		swap(inbound, outbound);
-	limit_depths(conn, inbound, outbound);
+		swap(ird, ord);
+	limit_depths(conn, ird, ord);
 }
 
 /* With the lock held. Returns whether it had legacy iWARP private data. */
-static bool take_depths(struct smbrdma_conn *conn, const struct rdma_conn_param *param)
+static bool negotiate_depths(struct smbrdma_conn *conn, const struct rdma_conn_param *param)
 {
 	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
-	u32 inbound = param->responder_resources;
-	u32 outbound = param->initiator_depth;
+	u32 ird = param->responder_resources;
+	u32 ord = param->initiator_depth;
 	struct smbrdma_depths legacy;
 
 	if (!is_iwarp(conn)) {
 		/* Here a 0 is meant, but a peer may still send one read. */
-		limit_depths(conn, max(inbound, 1U), max(outbound, 1U));
+		limit_depths(conn, max(ird, 1U), max(ord, 1U));
 		return false;
 	}
 
-	limit_iwarp_depths(conn, inbound, outbound);
+	limit_iwarp_depths(conn, ird, ord);
 
 	if (!smbrdma_parse_depths(param->private_data, param->private_data_len, &legacy))
 		return false;
 
 	/* Both the offer and the answer are from the connector's viewpoint. */
 	if (acceptor)
-		limit_depths(conn, legacy.outbound, legacy.inbound);
+		limit_depths(conn, legacy.ord, legacy.ird);
 	else
-		limit_depths(conn, legacy.inbound, legacy.outbound);
+		limit_depths(conn, legacy.ird, legacy.ord);
 	return true;
 }
 
-static int ask_or_answer(struct smbrdma_conn *conn)
+static int connect_or_accept(struct smbrdma_conn *conn)
 {
 	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
 	struct smbrdma_depths depths = conn->depths;
 	struct rdma_conn_param param = {
-		.responder_resources = depths.inbound,
-		.initiator_depth = depths.outbound,
+		.responder_resources = depths.ird,
+		.initiator_depth = depths.ord,
 		.retry_count = RETRY_COUNT,
 		/* Credits promise a receive, so waiting for one hides a bug. */
 		.rnr_retry_count = 0,
@@ -101,8 +101,8 @@ static int ask_or_answer(struct smbrdma_conn *conn)
 	if (smbrdma_hook_fail())
 		return -ENOMEM;
 	if (acceptor)
-		swap(depths.inbound, depths.outbound);
-	if (acceptor ? conn->answer_depths : is_iwarp(conn)) {
+		swap(depths.ird, depths.ord);
+	if (acceptor ? conn->legacy_depths : is_iwarp(conn)) {
 		param.private_data = legacy;
 		param.private_data_len = smbrdma_build_depths(legacy, &depths);
 	}
@@ -133,7 +133,7 @@ static enum smbrdma_reason connect_reason(int error)
 
 static enum smbrdma_reason set_up(struct smbrdma_conn *conn)
 {
-	enum smbrdma_reason reason = smbrdma_queue_create(conn);
+	enum smbrdma_reason reason = smbrdma_qp_create(conn);
 	int err;
 
 	if (reason)
@@ -143,7 +143,7 @@ static enum smbrdma_reason set_up(struct smbrdma_conn *conn)
 	if (smbrdma_is_closed(conn))
 		return SMBRDMA_REASON_NONE;
 
-	err = ask_or_answer(conn);
+	err = connect_or_accept(conn);
 	return err ? connect_reason(err) : SMBRDMA_REASON_NONE;
 }
 
@@ -152,13 +152,13 @@ void smbrdma_cm_setup(struct work_struct *work)
 	struct smbrdma_conn *conn = container_of(work, typeof(*conn), setup_work);
 	enum smbrdma_reason reason;
 
-	if (!smbrdma_device_enter(conn))
+	if (!smbrdma_conn_get_active(conn))
 		return;
 
 	reason = set_up(conn);
 	if (reason)
-		smbrdma_close(conn, reason);
-	smbrdma_device_leave(conn);
+		smbrdma_conn_close(conn, reason);
+	smbrdma_conn_put_active(conn);
 }
 
 static void set_port(struct sockaddr_storage *address, u16 port)
@@ -172,7 +172,7 @@ static void set_port(struct sockaddr_storage *address, u16 port)
 static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 {
 	spin_lock_bh(&conn->lock);
-	note_path(conn, id);
+	record_path(conn, id);
 	/* The device decides the port, and routing is the first to use it. */
 	if (conn->flags & SMBRDMA_STANDARD_PORT) {
 		conn->peer.port = smbrdma_standard_port(&conn->options, conn->transport);
@@ -181,7 +181,7 @@ static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 	spin_unlock_bh(&conn->lock);
 
 	if (rdma_resolve_route(id, RESOLVE_TIMEOUT_MS))
-		smbrdma_close(conn, SMBRDMA_REASON_NO_ROUTE);
+		smbrdma_conn_close(conn, SMBRDMA_REASON_NO_ROUTE);
 }
 
 static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
@@ -208,26 +208,26 @@ static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
 }
 
 /* With the lock held. Late, repeated and unknown events change nothing. */
-static void take_event(struct smbrdma_conn *conn, const struct rdma_cm_event *event)
+static void handle_event(struct smbrdma_conn *conn, const struct rdma_cm_event *event)
 {
 	enum smbrdma_reason reason = event_reason(event);
 
 	if (reason)
-		smbrdma_close_locked(conn, reason);
+		smbrdma_conn_close_locked(conn, reason);
 	if (conn->state != SMBRDMA_STATE_CONNECTING)
 		return;
 
 	if (event->event == RDMA_CM_EVENT_ROUTE_RESOLVED) {
 		queue_work(smbrdma_connect_wq, &conn->setup_work);
-	} else if (event->event == RDMA_CM_EVENT_ESTABLISHED && conn->prepared) {
+	} else if (event->event == RDMA_CM_EVENT_ESTABLISHED && conn->qp_ready) {
 		if (conn->role == SMBRDMA_ROLE_CONNECTOR)
-			take_depths(conn, &event->param.conn);
+			negotiate_depths(conn, &event->param.conn);
 		smbrdma_negotiate_begin(conn);
 	}
 }
 
 /* Teardown destroys the ID, which waits for this, before its last put. */
-static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct smbrdma_conn *conn = id->context;
 
@@ -240,24 +240,24 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		smbrdma_hook_delay_established();
 
 	spin_lock_bh(&conn->lock);
-	take_event(conn, event);
+	handle_event(conn, event);
 	spin_unlock_bh(&conn->lock);
 	return 0;
 }
 
 /* Takes over the ID of a request that a listener has admitted. */
-void smbrdma_cm_adopt(struct smbrdma_conn *conn, struct rdma_cm_id *id,
-		      const struct rdma_conn_param *request)
+void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
+		       const struct rdma_conn_param *request)
 {
 	id->context = conn;
-	id->event_handler = cm_event;
+	id->event_handler = cm_handler;
 	conn->cm_id = id;
 	rdma_set_service_type(id, smbrdma_option(conn, TOS));
 
 	spin_lock_bh(&conn->lock);
-	note_path(conn, id);
-	conn->answer_depths = take_depths(conn, request);
-	queue_work(smbrdma_life_wq, &conn->setup_work);
+	record_path(conn, id);
+	conn->legacy_depths = negotiate_depths(conn, request);
+	queue_work(smbrdma_mgmt_wq, &conn->setup_work);
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -267,7 +267,7 @@ static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
 	struct sockaddr_storage local, peer;
 	struct rdma_cm_id *id;
 
-	id = rdma_create_id(conn->net, cm_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(conn->net, cm_handler, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->cm_id = id;
@@ -287,7 +287,7 @@ static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
 struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 				     const struct smbrdma_address *peer)
 {
-	struct smbrdma_report origin = {
+	struct smbrdma_snapshot origin = {
 		.info.role = SMBRDMA_ROLE_CONNECTOR,
 		.info.local = params->local,
 		.info.peer = *peer,
@@ -306,20 +306,20 @@ struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 		origin.info.local.port = 0;
 
 	smbrdma_owner_init(&origin.owner, params->owner);
-	smbrdma_registry_begin(params->net, &origin);
+	smbrdma_netns_new_id(params->net, &origin);
 	reason = smbrdma_quota_take(&quota, NULL);
 	if (!reason)
 		conn = smbrdma_conn_create(params, &origin, &quota);
 	if (!conn) {
 		reason = reason ?: SMBRDMA_REASON_NO_RESOURCES;
-		smbrdma_registry_refuse(params->net, &origin, reason);
+		smbrdma_netns_refused(params->net, &origin, reason);
 		return ERR_PTR(smbrdma_reason_errno(reason));
 	}
 
 	err = resolve(conn, &origin.info);
 	if (err)
-		smbrdma_close(conn, err == -ENOMEM ? SMBRDMA_REASON_NO_RESOURCES :
-						     SMBRDMA_REASON_NO_ROUTE);
+		smbrdma_conn_close(conn, err == -ENOMEM ? SMBRDMA_REASON_NO_RESOURCES :
+							  SMBRDMA_REASON_NO_ROUTE);
 	smbrdma_conn_start(conn);
 	if (err) {
 		smbrdma_conn_put(conn);

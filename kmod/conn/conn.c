@@ -25,7 +25,7 @@
 #define CLOSE_DEADLINE (30 * HZ)
 
 /* With the lock held */
-void smbrdma_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
+void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
 {
 	trace_smbrdma_conn_state(conn->id, conn->state, state, conn->reason);
 	/* Whoever sees the state without the lock sees the terms or reason. */
@@ -34,8 +34,8 @@ void smbrdma_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
 	smbrdma_timer_arm(conn);
 	wake_up_all(&conn->rx.wait);
 	wake_up_all(&conn->tx.wait);
-	wake_up_all(&conn->regions.wait);
-	smbrdma_notify(conn, smbrdma_events(conn));
+	wake_up_all(&conn->mrs.wait);
+	smbrdma_notify_owner(conn, smbrdma_poll_locked(conn));
 }
 
 bool smbrdma_is_established(const struct smbrdma_conn *conn)
@@ -46,7 +46,7 @@ bool smbrdma_is_established(const struct smbrdma_conn *conn)
 EXPORT_SYMBOL_GPL(smbrdma_is_established);
 
 /* Why the connection ended, as a negative errno; 0 if orderly or not yet */
-int smbrdma_error(const struct smbrdma_conn *conn)
+int smbrdma_conn_error(const struct smbrdma_conn *conn)
 {
 	int err;
 
@@ -68,7 +68,7 @@ int smbrdma_send_error(const struct smbrdma_conn *conn)
 		return 0;
 	if (state < SMBRDMA_STATE_ESTABLISHED)
 		return -ENOTCONN;
-	return smbrdma_error(conn) ?: -EPIPE;
+	return smbrdma_conn_error(conn) ?: -EPIPE;
 }
 
 /* After these, messages that arrived in time may still be on the CQ. */
@@ -78,7 +78,7 @@ static bool may_have_more(enum smbrdma_reason reason)
 	       reason == SMBRDMA_REASON_LOCAL_CLOSE;
 }
 
-void smbrdma_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason)
+void smbrdma_conn_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 {
 	int cause;
 
@@ -93,53 +93,53 @@ void smbrdma_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 	for (cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
 		smbrdma_stall(conn, cause, false, 0);
 
-	smbrdma_set_state(conn, SMBRDMA_STATE_CLOSED);
-	smbrdma_device_leave(conn);
+	smbrdma_conn_set_state(conn, SMBRDMA_STATE_CLOSED);
+	smbrdma_conn_put_active(conn);
 }
 
-void smbrdma_close(struct smbrdma_conn *conn, enum smbrdma_reason reason)
+void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 {
 	spin_lock_bh(&conn->lock);
-	smbrdma_close_locked(conn, reason);
+	smbrdma_conn_close_locked(conn, reason);
 	spin_unlock_bh(&conn->lock);
 }
 
 void smbrdma_abort(struct smbrdma_conn *conn)
 {
-	smbrdma_close(conn, SMBRDMA_REASON_ABORTED);
+	smbrdma_conn_close(conn, SMBRDMA_REASON_ABORTED);
 }
 EXPORT_SYMBOL_GPL(smbrdma_abort);
 
 /* With the lock held. The pump closes once everything has been sent. */
-void smbrdma_begin_closing(struct smbrdma_conn *conn)
+void smbrdma_conn_begin_closing(struct smbrdma_conn *conn)
 {
 	conn->deadlines.state = jiffies + CLOSE_DEADLINE;
-	smbrdma_set_state(conn, SMBRDMA_STATE_CLOSING);
-	smbrdma_pump(conn);
+	smbrdma_conn_set_state(conn, SMBRDMA_STATE_CLOSING);
+	smbrdma_progress(conn);
 }
 
 void smbrdma_shutdown(struct smbrdma_conn *conn)
 {
 	spin_lock_bh(&conn->lock);
 	if (conn->state < SMBRDMA_STATE_ESTABLISHED)
-		smbrdma_close_locked(conn, SMBRDMA_REASON_ABORTED);
+		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_ABORTED);
 	else if (conn->state == SMBRDMA_STATE_ESTABLISHED)
-		smbrdma_begin_closing(conn);
+		smbrdma_conn_begin_closing(conn);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(smbrdma_shutdown);
 
 /* The owner has lost interest: unread data must not hold up the last sends. */
-void smbrdma_orphan(struct smbrdma_conn *conn)
+void smbrdma_conn_orphan(struct smbrdma_conn *conn)
 {
 	smbrdma_set_notify(conn, NULL, NULL);
-	smbrdma_receive_discard(conn);
+	smbrdma_recv_discard(conn);
 	smbrdma_shutdown(conn);
 }
 
 void smbrdma_release(struct smbrdma_conn *conn)
 {
-	smbrdma_orphan(conn);
+	smbrdma_conn_orphan(conn);
 	smbrdma_conn_put(conn);
 }
 EXPORT_SYMBOL_GPL(smbrdma_release);
@@ -168,9 +168,9 @@ int smbrdma_wait_established(struct smbrdma_conn *conn, long timeout)
 }
 EXPORT_SYMBOL_GPL(smbrdma_wait_established);
 
-bool smbrdma_device_enter(struct smbrdma_conn *conn)
+bool smbrdma_conn_get_active(struct smbrdma_conn *conn)
 {
-	return !smbrdma_is_closed(conn) && refcount_inc_not_zero(&conn->device_users);
+	return !smbrdma_is_closed(conn) && refcount_inc_not_zero(&conn->active_refs);
 }
 
 static bool may_be_connecting(const struct smbrdma_conn *conn)
@@ -179,15 +179,15 @@ static bool may_be_connecting(const struct smbrdma_conn *conn)
 }
 
 /* The last to leave a closed connection starts its teardown. */
-void smbrdma_device_leave(struct smbrdma_conn *conn)
+void smbrdma_conn_put_active(struct smbrdma_conn *conn)
 {
-	if (refcount_dec_and_test(&conn->device_users))
+	if (refcount_dec_and_test(&conn->active_refs))
 		queue_work(may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_teardown_wq,
 			   &conn->teardown_work);
 }
 
 /* With the lock held: has io_work() look for what needs process context. */
-void smbrdma_defer(struct smbrdma_conn *conn)
+void smbrdma_queue_io_work(struct smbrdma_conn *conn)
 {
 	if (conn->state != SMBRDMA_STATE_CLOSED)
 		queue_work(smbrdma_io_wq, &conn->io_work);
@@ -196,23 +196,23 @@ void smbrdma_defer(struct smbrdma_conn *conn)
 static void io_work(struct work_struct *work)
 {
 	struct smbrdma_conn *conn = container_of(work, typeof(*conn), io_work);
-	enum smbrdma_reason fault = READ_ONCE(conn->queue.fault);
+	enum smbrdma_reason async_error = READ_ONCE(conn->qp.async_error);
 	unsigned int noio;
 
-	if (fault)
-		smbrdma_close(conn, fault);
-	if (!smbrdma_device_enter(conn))
+	if (async_error)
+		smbrdma_conn_close(conn, async_error);
+	if (!smbrdma_conn_get_active(conn))
 		return;
 
 	noio = memalloc_noio_save();
 	if (!conn->negotiated) {
 		smbrdma_negotiate_finish(conn);
 	} else {
-		smbrdma_receive_grow(conn);
-		smbrdma_transfers_resume(conn);
+		smbrdma_rx_grow(conn);
+		smbrdma_rw_resume(conn);
 	}
 	memalloc_noio_restore(noio);
-	smbrdma_device_leave(conn);
+	smbrdma_conn_put_active(conn);
 }
 
 /* Being CLOSED, it posts and arms nothing, and nobody is inside the device. */
@@ -222,28 +222,28 @@ static void teardown(struct work_struct *work)
 	unsigned int noio = memalloc_noio_save();
 
 	timer_delete_sync(&conn->deadlines.timer);
-	smbrdma_queue_drain(conn);
+	smbrdma_qp_drain(conn);
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_queue_abandon(conn);
+	smbrdma_sq_abandon(conn);
 	spin_unlock_bh(&conn->lock);
-	smbrdma_queue_destroy_qp(conn);
-	smbrdma_regions_revoke(conn);
+	smbrdma_qp_destroy(conn);
+	smbrdma_mr_dereg_all(conn);
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_queue_fail_all(conn);
-	smbrdma_transfers_fail_all(conn);
-	smbrdma_fragments_fail_all(conn);
-	smbrdma_receive_stop(conn);
+	smbrdma_sq_fail_all(conn);
+	smbrdma_rw_fail_all(conn);
+	smbrdma_tx_fail_all(conn);
+	smbrdma_rx_stop(conn);
 	spin_unlock_bh(&conn->lock);
-	smbrdma_buffers_unmap(conn);
-	smbrdma_queue_destroy_pd(conn);
+	smbrdma_msgbufs_unmap(conn);
+	smbrdma_qp_dealloc_pd(conn);
 	memalloc_noio_restore(noio);
 
 	/* Pairs with smbrdma_wait_quiesced(). */
 	smp_store_release(&conn->quiesced, true);
 	wake_up_all(&conn->rx.wait);
-	queue_work(may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_life_wq,
+	queue_work(may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_mgmt_wq,
 		   &conn->finish_work);
 }
 
@@ -260,7 +260,7 @@ static void finish(struct work_struct *work)
 	if (conn->cm_id)
 		smbrdma_cm_id_destroy(conn->cm_id);
 	smbrdma_quota_return(&conn->quota);
-	smbrdma_registry_remove(conn);
+	smbrdma_netns_remove(conn);
 	smbrdma_conn_put(conn);
 }
 
@@ -268,8 +268,8 @@ static void free_conn(struct kref *refs)
 {
 	struct smbrdma_conn *conn = container_of(refs, typeof(*conn), refs);
 
-	smbrdma_receive_free_all(conn);
-	smbrdma_regions_free_all(conn);
+	smbrdma_rx_free_all(conn);
+	smbrdma_mr_free_all(conn);
 	if (conn->listener)
 		smbrdma_listener_put(conn->listener);
 	put_net(conn->net);
@@ -286,25 +286,25 @@ static void init_parts(struct smbrdma_conn *conn)
 	int kind;
 
 	spin_lock_init(&conn->lock);
-	mutex_init(&conn->tx.sender);
-	mutex_init(&conn->rx.reader);
-	mutex_init(&conn->transfers.issuer);
+	mutex_init(&conn->tx.mutex);
+	mutex_init(&conn->rx.mutex);
+	mutex_init(&conn->rw.mutex);
 	init_waitqueue_head(&conn->tx.wait);
 	init_waitqueue_head(&conn->rx.wait);
-	init_waitqueue_head(&conn->regions.wait);
+	init_waitqueue_head(&conn->mrs.wait);
 
-	INIT_LIST_HEAD(&conn->queue.works);
+	INIT_LIST_HEAD(&conn->qp.chains);
 	INIT_LIST_HEAD(&conn->tx.queue);
 	for (kind = 0; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++)
 		INIT_LIST_HEAD(&conn->tx.free[kind]);
 	INIT_LIST_HEAD(&conn->rx.reading);
 	INIT_LIST_HEAD(&conn->rx.spare);
 	INIT_LIST_HEAD(&conn->rx.posted);
-	INIT_LIST_HEAD(&conn->rx.arrived);
-	INIT_LIST_HEAD(&conn->transfers.pending);
-	INIT_LIST_HEAD(&conn->regions.free);
-	INIT_LIST_HEAD(&conn->regions.active);
-	INIT_LIST_HEAD(&conn->buffers);
+	INIT_LIST_HEAD(&conn->rx.completed);
+	INIT_LIST_HEAD(&conn->rw.pending);
+	INIT_LIST_HEAD(&conn->mrs.free);
+	INIT_LIST_HEAD(&conn->mrs.active);
+	INIT_LIST_HEAD(&conn->msgbufs);
 	INIT_LIST_HEAD(&conn->unaccepted);
 
 	INIT_WORK(&conn->setup_work, smbrdma_cm_setup);
@@ -321,7 +321,7 @@ static void init_parts(struct smbrdma_conn *conn)
  * smbrdma_conn_start().
  */
 struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
-					 const struct smbrdma_report *origin,
+					 const struct smbrdma_snapshot *origin,
 					 struct smbrdma_quota *quota)
 {
 	struct smbrdma_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
@@ -346,8 +346,8 @@ struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
 
 	kref_init(&conn->refs);
 	kref_get(&conn->refs);
-	refcount_set(&conn->device_users, 2);
-	if (smbrdma_registry_add(conn))
+	refcount_set(&conn->active_refs, 2);
+	if (smbrdma_netns_add(conn))
 		goto free;
 
 	get_net(conn->net);
@@ -365,5 +365,5 @@ void smbrdma_conn_start(struct smbrdma_conn *conn)
 	spin_lock_bh(&conn->lock);
 	smbrdma_timer_arm(conn);
 	spin_unlock_bh(&conn->lock);
-	smbrdma_device_leave(conn);
+	smbrdma_conn_put_active(conn);
 }

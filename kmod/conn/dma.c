@@ -12,7 +12,7 @@
 #include "testing/hooks.h"
 
 /* About that of the structure around a buffer, which outweighs a tiny one */
-#define HOLDER_SIZE 256
+#define CONTAINER_SIZE 256
 
 static void charge(struct smbrdma_conn *conn, long bytes)
 {
@@ -20,73 +20,73 @@ static void charge(struct smbrdma_conn *conn, long bytes)
 	smbrdma_memory_charge(bytes);
 }
 
-static long footprint(const struct smbrdma_buffer *buffer)
+static long footprint(const struct smbrdma_msgbuf *buf)
 {
-	return kmalloc_size_roundup(buffer->size) + HOLDER_SIZE;
+	return kmalloc_size_roundup(buf->size) + CONTAINER_SIZE;
 }
 
-int smbrdma_buffer_init(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer, u32 size,
+int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u32 size,
 			enum dma_data_direction direction, gfp_t gfp)
 {
-	struct ib_device *device = conn->queue.device;
+	struct ib_device *device = conn->qp.device;
 	int err;
 
-	buffer->size = size;
-	buffer->direction = direction;
-	buffer->data = smbrdma_hook_fail() ? NULL : kmalloc(size, gfp);
-	if (!buffer->data)
+	buf->size = size;
+	buf->direction = direction;
+	buf->data = smbrdma_hook_fail() ? NULL : kmalloc(size, gfp);
+	if (!buf->data)
 		return -ENOMEM;
 
-	if (!smbrdma_device_enter(conn)) {
+	if (!smbrdma_conn_get_active(conn)) {
 		err = smbrdma_send_error(conn);
 		goto free;
 	}
-	err = smbrdma_dma_map(device, virt_to_page(buffer->data), offset_in_page(buffer->data),
-			      size, direction, &buffer->dma);
+	err = smbrdma_dma_map(device, virt_to_page(buf->data), offset_in_page(buf->data), size,
+			      direction, &buf->dma);
 	if (err)
 		goto leave;
 
 	spin_lock_bh(&conn->lock);
-	list_add(&buffer->mapped, &conn->buffers);
-	charge(conn, footprint(buffer));
+	list_add(&buf->mapped, &conn->msgbufs);
+	charge(conn, footprint(buf));
 	spin_unlock_bh(&conn->lock);
-	smbrdma_device_leave(conn);
+	smbrdma_conn_put_active(conn);
 	return 0;
 
 leave:
-	smbrdma_device_leave(conn);
+	smbrdma_conn_put_active(conn);
 free:
-	kfree(buffer->data);
+	kfree(buf->data);
 	return err;
 }
 
-static void unmap(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer)
+static void msgbuf_unmap(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf)
 {
-	smbrdma_dma_unmap(conn->queue.device, buffer->dma, buffer->size, buffer->direction);
-	list_del_init(&buffer->mapped);
+	smbrdma_dma_unmap(conn->qp.device, buf->dma, buf->size, buf->direction);
+	list_del_init(&buf->mapped);
 }
 
 /* With the lock held */
-void smbrdma_buffer_destroy(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer)
+void smbrdma_msgbuf_destroy(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf)
 {
-	if (!list_empty(&buffer->mapped))
-		unmap(conn, buffer);
-	charge(conn, -footprint(buffer));
-	kfree(buffer->data);
+	if (!list_empty(&buf->mapped))
+		msgbuf_unmap(conn, buf);
+	charge(conn, -footprint(buf));
+	kfree(buf->data);
 }
 
-void smbrdma_buffers_unmap(struct smbrdma_conn *conn)
+void smbrdma_msgbufs_unmap(struct smbrdma_conn *conn)
 {
-	struct smbrdma_buffer *buffer;
+	struct smbrdma_msgbuf *buf;
 
 	do {
 		spin_lock_bh(&conn->lock);
-		buffer = list_first_entry_or_null(&conn->buffers, typeof(*buffer), mapped);
-		if (buffer)
-			unmap(conn, buffer);
+		buf = list_first_entry_or_null(&conn->msgbufs, typeof(*buf), mapped);
+		if (buf)
+			msgbuf_unmap(conn, buf);
 		spin_unlock_bh(&conn->lock);
 		cond_resched();
-	} while (buffer);
+	} while (buf);
 }
 
 /*
@@ -98,7 +98,7 @@ void smbrdma_buffers_unmap(struct smbrdma_conn *conn)
 /* Bounce buffers cannot take much larger entries. */
 #define MAX_ENTRY SZ_64K
 
-struct gathering {
+struct sg_builder {
 	struct scatterlist *first, *last;
 	unsigned int max_entry;
 	unsigned int pages_left;
@@ -107,27 +107,28 @@ struct gathering {
 };
 
 /* Adds part of one page, unless it follows a gap. Returns whether more may come. */
-static __always_inline bool add(struct gathering *list, struct page *page, u32 offset, u32 size)
+static __always_inline bool add_page(struct sg_builder *builder, struct page *page, u32 offset,
+				     u32 size)
 {
 	unsigned long pfn = page_to_pfn(page);
-	struct scatterlist *last = list->last;
+	struct scatterlist *last = builder->last;
 
 	if (last && offset)
 		return false;
 
-	if (last && pfn == list->next_pfn && last->length + PAGE_SIZE <= list->max_entry &&
+	if (last && pfn == builder->next_pfn && last->length + PAGE_SIZE <= builder->max_entry &&
 	    !is_zone_device_page(page) && !is_zone_device_page(sg_page(last))) {
 		last->length += size;
 	} else {
-		list->last = last ? last + 1 : list->first;
-		sg_set_page(list->last, page, size, offset);
+		builder->last = last ? last + 1 : builder->first;
+		sg_set_page(builder->last, page, size, offset);
 	}
-	list->next_pfn = pfn + 1;
-	list->length += size;
-	return --list->pages_left && offset + size == PAGE_SIZE;
+	builder->next_pfn = pfn + 1;
+	builder->length += size;
+	return --builder->pages_left && offset + size == PAGE_SIZE;
 }
 
-static void add_bvecs(struct gathering *list, const struct iov_iter *from)
+static void add_bvecs(struct sg_builder *builder, const struct iov_iter *from)
 {
 	size_t done = from->iov_offset, left = iov_iter_count(from);
 	const struct bio_vec *vector;
@@ -141,7 +142,7 @@ static void add_bvecs(struct gathering *list, const struct iov_iter *from)
 		while (rest) {
 			size_t size = min_t(size_t, rest, PAGE_SIZE - offset);
 
-			if (!add(list, page++, offset, size))
+			if (!add_page(builder, page++, offset, size))
 				return;
 			rest -= size;
 			offset = 0;
@@ -149,7 +150,7 @@ static void add_bvecs(struct gathering *list, const struct iov_iter *from)
 	}
 }
 
-static void add_kvecs(struct gathering *list, const struct iov_iter *from)
+static void add_kvecs(struct sg_builder *builder, const struct iov_iter *from)
 {
 	size_t done = from->iov_offset, left = iov_iter_count(from);
 	const struct kvec *vector = from->kvec;
@@ -164,14 +165,14 @@ static void add_kvecs(struct gathering *list, const struct iov_iter *from)
 			done = 0;
 			continue;
 		}
-		if (!add(list, smbrdma_page_of(address), offset, size))
+		if (!add_page(builder, smbrdma_page_of(address), offset, size))
 			return;
 		done += size;
 		left -= size;
 	}
 }
 
-static void add_any(struct gathering *list, struct iov_iter from)
+static void add_any(struct sg_builder *builder, struct iov_iter from)
 {
 	struct page *page;
 	size_t offset;
@@ -179,7 +180,7 @@ static void add_any(struct gathering *list, struct iov_iter from)
 
 	do {
 		size = smbrdma_iter_take_page(&from, PAGE_SIZE, &page, &offset);
-	} while (size > 0 && add(list, page, offset, size) && iov_iter_count(&from));
+	} while (size > 0 && add_page(builder, page, offset, size) && iov_iter_count(&from));
 }
 
 /*
@@ -187,10 +188,10 @@ static void add_any(struct gathering *list, struct iov_iter from)
  * @sg or fewer. It stops at a gap: a piece that starts, or follows one that
  * ended, inside a page. Returns the number of entries.
  */
-int smbrdma_gather(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
-		   unsigned int max_pages)
+int smbrdma_iter_to_sg(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
+		       unsigned int max_pages)
 {
-	struct gathering list = {
+	struct sg_builder builder = {
 		.first = sg,
 		.max_entry = min_t(unsigned int, ib_dma_max_seg_size(device), MAX_ENTRY),
 		.pages_left = max_pages,
@@ -201,15 +202,15 @@ int smbrdma_gather(struct ib_device *device, struct iov_iter *from, struct scatt
 
 	sg_init_table(sg, max_pages);
 	if (iov_iter_is_bvec(from))
-		add_bvecs(&list, from);
+		add_bvecs(&builder, from);
 	else if (iov_iter_is_kvec(from))
-		add_kvecs(&list, from);
+		add_kvecs(&builder, from);
 	else
-		add_any(&list, *from);
-	if (!list.last)
+		add_any(&builder, *from);
+	if (!builder.last)
 		return -EFAULT;
 
-	iov_iter_advance(from, list.length);
-	sg_mark_end(list.last);
-	return list.last - sg + 1;
+	iov_iter_advance(from, builder.length);
+	sg_mark_end(builder.last);
+	return builder.last - sg + 1;
 }

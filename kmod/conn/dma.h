@@ -11,7 +11,7 @@
 #include "internal.h"
 #include "testing/hooks.h"
 
-struct smbrdma_buffer {
+struct smbrdma_msgbuf {
 	struct list_head mapped; /* empty once teardown has unmapped it */
 	u8 *data;
 	u64 dma;
@@ -19,12 +19,12 @@ struct smbrdma_buffer {
 	enum dma_data_direction direction;
 };
 
-int smbrdma_buffer_init(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer, u32 size,
+int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u32 size,
 			enum dma_data_direction direction, gfp_t gfp);
-void smbrdma_buffer_destroy(struct smbrdma_conn *conn, struct smbrdma_buffer *buffer);
-void smbrdma_buffers_unmap(struct smbrdma_conn *conn);
-int smbrdma_gather(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
-		   unsigned int max_pages);
+void smbrdma_msgbuf_destroy(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf);
+void smbrdma_msgbufs_unmap(struct smbrdma_conn *conn);
+int smbrdma_iter_to_sg(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
+		       unsigned int max_pages);
 
 u64 smbrdma_bounce_map(struct page *page, u32 offset, u32 size, enum dma_data_direction direction);
 int smbrdma_bounce_map_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);
@@ -59,8 +59,8 @@ static inline void smbrdma_dma_unmap(struct ib_device *device, u64 address, u32 
 		ib_dma_unmap_page(device, address, size, direction);
 }
 
-static inline void smbrdma_dma_for_device(struct ib_device *device, u64 address, u32 size,
-					  enum dma_data_direction direction)
+static inline void smbrdma_dma_sync_for_device(struct ib_device *device, u64 address, u32 size,
+					       enum dma_data_direction direction)
 {
 	if (smbrdma_bouncing(device))
 		smbrdma_bounce_sync(address, size, direction, false);
@@ -68,8 +68,8 @@ static inline void smbrdma_dma_for_device(struct ib_device *device, u64 address,
 		ib_dma_sync_single_for_device(device, address, size, direction);
 }
 
-static inline void smbrdma_dma_for_cpu(struct ib_device *device, u64 address, u32 size,
-				       enum dma_data_direction direction)
+static inline void smbrdma_dma_sync_for_cpu(struct ib_device *device, u64 address, u32 size,
+					    enum dma_data_direction direction)
 {
 	if (smbrdma_bouncing(device))
 		smbrdma_bounce_sync(address, size, direction, true);

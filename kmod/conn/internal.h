@@ -30,7 +30,7 @@
 /* All that a connect to a silent iWARP peer can hold up for minutes */
 extern struct workqueue_struct *smbrdma_connect_wq;
 /* Accepting, the end of teardown, and following addresses and devices */
-extern struct workqueue_struct *smbrdma_life_wq;
+extern struct workqueue_struct *smbrdma_mgmt_wq;
 /* The part of teardown that hands memory back, even during reclaim */
 extern struct workqueue_struct *smbrdma_teardown_wq;
 /* Work that I/O waits for, even during reclaim */
@@ -47,77 +47,77 @@ enum smbrdma_fragment_kind {
  * The verbs objects. The send queue is shared out once, so that messages,
  * transfers and registrations never wait for each other's slots.
  */
-struct smbrdma_queue {
+struct smbrdma_qp {
 	/* Fixed once the QP exists */
 	struct ib_device *device;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	irq_poll_fn *core_poll;
-	struct ib_qp *qp;
+	struct ib_qp *ib_qp;
 	u32 port;
 	u32 max_sge;
 	u32 max_receives;
-	u32 max_transfer_slots;
-	u32 region_pages;
+	u32 max_rw_slots;
+	u32 max_mr_pages;
 	u32 signal_interval;
 	bool signal_all;
 	bool always_invalidate;
-	struct ib_cqe receive_cqe;
-	struct ib_cqe passive_cqe; /* of requests that retire nothing */
+	struct ib_cqe recv_cqe;
+	struct ib_cqe error_cqe; /* of requests that retire nothing */
 
-	u32 message_slots;
-	u32 transfer_slots;
-	u32 region_slots;
-	struct list_head works; /* added and not yet retired, oldest first */
-	struct ib_send_wr *first, *last; /* added and not yet posted */
+	u32 send_slots;
+	u32 rw_slots;
+	u32 mr_slots;
+	struct list_head chains; /* added and not yet retired, oldest first */
+	struct ib_send_wr *first_wr, *last_wr; /* added and not yet posted */
 	u32 unsignalled;
 	u32 serial;
 	bool abandoned; /* completions no longer retire anything */
-	enum smbrdma_reason fault; /* set without the lock, by a QP event */
+	enum smbrdma_reason async_error; /* set without the lock, by a QP event */
 	atomic_t pollers; /* CPUs inside core_poll() */
 };
 
 struct smbrdma_tx {
-	struct mutex sender; /* one kernel sender queues fragments at a time */
+	struct mutex mutex; /* one kernel sender queues fragments at a time */
 	wait_queue_head_t wait;
 	struct list_head queue; /* fragments that wait to be posted */
 	struct list_head free[SMBRDMA_NR_FRAGMENT_KINDS];
 	u32 nr_free;
 	u32 queued; /* memory of fragments accepted and not completed */
 	bool mid_message;
-	bool answer_due;
-	bool probe_due;
+	bool response_due;
+	bool keepalive_due;
 	bool wants_room; /* a sender was turned away since the last wake-up */
 	bool busy; /* a fragment was taken since the last trim */
 };
 
 struct smbrdma_rx {
-	struct mutex reader; /* guards reading, and the receives on it */
+	struct mutex mutex; /* guards reading, and the receives on it */
 	struct list_head reading;
 	wait_queue_head_t wait; /* for data, and for changes of state */
 	struct list_head spare;
 	struct list_head posted;
-	struct list_head arrived;
-	struct smbrdma_receive *first; /* holds the peer's negotiate message */
+	struct list_head completed;
+	struct smbrdma_rx_buf *negotiate; /* holds the peer's negotiate message */
 	size_t unread; /* on arrived and reading, with prefixes */
-	u32 missing;
-	u32 token;
-	bool has_token;
+	u32 remaining;
+	u32 rkey;
+	bool has_rkey;
 	bool prefixed; /* the message in progress has got its prefix */
 	bool stopped; /* nothing more will arrive */
 	bool discarding; /* there is no reader any more */
 	pid_t reader_pid;
 };
 
-struct smbrdma_transfers {
-	struct mutex issuer; /* guards the progress of pending transfers */
+struct smbrdma_rw {
+	struct mutex mutex; /* guards the progress of pending transfers */
 	struct list_head pending; /* not yet wholly on the send queue */
 	u32 writes_started;
 	u32 writes_issued;
 	u32 reads; /* chunks on the send queue */
 };
 
-struct smbrdma_regions {
+struct smbrdma_mr_pool {
 	wait_queue_head_t wait;
 	struct list_head free;
 	struct list_head active;
@@ -129,11 +129,11 @@ struct smbrdma_regions {
 struct smbrdma_deadlines {
 	struct timer_list timer;
 	unsigned long state; /* for the handshake, or for closing */
-	unsigned long heard;
-	unsigned long answer;
+	unsigned long last_rx;
+	unsigned long response;
 	unsigned long credit;
 	unsigned long trim;
-	bool probing;
+	bool awaiting_response;
 	bool trimming;
 };
 
@@ -141,20 +141,20 @@ struct smbrdma_conn {
 	spinlock_t lock; /* see above */
 	enum smbrdma_state state; /* may be read without the lock */
 	enum smbrdma_reason reason;
-	bool prepared; /* the QP exists, and has its first receive */
+	bool qp_ready; /* the QP exists, and has its first receive */
 	bool connected; /* rdma_cm has established it, so it may have sent */
 	bool negotiated; /* from then on the terms are fixed */
 	bool quiesced;
 	struct smbrdma_terms terms;
 	struct smbrdma_depths depths;
 	struct smbrdma_credits credits;
-	struct smbrdma_queue queue;
+	struct smbrdma_qp qp;
 	struct smbrdma_tx tx;
 	struct smbrdma_rx rx;
-	struct smbrdma_transfers transfers;
-	struct smbrdma_regions regions;
+	struct smbrdma_rw rw;
+	struct smbrdma_mr_pool mrs;
 	struct smbrdma_deadlines deadlines;
-	struct list_head buffers; /* every one that is mapped */
+	struct list_head msgbufs; /* every one that is mapped */
 	size_t memory;
 	void (*notify)(void *context, __poll_t events);
 	void *context;
@@ -167,7 +167,7 @@ struct smbrdma_conn {
 	char device_name[SMBRDMA_DEVICE_NAME_SIZE];
 	u32 device_index;
 	struct smbrdma_owner owner;
-	bool answer_depths; /* the request had legacy iWARP private data */
+	bool legacy_depths; /* the request had legacy iWARP private data */
 
 	/* Fixed from the start */
 	u64 id;
@@ -181,10 +181,10 @@ struct smbrdma_conn {
 	u64 listener_id;
 
 	struct list_head unaccepted; /* guarded by the listener's lock */
-	bool acceptable; /* likewise */
+	bool queued; /* likewise */
 	struct smbrdma_quota quota;
 	struct kref refs; /* its owner, its teardown, and each registration */
-	refcount_t device_users; /* and one until it is CLOSED */
+	refcount_t active_refs; /* and one until it is CLOSED */
 	struct work_struct setup_work;
 	struct work_struct io_work;
 	struct work_struct teardown_work;
@@ -201,7 +201,7 @@ static inline bool smbrdma_is_closed(const struct smbrdma_conn *conn)
 	return READ_ONCE(conn->state) == SMBRDMA_STATE_CLOSED;
 }
 
-static inline void smbrdma_notify(struct smbrdma_conn *conn, __poll_t events)
+static inline void smbrdma_notify_owner(struct smbrdma_conn *conn, __poll_t events)
 {
 	if (conn->notify)
 		conn->notify(conn->context, events);
@@ -209,19 +209,19 @@ static inline void smbrdma_notify(struct smbrdma_conn *conn, __poll_t events)
 
 /* conn.c */
 struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
-					 const struct smbrdma_report *origin,
+					 const struct smbrdma_snapshot *origin,
 					 struct smbrdma_quota *quota);
 void smbrdma_conn_start(struct smbrdma_conn *conn);
 void smbrdma_conn_put(struct smbrdma_conn *conn);
-void smbrdma_set_state(struct smbrdma_conn *conn, enum smbrdma_state state);
-void smbrdma_begin_closing(struct smbrdma_conn *conn);
-void smbrdma_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason);
-void smbrdma_close(struct smbrdma_conn *conn, enum smbrdma_reason reason);
-void smbrdma_orphan(struct smbrdma_conn *conn);
-void smbrdma_defer(struct smbrdma_conn *conn);
-bool smbrdma_device_enter(struct smbrdma_conn *conn);
-void smbrdma_device_leave(struct smbrdma_conn *conn);
-int smbrdma_error(const struct smbrdma_conn *conn);
+void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state);
+void smbrdma_conn_begin_closing(struct smbrdma_conn *conn);
+void smbrdma_conn_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason);
+void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason);
+void smbrdma_conn_orphan(struct smbrdma_conn *conn);
+void smbrdma_queue_io_work(struct smbrdma_conn *conn);
+bool smbrdma_conn_get_active(struct smbrdma_conn *conn);
+void smbrdma_conn_put_active(struct smbrdma_conn *conn);
+int smbrdma_conn_error(const struct smbrdma_conn *conn);
 int smbrdma_send_error(const struct smbrdma_conn *conn);
 
 /*
@@ -244,9 +244,9 @@ int smbrdma_reason_errno(enum smbrdma_reason reason);
 const char *smbrdma_reason_meaning(enum smbrdma_reason reason);
 
 /* status.c */
-void smbrdma_fill_info(struct smbrdma_conn *conn, struct smbrdma_info *info);
-void smbrdma_get_report(struct smbrdma_conn *conn, struct smbrdma_report *report);
-__poll_t smbrdma_events(struct smbrdma_conn *conn);
+void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *info);
+void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *snapshot);
+__poll_t smbrdma_poll_locked(struct smbrdma_conn *conn);
 void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid);
 
 static inline void smbrdma_stall(struct smbrdma_conn *conn, enum smbrdma_stall cause, bool stalled,
@@ -257,8 +257,8 @@ static inline void smbrdma_stall(struct smbrdma_conn *conn, enum smbrdma_stall c
 }
 
 /* cm.c */
-void smbrdma_cm_adopt(struct smbrdma_conn *conn, struct rdma_cm_id *id,
-		      const struct rdma_conn_param *request);
+void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
+		       const struct rdma_conn_param *request);
 void smbrdma_cm_setup(struct work_struct *work);
 
 /* negotiate.c */
@@ -269,7 +269,7 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn);
 /* timer.c */
 void smbrdma_timer_init(struct smbrdma_conn *conn);
 void smbrdma_timer_arm(struct smbrdma_conn *conn);
-void smbrdma_timer_heard(struct smbrdma_conn *conn);
-void smbrdma_timer_plan_trim(struct smbrdma_conn *conn);
+void smbrdma_timer_note_rx(struct smbrdma_conn *conn);
+void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn);
 
 #endif /* _SMBRDMA_CONN_H */

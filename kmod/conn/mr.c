@@ -22,59 +22,57 @@
 
 #define MIN_PAGES 16U
 
-static struct smbrdma_region *create(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
+static struct smbrdma_mr *mr_create(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
 {
 	u32 capacity = roundup_pow_of_two(max(pages, MIN_PAGES));
-	struct smbrdma_region *region;
+	struct smbrdma_mr *mr;
 
-	capacity = min(capacity, conn->queue.region_pages);
-	region = kvzalloc(struct_size(region, sg, capacity), gfp);
-	if (!region)
+	capacity = min(capacity, conn->qp.max_mr_pages);
+	mr = kvzalloc(struct_size(mr, sg, capacity), gfp);
+	if (!mr)
 		return NULL;
 
-	region->capacity = capacity;
-	region->mr = smbrdma_hook_fail() ?
-			     ERR_PTR(-ENOMEM) :
-			     ib_alloc_mr(conn->queue.pd, IB_MR_TYPE_MEM_REG, capacity);
-	if (IS_ERR(region->mr)) {
-		kvfree(region);
+	mr->capacity = capacity;
+	mr->ib_mr = smbrdma_hook_fail() ? ERR_PTR(-ENOMEM) :
+					  ib_alloc_mr(conn->qp.pd, IB_MR_TYPE_MEM_REG, capacity);
+	if (IS_ERR(mr->ib_mr)) {
+		kvfree(mr);
 		return NULL;
 	}
-	return region;
+	return mr;
 }
 
-static void unmap(struct smbrdma_conn *conn, struct smbrdma_region *region)
+static void mr_unmap(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
-	if (region->nr_entries)
-		smbrdma_dma_unmap_sg(conn->queue.device, region->sg, region->nr_entries,
-				     region->direction);
-	region->nr_entries = 0;
+	if (mr->nr_entries)
+		smbrdma_dma_unmap_sg(conn->qp.device, mr->sg, mr->nr_entries, mr->direction);
+	mr->nr_entries = 0;
 }
 
-void smbrdma_regions_wait_begin(struct smbrdma_conn *conn)
+void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
 {
-	conn->regions.waiters++;
+	conn->mrs.waiters++;
 	smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, true, task_pid_nr(current));
 	/* What it waits for may not have been posted yet. */
-	smbrdma_queue_post(conn);
+	smbrdma_sq_post(conn);
 }
 
-void smbrdma_regions_wait_end(struct smbrdma_conn *conn)
+void smbrdma_mr_wait_end(struct smbrdma_conn *conn)
 {
-	if (!--conn->regions.waiters)
+	if (!--conn->mrs.waiters)
 		smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, false, 0);
 }
 
 /* Takes the one that has rested longest, so that its keys recur seldom. */
-static struct smbrdma_region *take_free(struct smbrdma_conn *conn, u32 pages)
+static struct smbrdma_mr *take_free(struct smbrdma_conn *conn, u32 pages)
 {
-	struct smbrdma_region *region, *found = NULL;
+	struct smbrdma_mr *mr, *found = NULL;
 
 	spin_lock_bh(&conn->lock);
-	list_for_each_entry(region, &conn->regions.free, node) {
-		if (region->capacity >= pages) {
-			list_move_tail(&region->node, &conn->regions.active);
-			found = region;
+	list_for_each_entry(mr, &conn->mrs.free, node) {
+		if (mr->capacity >= pages) {
+			list_move_tail(&mr->node, &conn->mrs.active);
+			found = mr;
 			break;
 		}
 	}
@@ -83,193 +81,192 @@ static struct smbrdma_region *take_free(struct smbrdma_conn *conn, u32 pages)
 }
 
 /* Counts one more region; at the limit, a free one makes way for it. */
-static bool make_room(struct smbrdma_conn *conn)
+static bool pool_make_room(struct smbrdma_conn *conn)
 {
-	struct smbrdma_regions *regions = &conn->regions;
-	struct smbrdma_region *victim = NULL;
+	struct smbrdma_mr_pool *mrs = &conn->mrs;
+	struct smbrdma_mr *victim = NULL;
 	bool room = true;
 
 	spin_lock_bh(&conn->lock);
-	if (regions->count < SMBRDMA_MAX_REGIONS) {
-		regions->count++;
+	if (mrs->count < SMBRDMA_MAX_REGIONS) {
+		mrs->count++;
 	} else {
-		victim = list_first_entry_or_null(&regions->free, typeof(*victim), node);
+		victim = list_first_entry_or_null(&mrs->free, typeof(*victim), node);
 		/* The largest are the reserve against reclaim. */
-		room = victim && victim->capacity < conn->queue.region_pages;
+		room = victim && victim->capacity < conn->qp.max_mr_pages;
 		if (room)
 			list_del(&victim->node);
 	}
 	spin_unlock_bh(&conn->lock);
 
 	if (room && victim) {
-		ib_dereg_mr(victim->mr);
+		ib_dereg_mr(victim->ib_mr);
 		kvfree(victim);
 	}
 	return room;
 }
 
-static struct smbrdma_region *add(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
+static struct smbrdma_mr *pool_grow(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
 {
-	struct smbrdma_region *region;
+	struct smbrdma_mr *mr;
 
-	if (!make_room(conn))
+	if (!pool_make_room(conn))
 		return ERR_PTR(-ENOBUFS);
-	region = create(conn, pages, gfp);
+	mr = mr_create(conn, pages, gfp);
 
 	spin_lock_bh(&conn->lock);
-	if (region)
-		list_add_tail(&region->node, &conn->regions.active);
+	if (mr)
+		list_add_tail(&mr->node, &conn->mrs.active);
 	else
-		conn->regions.count--;
+		conn->mrs.count--;
 	spin_unlock_bh(&conn->lock);
-	return region ?: ERR_PTR(-ENOMEM);
+	return mr ?: ERR_PTR(-ENOMEM);
 }
 
-static struct smbrdma_region *wait_for_free(struct smbrdma_conn *conn, u32 pages)
+static struct smbrdma_mr *wait_for_free(struct smbrdma_conn *conn, u32 pages)
 {
-	struct smbrdma_region *region = NULL;
+	struct smbrdma_mr *mr = NULL;
 	int err;
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_regions_wait_begin(conn);
+	smbrdma_mr_wait_begin(conn);
 	spin_unlock_bh(&conn->lock);
 
-	err = wait_event_killable(conn->regions.wait, (region = take_free(conn, pages)) ||
-							      !smbrdma_is_established(conn));
+	err = wait_event_killable(conn->mrs.wait,
+				  (mr = take_free(conn, pages)) || !smbrdma_is_established(conn));
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_regions_wait_end(conn);
+	smbrdma_mr_wait_end(conn);
 	spin_unlock_bh(&conn->lock);
-	return region ?: ERR_PTR(err ? -EINTR : smbrdma_send_error(conn));
+	return mr ?: ERR_PTR(err ? -EINTR : smbrdma_send_error(conn));
 }
 
 /* Inside the device, as are the next three. Waiting needs a reserve. */
-struct smbrdma_region *smbrdma_region_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp,
-					  bool may_wait)
+struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp, bool may_wait)
 {
-	struct smbrdma_region *region = take_free(conn, pages);
+	struct smbrdma_mr *mr = take_free(conn, pages);
 
-	if (region)
-		return region;
+	if (mr)
+		return mr;
 	if (!may_wait)
-		return add(conn, pages, gfp);
+		return pool_grow(conn, pages, gfp);
 
-	region = add(conn, pages, gfp | __GFP_NORETRY | __GFP_NOWARN);
-	return IS_ERR(region) ? wait_for_free(conn, pages) : region;
+	mr = pool_grow(conn, pages, gfp | __GFP_NORETRY | __GFP_NOWARN);
+	return IS_ERR(mr) ? wait_for_free(conn, pages) : mr;
 }
 
 /* Covers as much of @from as one key can, at least a byte, and consumes that. */
-int smbrdma_region_map(struct smbrdma_conn *conn, struct smbrdma_region *region,
-		       struct iov_iter *from, u32 pages, enum dma_data_direction direction)
+int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
+		   u32 pages, enum dma_data_direction direction)
 {
-	struct ib_device *device = conn->queue.device;
+	struct ib_device *device = conn->qp.device;
 	size_t before = iov_iter_count(from);
-	struct ib_mr *mr = region->mr;
+	struct ib_mr *ib_mr = mr->ib_mr;
 	int entries, mapped;
 
-	entries = smbrdma_gather(device, from, region->sg, pages);
+	entries = smbrdma_iter_to_sg(device, from, mr->sg, pages);
 	if (entries < 0)
 		return entries;
 
-	mapped = smbrdma_dma_map_sg(device, region->sg, entries, direction);
+	mapped = smbrdma_dma_map_sg(device, mr->sg, entries, direction);
 	if (mapped <= 0)
 		return -ENOMEM;
-	region->nr_entries = entries;
-	region->direction = direction;
+	mr->nr_entries = entries;
+	mr->direction = direction;
 
-	if (ib_map_mr_sg(mr, region->sg, mapped, NULL, PAGE_SIZE) < 0 || !mr->length)
+	if (ib_map_mr_sg(ib_mr, mr->sg, mapped, NULL, PAGE_SIZE) < 0 || !ib_mr->length)
 		return -EIO;
 	/* The mapping may have made gaps of its own. */
-	iov_iter_revert(from, before - iov_iter_count(from) - mr->length);
+	iov_iter_revert(from, before - iov_iter_count(from) - ib_mr->length);
 
 	/* An address that says nothing of ours, and is too low to wrap */
-	mr->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(mr->iova);
-	ib_update_fast_reg_key(mr, ib_inc_rkey(mr->rkey));
+	ib_mr->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib_mr->iova);
+	ib_update_fast_reg_key(ib_mr, ib_inc_rkey(ib_mr->rkey));
 	return 0;
 }
 
 /* @region is neither open nor busy. */
-void smbrdma_region_put(struct smbrdma_conn *conn, struct smbrdma_region *region)
+void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
-	unmap(conn, region);
+	mr_unmap(conn, mr);
 
 	spin_lock_bh(&conn->lock);
-	list_move_tail(&region->node, &conn->regions.free);
-	if (conn->regions.waiters)
-		wake_up_all(&conn->regions.wait);
+	list_move_tail(&mr->node, &conn->mrs.free);
+	if (conn->mrs.waiters)
+		wake_up_all(&conn->mrs.wait);
 	spin_unlock_bh(&conn->lock);
 }
 
-int smbrdma_regions_reserve(struct smbrdma_conn *conn)
+int smbrdma_mr_reserve(struct smbrdma_conn *conn)
 {
-	struct smbrdma_region *region = add(conn, conn->queue.region_pages, GFP_KERNEL);
+	struct smbrdma_mr *mr = pool_grow(conn, conn->qp.max_mr_pages, GFP_KERNEL);
 
-	if (IS_ERR(region))
-		return PTR_ERR(region);
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
 
-	smbrdma_region_put(conn, region);
+	smbrdma_mr_put(conn, mr);
 	return 0;
 }
 
 /* Replies come roughly in order, so the search is short. */
-void smbrdma_region_invalidated(struct smbrdma_conn *conn, u32 token)
+void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey)
 {
-	struct smbrdma_region *region;
+	struct smbrdma_mr *mr;
 
-	trace_smbrdma_remote_invalidate(conn->id, token);
+	trace_smbrdma_remote_invalidate(conn->id, rkey);
 	smbrdma_count(conn, INVALIDATIONS_RECEIVED, 1);
-	if (conn->queue.always_invalidate)
+	if (conn->qp.always_invalidate)
 		return;
 
-	list_for_each_entry(region, &conn->regions.active, node) {
-		if (region->open && region->mr->rkey == token) {
-			region->open = false;
+	list_for_each_entry(mr, &conn->mrs.active, node) {
+		if (mr->valid && mr->ib_mr->rkey == rkey) {
+			mr->valid = false;
 			return;
 		}
 	}
 }
 
 /* The QP is gone and nobody is inside the device, so the lists stand still. */
-void smbrdma_regions_revoke(struct smbrdma_conn *conn)
+void smbrdma_mr_dereg_all(struct smbrdma_conn *conn)
 {
-	struct smbrdma_region *region;
+	struct smbrdma_mr *mr;
 
-	list_splice_init(&conn->regions.free, &conn->regions.active);
-	list_for_each_entry(region, &conn->regions.active, node) {
-		ib_dereg_mr(region->mr);
-		region->mr = NULL;
-		unmap(conn, region);
+	list_splice_init(&conn->mrs.free, &conn->mrs.active);
+	list_for_each_entry(mr, &conn->mrs.active, node) {
+		ib_dereg_mr(mr->ib_mr);
+		mr->ib_mr = NULL;
+		mr_unmap(conn, mr);
 	}
 }
 
-void smbrdma_regions_free_all(struct smbrdma_conn *conn)
+void smbrdma_mr_free_all(struct smbrdma_conn *conn)
 {
-	struct smbrdma_region *region, *next;
+	struct smbrdma_mr *mr, *next;
 
-	list_for_each_entry_safe(region, next, &conn->regions.active, node)
-		kvfree(region);
+	list_for_each_entry_safe(mr, next, &conn->mrs.active, node)
+		kvfree(mr);
 }
 
 #define ACCESS_FLAGS (SMBRDMA_REMOTE_READ | SMBRDMA_REMOTE_WRITE)
 
-static void request_done(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
+static void mr_wr_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
-	struct smbrdma_region *region = container_of(work, typeof(*region), work);
+	struct smbrdma_mr *mr = container_of(chain, typeof(*mr), chain);
 
-	conn->queue.region_slots++;
-	region->busy = false;
-	if (region->timing.op == SMBRDMA_OP_INVALIDATE && !error) {
-		region->open = false;
+	conn->qp.mr_slots++;
+	mr->wr_pending = false;
+	if (mr->timing.op == SMBRDMA_OP_INVALIDATE && !error) {
+		mr->valid = false;
 		smbrdma_count(conn, LOCAL_INVALIDATIONS, 1);
 	}
-	smbrdma_timing_end(conn, &region->timing, error);
-	if (wq_has_sleeper(&conn->regions.wait))
-		wake_up_all(&conn->regions.wait);
+	smbrdma_timing_end(conn, &mr->timing, error);
+	if (wq_has_sleeper(&conn->mrs.wait))
+		wake_up_all(&conn->mrs.wait);
 }
 
 static bool has_slot(struct smbrdma_conn *conn)
 {
-	return READ_ONCE(conn->queue.region_slots) || smbrdma_is_closed(conn);
+	return READ_ONCE(conn->qp.mr_slots) || smbrdma_is_closed(conn);
 }
 
 /* Returns with the lock held, and whether a request may be added. */
@@ -277,70 +274,68 @@ static bool lock_with_slot(struct smbrdma_conn *conn) __acquires(&conn->lock)
 {
 	spin_lock_bh(&conn->lock);
 	while (!has_slot(conn)) {
-		smbrdma_regions_wait_begin(conn);
+		smbrdma_mr_wait_begin(conn);
 		spin_unlock_bh(&conn->lock);
-		smbrdma_wait_or_abort(conn, conn->regions.wait, has_slot(conn));
+		smbrdma_wait_or_abort(conn, conn->mrs.wait, has_slot(conn));
 		spin_lock_bh(&conn->lock);
-		smbrdma_regions_wait_end(conn);
+		smbrdma_mr_wait_end(conn);
 	}
 	return conn->state != SMBRDMA_STATE_CLOSED;
 }
 
-static void add_request(struct smbrdma_conn *conn, struct smbrdma_region *region,
-			enum smbrdma_op op)
+static void add_mr_wr(struct smbrdma_conn *conn, struct smbrdma_mr *mr, enum smbrdma_op op)
 {
-	conn->queue.region_slots--;
-	region->busy = true;
-	region->work.done = request_done;
-	smbrdma_timing_begin(conn, &region->timing, op, region->mr->length);
-	smbrdma_queue_add(conn, &region->work, &region->request.wr);
+	conn->qp.mr_slots--;
+	mr->wr_pending = true;
+	mr->chain.done = mr_wr_done;
+	smbrdma_timing_begin(conn, &mr->timing, op, mr->ib_mr->length);
+	smbrdma_sq_add(conn, &mr->chain, &mr->reg_wr.wr);
 }
 
-static bool open_region(struct smbrdma_conn *conn, struct smbrdma_region *region,
-			unsigned int flags)
+static bool register_mr(struct smbrdma_conn *conn, struct smbrdma_mr *mr, unsigned int flags)
 {
 	bool alive;
 
-	region->request = (struct ib_reg_wr){
+	mr->reg_wr = (struct ib_reg_wr){
 		.wr.opcode = IB_WR_REG_MR,
-		.mr = region->mr,
-		.key = region->mr->rkey,
+		.mr = mr->ib_mr,
+		.key = mr->ib_mr->rkey,
 	};
 	if (flags & SMBRDMA_REMOTE_READ)
-		region->request.access |= IB_ACCESS_REMOTE_READ;
+		mr->reg_wr.access |= IB_ACCESS_REMOTE_READ;
 	if (flags & SMBRDMA_REMOTE_WRITE)
-		region->request.access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+		mr->reg_wr.access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
 
 	alive = lock_with_slot(conn);
 	if (alive) {
-		region->open = true;
+		mr->valid = true;
 		smbrdma_count(conn, REGISTRATIONS, 1);
-		smbrdma_count(conn, REGISTERED_BYTES, region->mr->length);
-		add_request(conn, region, SMBRDMA_OP_REGISTER);
+		smbrdma_count(conn, REGISTERED_BYTES, mr->ib_mr->length);
+		add_mr_wr(conn, mr, SMBRDMA_OP_REGISTER);
 	}
 	spin_unlock_bh(&conn->lock);
 	return alive;
 }
 
-static bool settled(struct smbrdma_conn *conn, struct smbrdma_region *region)
+static bool wr_completed(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
-	return !READ_ONCE(region->busy) || smbrdma_is_closed(conn);
+	return !READ_ONCE(mr->wr_pending) || smbrdma_is_closed(conn);
 }
 
 /* Waits for its requests, or for the connection to end. */
-static void settle(struct smbrdma_registration *registration)
+static void wait_for_wrs(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
-	struct smbrdma_region *region;
+	struct smbrdma_mr *mr;
 
-	list_for_each_entry_reverse(region, &registration->regions, sibling) {
-		if (settled(conn, region))
+	list_for_each_entry_reverse(mr, &registration->mrs, sibling) {
+		if (wr_completed(conn, mr))
 			continue;
 
 		spin_lock_bh(&conn->lock);
-		smbrdma_queue_post(conn);
+		smbrdma_sq_post(conn);
 		spin_unlock_bh(&conn->lock);
-		smbrdma_wait_or_abort(conn, conn->regions.wait, settled(conn, region));
+		smbrdma_wait_or_abort(conn, conn->mrs.wait, wr_completed(conn, mr));
 	}
 }
 
@@ -349,60 +344,60 @@ int smbrdma_registration_wait(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
 
-	settle(registration);
+	wait_for_wrs(registration);
 	return smbrdma_is_closed(conn) ? smbrdma_send_error(conn) : 0;
 }
 
 /* Inside the device. Returns whether every key is known to be dead. */
-static bool close_regions(struct smbrdma_registration *registration)
+static bool invalidate_mrs(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
-	struct smbrdma_region *region;
-	bool closed = true;
+	struct smbrdma_mr *mr;
+	bool invalidated = true;
 
-	settle(registration);
-	list_for_each_entry(region, &registration->regions, sibling) {
-		if (!READ_ONCE(region->open))
+	wait_for_wrs(registration);
+	list_for_each_entry(mr, &registration->mrs, sibling) {
+		if (!READ_ONCE(mr->valid))
 			continue;
 
-		if (lock_with_slot(conn) && region->open) {
-			region->request.wr = (struct ib_send_wr){
+		if (lock_with_slot(conn) && mr->valid) {
+			mr->reg_wr.wr = (struct ib_send_wr){
 				.opcode = IB_WR_LOCAL_INV,
-				.ex.invalidate_rkey = region->mr->rkey,
+				.ex.invalidate_rkey = mr->ib_mr->rkey,
 			};
-			add_request(conn, region, SMBRDMA_OP_INVALIDATE);
+			add_mr_wr(conn, mr, SMBRDMA_OP_INVALIDATE);
 		}
 		spin_unlock_bh(&conn->lock);
 	}
-	settle(registration);
+	wait_for_wrs(registration);
 
 	spin_lock_bh(&conn->lock);
-	list_for_each_entry(region, &registration->regions, sibling)
-		closed &= !region->open && !region->busy;
+	list_for_each_entry(mr, &registration->mrs, sibling)
+		invalidated &= !mr->valid && !mr->wr_pending;
 	spin_unlock_bh(&conn->lock);
-	return closed;
+	return invalidated;
 }
 
 void smbrdma_deregister(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
-	struct smbrdma_region *region, *next;
-	bool closed = false;
-	LIST_HEAD(regions);
+	struct smbrdma_mr *mr, *next;
+	bool invalidated = false;
+	LIST_HEAD(mrs);
 
 	if (registration->descriptors != &registration->only)
 		kvfree(registration->descriptors);
 
-	if (smbrdma_device_enter(conn)) {
-		closed = close_regions(registration);
+	if (smbrdma_conn_get_active(conn)) {
+		invalidated = invalidate_mrs(registration);
 		/* The registration lives in its first region. */
-		if (closed)
-			list_splice(&registration->regions, &regions);
-		list_for_each_entry_safe(region, next, &regions, sibling)
-			smbrdma_region_put(conn, region);
-		smbrdma_device_leave(conn);
+		if (invalidated)
+			list_splice(&registration->mrs, &mrs);
+		list_for_each_entry_safe(mr, next, &mrs, sibling)
+			smbrdma_mr_put(conn, mr);
+		smbrdma_conn_put_active(conn);
 	}
-	if (!closed)
+	if (!invalidated)
 		smbrdma_wait_quiesced(conn);
 	smbrdma_conn_put(conn);
 }
@@ -416,42 +411,42 @@ static enum dma_data_direction direction_for(unsigned int flags)
 }
 
 /* On failure, *@result is whatever must be deregistered. */
-static int map_regions(struct smbrdma_conn *conn, struct iov_iter memory, unsigned int flags,
-		       gfp_t gfp, struct smbrdma_registration **result)
+static int map_mrs(struct smbrdma_conn *conn, struct iov_iter memory, unsigned int flags, gfp_t gfp,
+		   struct smbrdma_registration **result)
 {
 	struct smbrdma_registration *registration = NULL;
 	int err = 0;
 
 	while (!err && iov_iter_count(&memory)) {
-		u32 pages = iov_iter_npages(&memory, conn->queue.region_pages);
+		u32 pages = iov_iter_npages(&memory, conn->qp.max_mr_pages);
 		/* Whoever holds a region and waited for more could deadlock. */
 		bool may_wait = !registration && conn->flags & SMBRDMA_RECLAIM;
-		struct smbrdma_region *region;
+		struct smbrdma_mr *mr;
 
 		if (registration && flags & SMBRDMA_REGISTER_SINGLE)
 			return -EMSGSIZE;
-		region = smbrdma_region_get(conn, pages, gfp, may_wait);
-		if (IS_ERR(region))
-			return PTR_ERR(region);
+		mr = smbrdma_mr_get(conn, pages, gfp, may_wait);
+		if (IS_ERR(mr))
+			return PTR_ERR(mr);
 
 		if (!registration) {
-			registration = &region->registration;
+			registration = &mr->registration;
 			*registration = (struct smbrdma_registration){ .conn = conn };
-			INIT_LIST_HEAD(&registration->regions);
+			INIT_LIST_HEAD(&registration->mrs);
 			kref_get(&conn->refs);
 			*result = registration;
 		}
-		list_add_tail(&region->sibling, &registration->regions);
+		list_add_tail(&mr->sibling, &registration->mrs);
 		registration->count++;
-		err = smbrdma_region_map(conn, region, &memory, pages, direction_for(flags));
+		err = smbrdma_mr_map(conn, mr, &memory, pages, direction_for(flags));
 	}
 	return err;
 }
 
-static int open_regions(struct smbrdma_registration *registration, unsigned int flags, gfp_t gfp)
+static int register_mrs(struct smbrdma_registration *registration, unsigned int flags, gfp_t gfp)
 {
 	struct smbrdma_descriptor *descriptor = &registration->only;
-	struct smbrdma_region *region;
+	struct smbrdma_mr *mr;
 
 	if (registration->count > 1)
 		descriptor = kvmalloc_array(registration->count, sizeof(*descriptor), gfp);
@@ -459,13 +454,13 @@ static int open_regions(struct smbrdma_registration *registration, unsigned int 
 		return -ENOMEM;
 	registration->descriptors = descriptor;
 
-	list_for_each_entry(region, &registration->regions, sibling) {
-		if (!open_region(registration->conn, region, flags))
+	list_for_each_entry(mr, &registration->mrs, sibling) {
+		if (!register_mr(registration->conn, mr, flags))
 			return smbrdma_send_error(registration->conn);
 
-		descriptor->offset = cpu_to_le64(region->mr->iova);
-		descriptor->token = cpu_to_le32(region->mr->rkey);
-		descriptor->length = cpu_to_le32(region->mr->length);
+		descriptor->offset = cpu_to_le64(mr->ib_mr->iova);
+		descriptor->token = cpu_to_le32(mr->ib_mr->rkey);
+		descriptor->length = cpu_to_le32(mr->ib_mr->length);
 		descriptor++;
 	}
 	return 0;
@@ -484,16 +479,16 @@ struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
 		return ERR_PTR(-EINVAL);
 
 	err = smbrdma_send_error(conn);
-	if (err || !smbrdma_device_enter(conn))
+	if (err || !smbrdma_conn_get_active(conn))
 		return ERR_PTR(smbrdma_send_error(conn));
 
 	/* The driver allocates as it likes, and must not come back here. */
 	noio = memalloc_noio_save();
-	err = map_regions(conn, *memory, flags, gfp, &registration);
+	err = map_mrs(conn, *memory, flags, gfp, &registration);
 	if (!err)
-		err = open_regions(registration, flags, gfp);
+		err = register_mrs(registration, flags, gfp);
 	memalloc_noio_restore(noio);
-	smbrdma_device_leave(conn);
+	smbrdma_conn_put_active(conn);
 
 	if (err && registration)
 		smbrdma_deregister(registration);

@@ -6,43 +6,42 @@
 
 struct smbrdma_registration {
 	struct smbrdma_conn *conn;
-	struct list_head regions;
+	struct list_head mrs;
 	unsigned int count;
 	struct smbrdma_descriptor *descriptors;
 	struct smbrdma_descriptor only; /* spares the usual case an allocation */
 };
 
 /* One fast-registration MR. The connection's lock guards node, busy and open. */
-struct smbrdma_region {
+struct smbrdma_mr {
 	struct list_head node; /* free or active */
-	struct ib_mr *mr; /* NULL after teardown */
+	struct ib_mr *ib_mr; /* NULL after teardown */
 	u32 capacity; /* in pages */
-	bool busy; /* its request is on the send queue */
-	bool open; /* the peer can, or soon will be able to, use its key */
+	bool wr_pending; /* its request is on the send queue */
+	bool valid; /* the peer can, or soon will be able to, use its key */
 
 	struct list_head sibling;
 	struct smbrdma_registration registration; /* if it is the first of one */
-	struct smbrdma_work work;
+	struct smbrdma_wr_chain chain;
 	struct smbrdma_timing timing;
-	struct ib_reg_wr request;
+	struct ib_reg_wr reg_wr;
 	enum dma_data_direction direction;
 	u32 nr_entries; /* as passed to the mapping, or 0 if unmapped */
 	struct scatterlist sg[];
 };
 
 /* region.c: the pool */
-struct smbrdma_region *smbrdma_region_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp,
-					  bool may_wait);
-int smbrdma_region_map(struct smbrdma_conn *conn, struct smbrdma_region *region,
-		       struct iov_iter *from, u32 pages, enum dma_data_direction direction);
-void smbrdma_region_put(struct smbrdma_conn *conn, struct smbrdma_region *region);
-int smbrdma_regions_reserve(struct smbrdma_conn *conn);
-void smbrdma_regions_revoke(struct smbrdma_conn *conn);
-void smbrdma_regions_free_all(struct smbrdma_conn *conn);
+struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp, bool may_wait);
+int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
+		   u32 pages, enum dma_data_direction direction);
+void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr);
+int smbrdma_mr_reserve(struct smbrdma_conn *conn);
+void smbrdma_mr_dereg_all(struct smbrdma_conn *conn);
+void smbrdma_mr_free_all(struct smbrdma_conn *conn);
 /* With the lock held */
-void smbrdma_regions_wait_begin(struct smbrdma_conn *conn);
-void smbrdma_regions_wait_end(struct smbrdma_conn *conn);
-void smbrdma_region_invalidated(struct smbrdma_conn *conn, u32 token);
+void smbrdma_mr_wait_begin(struct smbrdma_conn *conn);
+void smbrdma_mr_wait_end(struct smbrdma_conn *conn);
+void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey);
 
 /* register.c */
 int smbrdma_registration_wait(struct smbrdma_registration *registration);

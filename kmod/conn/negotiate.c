@@ -24,14 +24,14 @@ int smbrdma_negotiate_prepare(struct smbrdma_conn *conn)
 		.max_read_write_size = smbrdma_option(conn, MAX_READ_WRITE_SIZE),
 	};
 
-	if (smbrdma_fragments_reserve(conn, SMBRDMA_FRAGMENT_CONTROL, CONTROL_FRAGMENTS) ||
-	    !smbrdma_receive_alloc(conn, 1, SMBRDMA_FIRST_RECEIVE_SIZE, GFP_KERNEL))
+	if (smbrdma_tx_reserve(conn, SMBRDMA_FRAGMENT_CONTROL, CONTROL_FRAGMENTS) ||
+	    !smbrdma_rx_alloc(conn, 1, SMBRDMA_FIRST_RECEIVE_SIZE, GFP_KERNEL))
 		return -ENOMEM;
 
 	spin_lock_bh(&conn->lock);
 	conn->terms = offer;
-	conn->prepared = true;
-	smbrdma_receive_post(conn, 1);
+	conn->qp_ready = true;
+	smbrdma_rx_post(conn, 1);
 	spin_unlock_bh(&conn->lock);
 	return 0;
 }
@@ -49,15 +49,15 @@ void smbrdma_negotiate_begin(struct smbrdma_conn *conn)
 	u32 size;
 
 	conn->connected = true;
-	smbrdma_set_state(conn, SMBRDMA_STATE_NEGOTIATING);
+	smbrdma_conn_set_state(conn, SMBRDMA_STATE_NEGOTIATING);
 	if (conn->role == SMBRDMA_ROLE_CONNECTOR) {
 		request = take_fragment(conn);
-		size = smbrdma_build_request(request->buffer.data, &conn->terms);
-		smbrdma_pump_add(conn, request, size);
-		smbrdma_pump(conn);
+		size = smbrdma_build_request(request->buf.data, &conn->terms);
+		smbrdma_tx_add_send(conn, request, size);
+		smbrdma_progress(conn);
 	}
-	if (conn->rx.first)
-		smbrdma_defer(conn);
+	if (conn->rx.negotiate)
+		smbrdma_queue_io_work(conn);
 }
 
 /* With the lock held. Only these two failures are explained to the peer. */
@@ -69,40 +69,40 @@ static void refuse(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 
 	if (conn->role == SMBRDMA_ROLE_CONNECTOR ||
 	    (reason != SMBRDMA_REASON_BAD_VERSION && reason != SMBRDMA_REASON_NO_RESOURCES)) {
-		smbrdma_close_locked(conn, reason);
+		smbrdma_conn_close_locked(conn, reason);
 		return;
 	}
 
 	response = take_fragment(conn);
-	smbrdma_pump_add(conn, response, smbrdma_build_refusal(response->buffer.data, status));
+	smbrdma_tx_add_send(conn, response, smbrdma_build_refusal(response->buf.data, status));
 	conn->reason = reason;
-	smbrdma_begin_closing(conn);
+	smbrdma_conn_begin_closing(conn);
 }
 
 /* With the lock held: returns whether the peer's message is there and good. */
-static bool agree_terms(struct smbrdma_conn *conn)
+static bool parse_negotiate(struct smbrdma_conn *conn)
 {
-	struct smbrdma_receive *first = conn->rx.first;
+	struct smbrdma_rx_buf *rxb = conn->rx.negotiate;
 	struct smbrdma_terms *terms = &conn->terms;
 	enum smbrdma_reason reason;
 	u32 limit;
 
-	if (conn->state != SMBRDMA_STATE_NEGOTIATING || !first)
+	if (conn->state != SMBRDMA_STATE_NEGOTIATING || !rxb)
 		return false;
 
 	if (conn->role == SMBRDMA_ROLE_ACCEPTOR)
-		reason = smbrdma_parse_request(first->buffer.data, first->length, terms);
+		reason = smbrdma_parse_request(rxb->buf.data, rxb->length, terms);
 	else
-		reason = smbrdma_parse_response(first->buffer.data, first->length, terms);
+		reason = smbrdma_parse_response(rxb->buf.data, rxb->length, terms);
 	if (reason) {
-		trace_smbrdma_reject(conn->id, reason, first->length, first->buffer.data);
+		trace_smbrdma_reject(conn->id, reason, rxb->length, rxb->buf.data);
 		refuse(conn, reason);
 		return false;
 	}
 
-	smbrdma_receive_free(conn, first);
-	conn->rx.first = NULL;
-	limit = min(smbrdma_option(conn, RECEIVE_CREDITS), conn->queue.max_receives);
+	smbrdma_rx_free(conn, rxb);
+	conn->rx.negotiate = NULL;
+	limit = min(smbrdma_option(conn, RECEIVE_CREDITS), conn->qp.max_receives);
 	smbrdma_credits_init(&conn->credits, limit, terms->peer_credit_target,
 			     terms->credits_granted);
 	return true;
@@ -112,23 +112,22 @@ static bool allocate_buffers(struct smbrdma_conn *conn)
 {
 	u32 count = conn->credits.buffers;
 
-	if (smbrdma_receive_alloc(conn, count, conn->terms.receive_size, GFP_KERNEL) < count)
+	if (smbrdma_rx_alloc(conn, count, conn->terms.receive_size, GFP_KERNEL) < count)
 		return false;
 	if (!(conn->flags & SMBRDMA_RECLAIM))
 		return true;
-	return !smbrdma_fragments_reserve(conn, SMBRDMA_FRAGMENT_FULL, 1) &&
-	       !smbrdma_regions_reserve(conn);
+	return !smbrdma_tx_reserve(conn, SMBRDMA_FRAGMENT_FULL, 1) && !smbrdma_mr_reserve(conn);
 }
 
 static void respond(struct smbrdma_conn *conn)
 {
 	u32 granted = smbrdma_credits_first_grant(&conn->credits);
 	struct smbrdma_fragment *response = take_fragment(conn);
-	u32 size = smbrdma_build_response(response->buffer.data, &conn->terms, granted);
+	u32 size = smbrdma_build_response(response->buf.data, &conn->terms, granted);
 
 	smbrdma_count(conn, CREDITS_GRANTED, granted);
-	smbrdma_pump_add(conn, response, size);
-	smbrdma_receive_post(conn, granted);
+	smbrdma_tx_add_send(conn, response, size);
+	smbrdma_rx_post(conn, granted);
 }
 
 /* With the lock held */
@@ -142,15 +141,15 @@ static void establish(struct smbrdma_conn *conn)
 		return;
 
 	conn->negotiated = true;
-	conn->deadlines.heard = jiffies;
+	conn->deadlines.last_rx = jiffies;
 	smbrdma_count(conn, CREDITS_RECEIVED, conn->terms.credits_granted);
-	smbrdma_set_state(conn, SMBRDMA_STATE_ESTABLISHED);
+	smbrdma_conn_set_state(conn, SMBRDMA_STATE_ESTABLISHED);
 	if (trace_smbrdma_negotiated_enabled()) {
-		smbrdma_fill_info(conn, &info);
+		smbrdma_get_info_locked(conn, &info);
 		trace_smbrdma_negotiated(&info);
 	}
 	/* This sends the response, or the connector's first grant. */
-	smbrdma_pump(conn);
+	smbrdma_progress(conn);
 }
 
 /* From io_work(), inside the device; it does nothing if it is too early. */
@@ -159,7 +158,7 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn)
 	bool agreed, allocated;
 
 	spin_lock_bh(&conn->lock);
-	agreed = agree_terms(conn);
+	agreed = parse_negotiate(conn);
 	spin_unlock_bh(&conn->lock);
 	if (!agreed)
 		return;
@@ -179,5 +178,5 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn)
 
 	if (conn->listener)
 		smbrdma_listener_established(conn);
-	smbrdma_registry_established(conn);
+	smbrdma_netns_established(conn);
 }

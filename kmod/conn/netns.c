@@ -11,20 +11,20 @@
 
 #define HISTORY_SIZE 64
 
-struct registry {
+struct smbrdma_net {
 	struct mutex lock; /* guards the rest, and keeps listed connections alive */
 	struct xarray conns; /* by ID */
 	struct smbrdma_totals totals; /* their stats are of ended ones alone */
-	struct smbrdma_report *history[HISTORY_SIZE];
+	struct smbrdma_snapshot *history[HISTORY_SIZE];
 	unsigned long nr_ended;
 };
 
-static unsigned int registry_key;
+static unsigned int pernet_id;
 static atomic64_t last_id;
 
-static struct registry *registry_of(struct net *net)
+static struct smbrdma_net *smbrdma_pernet(struct net *net)
 {
-	return net_generic(net, registry_key);
+	return net_generic(net, pernet_id);
 }
 
 static void add_stats(struct smbrdma_stats *sum, const struct smbrdma_stats *stats)
@@ -51,24 +51,24 @@ static void trace_start(const struct smbrdma_info *info)
 	preempt_enable();
 }
 
-static void trace_end(const struct smbrdma_report *report)
+static void trace_end(const struct smbrdma_snapshot *snapshot)
 {
 	preempt_disable();
-	trace_smbrdma_conn_end(&report->info, report->stats.counters);
+	trace_smbrdma_conn_end(&snapshot->info, snapshot->stats.counters);
 	preempt_enable();
 }
 
 /* Gives @origin its ID. */
-void smbrdma_registry_begin(struct net *net, struct smbrdma_report *origin)
+void smbrdma_netns_new_id(struct net *net, struct smbrdma_snapshot *origin)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 
 	origin->info.id = atomic64_inc_return(&last_id);
 	trace_start(&origin->info);
 
-	mutex_lock(&registry->lock);
-	registry->totals.requests += origin->info.role == SMBRDMA_ROLE_ACCEPTOR;
-	mutex_unlock(&registry->lock);
+	mutex_lock(&sn->lock);
+	sn->totals.requests += origin->info.role == SMBRDMA_ROLE_ACCEPTOR;
+	mutex_unlock(&sn->lock);
 }
 
 static void log_end(const struct smbrdma_info *info)
@@ -85,35 +85,35 @@ static void log_end(const struct smbrdma_info *info)
 			    smbrdma_reason_meaning(info->reason));
 }
 
-static void record_end(struct net *net, const struct smbrdma_report *report, bool refused)
+static void record_end(struct net *net, const struct smbrdma_snapshot *snapshot, bool refused)
 {
-	struct smbrdma_report *copy = kmemdup(report, sizeof(*report), GFP_KERNEL);
-	struct registry *registry = registry_of(net);
-	struct smbrdma_totals *totals = &registry->totals;
+	struct smbrdma_snapshot *copy = kmemdup(snapshot, sizeof(*snapshot), GFP_KERNEL);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
+	struct smbrdma_totals *totals = &sn->totals;
 
-	trace_end(report);
-	log_end(&report->info);
+	trace_end(snapshot);
+	log_end(&snapshot->info);
 
-	mutex_lock(&registry->lock);
+	mutex_lock(&sn->lock);
 	if (refused)
-		totals->refused += report->info.role == SMBRDMA_ROLE_ACCEPTOR;
+		totals->refused += snapshot->info.role == SMBRDMA_ROLE_ACCEPTOR;
 	else
-		xa_erase(&registry->conns, report->info.id);
-	totals->ends[report->info.reason]++;
-	add_stats(&totals->stats, &report->stats);
+		xa_erase(&sn->conns, snapshot->info.id);
+	totals->ends[snapshot->info.reason]++;
+	add_stats(&totals->stats, &snapshot->stats);
 	if (copy) {
-		unsigned int slot = registry->nr_ended++ % HISTORY_SIZE;
+		unsigned int slot = sn->nr_ended++ % HISTORY_SIZE;
 
-		swap(copy, registry->history[slot]);
+		swap(copy, sn->history[slot]);
 	}
-	mutex_unlock(&registry->lock);
+	mutex_unlock(&sn->lock);
 
 	kfree(copy);
-	smbrdma_notify_conn(net, report, SMBRDMA_CMD_CONN_DEL_NTF);
+	smbrdma_notify_conn(net, snapshot, SMBRDMA_CMD_CONN_DEL_NTF);
 }
 
-void smbrdma_registry_refuse(struct net *net, struct smbrdma_report *origin,
-			     enum smbrdma_reason reason)
+void smbrdma_netns_refused(struct net *net, struct smbrdma_snapshot *origin,
+			   enum smbrdma_reason reason)
 {
 	origin->info.state = SMBRDMA_STATE_CLOSED;
 	origin->info.reason = reason;
@@ -121,52 +121,52 @@ void smbrdma_registry_refuse(struct net *net, struct smbrdma_report *origin,
 	record_end(net, origin, true);
 }
 
-int smbrdma_registry_add(struct smbrdma_conn *conn)
+int smbrdma_netns_add(struct smbrdma_conn *conn)
 {
-	struct registry *registry = registry_of(conn->net);
+	struct smbrdma_net *sn = smbrdma_pernet(conn->net);
 	int err;
 
 	/* Negotiation takes the lock on the queue that reclaim waits for. */
-	mutex_lock(&registry->lock);
-	err = xa_insert(&registry->conns, conn->id, conn, GFP_NOIO);
-	mutex_unlock(&registry->lock);
+	mutex_lock(&sn->lock);
+	err = xa_insert(&sn->conns, conn->id, conn, GFP_NOIO);
+	mutex_unlock(&sn->lock);
 	return err;
 }
 
-void smbrdma_registry_established(struct smbrdma_conn *conn)
+void smbrdma_netns_established(struct smbrdma_conn *conn)
 {
-	struct registry *registry = registry_of(conn->net);
-	struct smbrdma_report report;
+	struct smbrdma_net *sn = smbrdma_pernet(conn->net);
+	struct smbrdma_snapshot snapshot;
 
-	mutex_lock(&registry->lock);
-	registry->totals.established++;
-	mutex_unlock(&registry->lock);
+	mutex_lock(&sn->lock);
+	sn->totals.established++;
+	mutex_unlock(&sn->lock);
 
-	smbrdma_get_report(conn, &report);
-	smbrdma_notify_conn(conn->net, &report, SMBRDMA_CMD_CONN_ADD_NTF);
+	smbrdma_conn_snapshot(conn, &snapshot);
+	smbrdma_notify_conn(conn->net, &snapshot, SMBRDMA_CMD_CONN_ADD_NTF);
 }
 
-void smbrdma_registry_remove(struct smbrdma_conn *conn)
+void smbrdma_netns_remove(struct smbrdma_conn *conn)
 {
-	struct smbrdma_report report;
+	struct smbrdma_snapshot snapshot;
 
-	smbrdma_get_report(conn, &report);
-	record_end(conn->net, &report, false);
+	smbrdma_conn_snapshot(conn, &snapshot);
+	record_end(conn->net, &snapshot, false);
 }
 
 /* Returns the connection with a reference, or NULL. */
-struct smbrdma_conn *smbrdma_registry_get(struct net *net, u64 id)
+struct smbrdma_conn *smbrdma_netns_find(struct net *net, u64 id)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 	struct smbrdma_conn *conn;
 
-	mutex_lock(&registry->lock);
-	conn = xa_load(&registry->conns, id);
+	mutex_lock(&sn->lock);
+	conn = xa_load(&sn->conns, id);
 	if (conn && conn->id == id)
 		kref_get(&conn->refs);
 	else
 		conn = NULL;
-	mutex_unlock(&registry->lock);
+	mutex_unlock(&sn->lock);
 	return conn;
 }
 
@@ -174,108 +174,108 @@ struct smbrdma_conn *smbrdma_registry_get(struct net *net, u64 id)
  * Visits from *@position, at first 0, until @visit fails. Going by ID, a dump
  * that resumes there neither repeats nor misses one that lived throughout.
  */
-int smbrdma_registry_visit(struct net *net, unsigned long *position, smbrdma_report_visitor *visit,
-			   void *context)
+int smbrdma_netns_visit_conns(struct net *net, unsigned long *position,
+			      smbrdma_snapshot_visitor *visit, void *context)
 {
-	struct registry *registry = registry_of(net);
-	struct smbrdma_report report;
+	struct smbrdma_net *sn = smbrdma_pernet(net);
+	struct smbrdma_snapshot snapshot;
 	struct smbrdma_conn *conn;
 	unsigned long id;
 	int err = 0;
 
-	mutex_lock(&registry->lock);
-	xa_for_each_start(&registry->conns, id, conn, *position) {
-		smbrdma_get_report(conn, &report);
-		err = visit(&report, context);
+	mutex_lock(&sn->lock);
+	xa_for_each_start(&sn->conns, id, conn, *position) {
+		smbrdma_conn_snapshot(conn, &snapshot);
+		err = visit(&snapshot, context);
 		if (err)
 			break;
 		*position = id + 1;
 	}
-	mutex_unlock(&registry->lock);
+	mutex_unlock(&sn->lock);
 	return err;
 }
 
-int smbrdma_history_visit(struct net *net, unsigned long *position, smbrdma_report_visitor *visit,
-			  void *context)
+int smbrdma_netns_visit_history(struct net *net, unsigned long *position,
+				smbrdma_snapshot_visitor *visit, void *context)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 	int err = 0;
 
-	mutex_lock(&registry->lock);
-	if (registry->nr_ended - *position > HISTORY_SIZE)
-		*position = registry->nr_ended - HISTORY_SIZE;
-	for (; *position != registry->nr_ended; ++*position) {
-		err = visit(registry->history[*position % HISTORY_SIZE], context);
+	mutex_lock(&sn->lock);
+	if (sn->nr_ended - *position > HISTORY_SIZE)
+		*position = sn->nr_ended - HISTORY_SIZE;
+	for (; *position != sn->nr_ended; ++*position) {
+		err = visit(sn->history[*position % HISTORY_SIZE], context);
 		if (err)
 			break;
 	}
-	mutex_unlock(&registry->lock);
+	mutex_unlock(&sn->lock);
 	return err;
 }
 
-void smbrdma_registry_totals(struct net *net, struct smbrdma_totals *totals)
+void smbrdma_netns_totals(struct net *net, struct smbrdma_totals *totals)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 	struct smbrdma_conn *conn;
 	unsigned long id;
 
-	mutex_lock(&registry->lock);
-	*totals = registry->totals;
-	xa_for_each(&registry->conns, id, conn) {
+	mutex_lock(&sn->lock);
+	*totals = sn->totals;
+	xa_for_each(&sn->conns, id, conn) {
 		totals->connections++;
 		spin_lock_bh(&conn->lock);
 		add_stats(&totals->stats, &conn->stats);
 		spin_unlock_bh(&conn->lock);
 	}
-	mutex_unlock(&registry->lock);
+	mutex_unlock(&sn->lock);
 }
 
-u32 smbrdma_registry_count_on(struct net *net, u32 device_index)
+u32 smbrdma_netns_count_on_device(struct net *net, u32 device_index)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 	struct smbrdma_conn *conn;
 	unsigned long id;
 	u32 count = 0;
 
-	mutex_lock(&registry->lock);
-	xa_for_each(&registry->conns, id, conn)
+	mutex_lock(&sn->lock);
+	xa_for_each(&sn->conns, id, conn)
 		count += READ_ONCE(conn->device_index) == device_index;
-	mutex_unlock(&registry->lock);
+	mutex_unlock(&sn->lock);
 	return count;
 }
 
-static int __net_init init_registry(struct net *net)
+static int __net_init init_net_state(struct net *net)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 
-	mutex_init(&registry->lock);
-	xa_init(&registry->conns);
+	mutex_init(&sn->lock);
+	xa_init(&sn->conns);
 	return 0;
 }
 
 /* Connections and listeners hold their namespace, so none is left. */
-static void __net_exit exit_registry(struct net *net)
+static void __net_exit exit_net_state(struct net *net)
 {
-	struct registry *registry = registry_of(net);
+	struct smbrdma_net *sn = smbrdma_pernet(net);
 	int i;
 
 	for (i = 0; i < HISTORY_SIZE; i++)
-		kfree(registry->history[i]);
+		kfree(sn->history[i]);
 }
 
-static struct pernet_operations registry_ops = {
-	.init = init_registry,
-	.exit = exit_registry,
-	.id = &registry_key,
-	.size = sizeof(struct registry),
+static struct pernet_operations pernet_ops = {
+	.init = init_net_state,
+	.exit = exit_net_state,
+	.id = &pernet_id,
+	.size = sizeof(struct smbrdma_net),
 };
 
-int __init smbrdma_registry_init(void)
+int __init smbrdma_netns_init(void)
 {
-	return register_pernet_subsys(&registry_ops);
+	return register_pernet_subsys(&pernet_ops);
 }
 
-void smbrdma_registry_exit(void)
+void smbrdma_netns_exit(void)
 {
-	unregister_pernet_subsys(&registry_ops);
+	unregister_pernet_subsys(&pernet_ops);
 }

@@ -13,25 +13,25 @@ struct smbrdma_totals {
 	struct smbrdma_stats stats;
 };
 
-typedef int smbrdma_report_visitor(const struct smbrdma_report *report, void *context);
+typedef int smbrdma_snapshot_visitor(const struct smbrdma_snapshot *snapshot, void *context);
 
 /* Each ID passes through begin, then either refuse, or add and remove. */
-void smbrdma_registry_begin(struct net *net, struct smbrdma_report *origin);
-void smbrdma_registry_refuse(struct net *net, struct smbrdma_report *origin,
-			     enum smbrdma_reason reason);
-int smbrdma_registry_add(struct smbrdma_conn *conn);
-void smbrdma_registry_established(struct smbrdma_conn *conn);
-void smbrdma_registry_remove(struct smbrdma_conn *conn);
+void smbrdma_netns_new_id(struct net *net, struct smbrdma_snapshot *origin);
+void smbrdma_netns_refused(struct net *net, struct smbrdma_snapshot *origin,
+			   enum smbrdma_reason reason);
+int smbrdma_netns_add(struct smbrdma_conn *conn);
+void smbrdma_netns_established(struct smbrdma_conn *conn);
+void smbrdma_netns_remove(struct smbrdma_conn *conn);
 
-struct smbrdma_conn *smbrdma_registry_get(struct net *net, u64 id);
-int smbrdma_registry_visit(struct net *net, unsigned long *position, smbrdma_report_visitor *visit,
-			   void *context);
-int smbrdma_history_visit(struct net *net, unsigned long *position, smbrdma_report_visitor *visit,
-			  void *context);
-void smbrdma_registry_totals(struct net *net, struct smbrdma_totals *totals);
-u32 smbrdma_registry_count_on(struct net *net, u32 device_index);
+struct smbrdma_conn *smbrdma_netns_find(struct net *net, u64 id);
+int smbrdma_netns_visit_conns(struct net *net, unsigned long *position,
+			      smbrdma_snapshot_visitor *visit, void *context);
+int smbrdma_netns_visit_history(struct net *net, unsigned long *position,
+				smbrdma_snapshot_visitor *visit, void *context);
+void smbrdma_netns_totals(struct net *net, struct smbrdma_totals *totals);
+u32 smbrdma_netns_count_on_device(struct net *net, u32 device_index);
 
-int smbrdma_registry_init(void);
-void smbrdma_registry_exit(void);
+int smbrdma_netns_init(void);
+void smbrdma_netns_exit(void);
 
 #endif /* _SMBRDMA_REGISTRY_H */

@@ -19,11 +19,11 @@
 #define MIN_DEPTH 16U
 /* Beyond this, larger queue entries cost more than longer requests save. */
 #define MAX_SGE 16U
-#define MAX_CONTEXTS 32U
+#define MAX_RW_CTXS 32U
 /* A grant above the window, and the drain marker */
 #define EXTRA_RECEIVES 2U
 /* irdma may give a larger region two levels of page list, and register it as one. */
-#define IRDMA_REGION_PAGES 512U
+#define IRDMA_MAX_MR_PAGES 512U
 
 bool smbrdma_device_capable(struct ib_device *device)
 {
@@ -50,7 +50,7 @@ static void qp_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		WRITE_ONCE(conn->queue.fault, SMBRDMA_REASON_QUEUE_ERROR);
+		WRITE_ONCE(conn->qp.async_error, SMBRDMA_REASON_QUEUE_ERROR);
 		queue_work(smbrdma_io_wq, &conn->io_work);
 		break;
 	default:
@@ -58,35 +58,35 @@ static void qp_event(struct ib_event *event, void *context)
 	}
 }
 
-static void share_out(struct smbrdma_queue *queue, u32 send_depth)
+static void partition_sq(struct smbrdma_qp *qp, u32 send_depth)
 {
 	u32 slots = send_depth - 1; /* the drain marker */
 
-	queue->region_slots = max(slots / 8, 2U);
-	queue->transfer_slots = max(slots * 3 / 8, 2 * SMBRDMA_SLOTS_PER_CONTEXT);
-	queue->message_slots = slots - queue->region_slots - queue->transfer_slots;
-	queue->max_transfer_slots = queue->transfer_slots;
+	qp->mr_slots = max(slots / 8, 2U);
+	qp->rw_slots = max(slots * 3 / 8, 2 * SMBRDMA_SLOTS_PER_RW_CTX);
+	qp->send_slots = slots - qp->mr_slots - qp->rw_slots;
+	qp->max_rw_slots = qp->rw_slots;
 	/* Slots come back by the quarter, so that the queue never runs dry. */
-	queue->signal_interval = max(queue->message_slots / 4, 1U);
+	qp->signal_interval = max(qp->send_slots / 4, 1U);
 }
 
 static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_depth)
 {
-	struct smbrdma_queue *queue = &conn->queue;
-	u32 contexts = min(MAX_CONTEXTS, send_depth / 6);
+	struct smbrdma_qp *qp = &conn->qp;
+	u32 rw_ctxs = min(MAX_RW_CTXS, send_depth / 6);
 	struct ib_qp_init_attr attr = {
 		.event_handler = qp_event,
 		.qp_context = conn,
-		.send_cq = queue->cq,
-		.recv_cq = queue->cq,
+		.send_cq = qp->cq,
+		.recv_cq = qp->cq,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
-		.port_num = queue->port,
+		.port_num = qp->port,
 		/* The core adds a slot or more for each context. */
-		.cap.max_send_wr = send_depth - contexts,
-		.cap.max_rdma_ctxs = contexts,
+		.cap.max_send_wr = send_depth - rw_ctxs,
+		.cap.max_rdma_ctxs = rw_ctxs,
 		.cap.max_recv_wr = receive_depth,
-		.cap.max_send_sge = queue->max_sge,
+		.cap.max_send_sge = qp->max_sge,
 		.cap.max_recv_sge = 1,
 	};
 	u32 depth = max(send_depth, receive_depth);
@@ -95,13 +95,13 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 	if (smbrdma_hook_limit(SMBRDMA_HOOK_REFUSE_QP_ABOVE, depth) < depth || smbrdma_hook_fail())
 		return -ENOMEM;
 
-	err = rdma_create_qp(conn->cm_id, queue->pd, &attr);
+	err = rdma_create_qp(conn->cm_id, qp->pd, &attr);
 	if (err)
 		return err;
 
-	queue->qp = conn->cm_id->qp;
-	queue->max_receives = receive_depth - EXTRA_RECEIVES;
-	share_out(queue, send_depth);
+	qp->ib_qp = conn->cm_id->qp;
+	qp->max_receives = receive_depth - EXTRA_RECEIVES;
+	partition_sq(qp, send_depth);
 	return 0;
 }
 
@@ -112,21 +112,21 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 static int poll_cq(struct irq_poll *iop, int budget)
 {
 	struct smbrdma_conn *conn = container_of(iop, struct ib_cq, iop)->cq_context;
-	struct smbrdma_queue *queue = &conn->queue;
+	struct smbrdma_qp *qp = &conn->qp;
 	int done;
 
 	/* irq_poll_complete() has the barrier that publishes this. */
-	atomic_inc(&queue->pollers);
-	done = queue->core_poll(iop, budget);
-	atomic_dec_return_release(&queue->pollers);
+	atomic_inc(&qp->pollers);
+	done = qp->core_poll(iop, budget);
+	atomic_dec_return_release(&qp->pollers);
 	return done;
 }
 
 /* An adapter may refuse much less than it reports, so try smaller too. */
 static int create_queues(struct smbrdma_conn *conn)
 {
-	struct smbrdma_queue *queue = &conn->queue;
-	const struct ib_device_attr *attrs = &queue->device->attrs;
+	struct smbrdma_qp *qp = &conn->qp;
+	const struct ib_device_attr *attrs = &qp->device->attrs;
 	u32 credits = max(smbrdma_option(conn, RECEIVE_CREDITS), SMBRDMA_MIN_WINDOW);
 	u32 limit = min(attrs->max_qp_wr, attrs->max_cqe / 2);
 	u32 send_depth, receive_depth;
@@ -140,12 +140,12 @@ static int create_queues(struct smbrdma_conn *conn)
 	if (smbrdma_hook_fail())
 		return -ENOMEM;
 	/* On an error, unsignalled requests complete too. */
-	cq = ib_alloc_cq_any(queue->device, conn, send_depth + receive_depth, IB_POLL_SOFTIRQ);
+	cq = ib_alloc_cq_any(qp->device, conn, send_depth + receive_depth, IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
-	queue->cq = cq;
+	qp->cq = cq;
 	smbrdma_hook_delay_polling(cq);
-	queue->core_poll = cq->iop.poll;
+	qp->core_poll = cq->iop.poll;
 	cq->iop.poll = poll_cq;
 
 	for (;;) {
@@ -160,11 +160,11 @@ static int create_queues(struct smbrdma_conn *conn)
 	}
 }
 
-enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn)
+enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 {
 	u32 largest = smbrdma_option(conn, MAX_READ_WRITE_SIZE);
 	struct ib_device *device = conn->cm_id->device;
-	struct smbrdma_queue *queue = &conn->queue;
+	struct smbrdma_qp *qp = &conn->qp;
 	struct ib_pd *pd;
 	u32 pages, sge;
 
@@ -175,37 +175,37 @@ enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn)
 	pages = min_t(u32, device->attrs.max_fast_reg_page_list_len,
 		      DIV_ROUND_UP(largest, PAGE_SIZE) + 1);
 	if (device->ops.driver_id == RDMA_DRIVER_IRDMA)
-		pages = min(pages, IRDMA_REGION_PAGES);
+		pages = min(pages, IRDMA_MAX_MR_PAGES);
 
-	queue->device = device;
-	queue->port = conn->cm_id->port_num;
-	queue->max_sge = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_SGE, sge);
-	queue->region_pages = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_REGION_PAGES, pages);
-	queue->receive_cqe.done = smbrdma_receive_done;
-	queue->passive_cqe.done = smbrdma_queue_passive_done;
+	qp->device = device;
+	qp->port = conn->cm_id->port_num;
+	qp->max_sge = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_SGE, sge);
+	qp->max_mr_pages = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_MR_PAGES, pages);
+	qp->recv_cqe.done = smbrdma_rx_done;
+	qp->error_cqe.done = smbrdma_sq_error_done;
 	/*
 	 * On siw one completion says nothing of earlier requests: it finishes
 	 * sends ahead of reads, and leaves the pages of an unsignalled request
 	 * with TCP for as long as TCP likes.
 	 */
-	queue->signal_all = device->ops.driver_id == RDMA_DRIVER_SIW;
+	qp->signal_all = device->ops.driver_id == RDMA_DRIVER_SIW;
 	/* It also lets a peer "invalidate" a key that is about to be registered. */
-	queue->always_invalidate = device->ops.driver_id == RDMA_DRIVER_SIW;
+	qp->always_invalidate = device->ops.driver_id == RDMA_DRIVER_SIW;
 
 	/* A domain of its own keeps one peer from another's keys. */
 	pd = smbrdma_hook_fail() ? ERR_PTR(-ENOMEM) : ib_alloc_pd(device, 0);
 	if (IS_ERR(pd))
 		return SMBRDMA_REASON_NO_RESOURCES;
-	queue->pd = pd;
+	qp->pd = pd;
 
 	return create_queues(conn) ? SMBRDMA_REASON_NO_RESOURCES : SMBRDMA_REASON_NONE;
 }
 
-static int stop_qp(struct smbrdma_conn *conn)
+static int move_qp_to_error(struct smbrdma_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 
-	return ib_modify_qp(conn->queue.qp, &attr, IB_QP_STATE);
+	return ib_modify_qp(conn->qp.ib_qp, &attr, IB_QP_STATE);
 }
 
 /*
@@ -214,51 +214,51 @@ static int stop_qp(struct smbrdma_conn *conn)
  */
 static bool will_flush(const struct smbrdma_conn *conn)
 {
-	return conn->connected || conn->queue.device->ops.driver_id != RDMA_DRIVER_RXE;
+	return conn->connected || conn->qp.device->ops.driver_id != RDMA_DRIVER_RXE;
 }
 
 /* Afterwards, if the adapter works, every completion that matters has been seen. */
-void smbrdma_queue_drain(struct smbrdma_conn *conn)
+void smbrdma_qp_drain(struct smbrdma_conn *conn)
 {
 	bool orderly = conn->reason == SMBRDMA_REASON_LOCAL_CLOSE ||
 		       conn->reason == SMBRDMA_REASON_PEER_CLOSE;
 
-	if (!conn->queue.qp)
+	if (!conn->qp.ib_qp)
 		return;
 
 	/* Reset the stream, or cxgb4 waits a minute for a dead peer to close it. */
 	if (conn->transport == SMBRDMA_TRANSPORT_IWARP && conn->negotiated && !orderly)
-		stop_qp(conn);
+		move_qp_to_error(conn);
 	/* This fails harmlessly if it never connected. */
 	rdma_disconnect(conn->cm_id);
 	/* cxgb4 refuses while it terminates the stream, and the drain would warn. */
-	if (!stop_qp(conn) && will_flush(conn))
-		ib_drain_qp(conn->queue.qp);
+	if (!move_qp_to_error(conn) && will_flush(conn))
+		ib_drain_qp(conn->qp.ib_qp);
 }
 
-static void free_cq(struct smbrdma_queue *queue)
+static void free_cq(struct smbrdma_qp *qp)
 {
-	irq_poll_disable(&queue->cq->iop);
+	irq_poll_disable(&qp->cq->iop);
 	/* Pairs with poll_cq(). */
-	while (atomic_read_acquire(&queue->pollers))
+	while (atomic_read_acquire(&qp->pollers))
 		usleep_range(50, 1000);
 	/* ib_free_cq() would otherwise disable polling again, which never returns. */
-	queue->cq->poll_ctx = IB_POLL_DIRECT;
-	ib_free_cq(queue->cq);
+	qp->cq->poll_ctx = IB_POLL_DIRECT;
+	ib_free_cq(qp->cq);
 }
 
-void smbrdma_queue_destroy_qp(struct smbrdma_conn *conn)
+void smbrdma_qp_destroy(struct smbrdma_conn *conn)
 {
-	if (conn->queue.qp)
+	if (conn->qp.ib_qp)
 		rdma_destroy_qp(conn->cm_id);
-	if (conn->queue.cq)
-		free_cq(&conn->queue);
+	if (conn->qp.cq)
+		free_cq(&conn->qp);
 }
 
-void smbrdma_queue_destroy_pd(struct smbrdma_conn *conn)
+void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn)
 {
-	if (conn->queue.pd)
-		ib_dealloc_pd(conn->queue.pd);
+	if (conn->qp.pd)
+		ib_dealloc_pd(conn->qp.pd);
 }
 
 void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
@@ -266,7 +266,7 @@ void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timi
 {
 	timing->op = op;
 	timing->bytes = bytes;
-	timing->serial = ++conn->queue.serial;
+	timing->serial = ++conn->qp.serial;
 	timing->posted = trace_smbrdma_complete_enabled() ? ktime_get_ns() : 0;
 	trace_smbrdma_post(conn->id, op, timing->serial, bytes);
 }
@@ -286,16 +286,17 @@ static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
 {
 	/* Only on iWARP does the peer's disconnect itself stop the QP. */
 	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
-		return READ_ONCE(conn->queue.fault) ?: SMBRDMA_REASON_PEER_CLOSE;
+		return READ_ONCE(conn->qp.async_error) ?: SMBRDMA_REASON_PEER_CLOSE;
 	return SMBRDMA_REASON_QUEUE_ERROR;
 }
 
-static enum smbrdma_reason receive_reason(struct smbrdma_conn *conn, enum ib_wc_status status)
+static enum smbrdma_reason recv_reason(struct smbrdma_conn *conn, enum ib_wc_status status)
 {
 	/* rxe reports an overflow as one of these; siw means a bad key by them. */
-	bool vague = status == IB_WC_LOC_QP_OP_ERR || status == IB_WC_REM_INV_REQ_ERR;
+	bool ambiguous = status == IB_WC_LOC_QP_OP_ERR || status == IB_WC_REM_INV_REQ_ERR;
 
-	if (status == IB_WC_LOC_LEN_ERR || (vague && conn->transport != SMBRDMA_TRANSPORT_IWARP))
+	if (status == IB_WC_LOC_LEN_ERR ||
+	    (ambiguous && conn->transport != SMBRDMA_TRANSPORT_IWARP))
 		return SMBRDMA_REASON_LONG_MESSAGE;
 	return SMBRDMA_REASON_QUEUE_ERROR;
 }
@@ -317,25 +318,25 @@ static enum smbrdma_reason send_reason(enum ib_wc_status status)
 }
 
 /* Only the status of a failed completion means anything. */
-void smbrdma_queue_work_failed(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
+void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
 {
 	if (wc->status != IB_WC_WR_FLUSH_ERR) {
 		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
-		smbrdma_close_locked(conn, receive ? receive_reason(conn, wc->status) :
-						     send_reason(wc->status));
+		smbrdma_conn_close_locked(conn, receive ? recv_reason(conn, wc->status) :
+							  send_reason(wc->status));
 	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
 		/* Until then it is rdma_cm's doing, whose event says why. */
-		smbrdma_close_locked(conn, flush_reason(conn));
+		smbrdma_conn_close_locked(conn, flush_reason(conn));
 	}
 }
 
-void smbrdma_queue_post_failed(struct smbrdma_conn *conn, int error)
+void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
 {
-	smbrdma_close_locked(conn,
-			     error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR : flush_reason(conn));
+	smbrdma_conn_close_locked(conn, error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR :
+							   flush_reason(conn));
 }
 
-void smbrdma_queue_passive_done(struct ib_cq *cq, struct ib_wc *wc)
+void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct smbrdma_conn *conn = cq->cq_context;
 
@@ -343,118 +344,118 @@ void smbrdma_queue_passive_done(struct ib_cq *cq, struct ib_wc *wc)
 		return;
 
 	spin_lock(&conn->lock);
-	smbrdma_queue_work_failed(conn, wc, false);
+	smbrdma_qp_wc_error(conn, wc, false);
 	spin_unlock(&conn->lock);
 }
 
-static void retire(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
+static void retire(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
-	list_del(&work->node);
-	if (work->detach && !conn->queue.abandoned)
-		work->detach(conn, work);
-	work->done(conn, work, error);
+	list_del(&chain->node);
+	if (chain->detach && !conn->qp.abandoned)
+		chain->detach(conn, chain);
+	chain->done(conn, chain, error);
 }
 
-static struct smbrdma_work *oldest(struct smbrdma_conn *conn)
+static struct smbrdma_wr_chain *oldest(struct smbrdma_conn *conn)
 {
-	return list_first_entry(&conn->queue.works, struct smbrdma_work, node);
+	return list_first_entry(&conn->qp.chains, struct smbrdma_wr_chain, node);
 }
 
-static void work_done(struct ib_cq *cq, struct ib_wc *wc)
+static void chain_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct smbrdma_work *work = container_of(wc->wr_cqe, typeof(*work), cqe);
+	struct smbrdma_wr_chain *chain = container_of(wc->wr_cqe, typeof(*chain), cqe);
 	struct smbrdma_conn *conn = cq->cq_context;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		smbrdma_queue_passive_done(cq, wc);
+		smbrdma_sq_error_done(cq, wc);
 		return;
 	}
 
 	spin_lock(&conn->lock);
-	if (likely(!conn->queue.abandoned)) {
-		while (!conn->queue.signal_all && oldest(conn) != work)
+	if (likely(!conn->qp.abandoned)) {
+		while (!conn->qp.signal_all && oldest(conn) != chain)
 			retire(conn, oldest(conn), 0);
-		retire(conn, work, 0);
-		smbrdma_pump(conn);
+		retire(conn, chain, 0);
+		smbrdma_progress(conn);
 	}
 	spin_unlock(&conn->lock);
 }
 
-static void signal_last(struct smbrdma_queue *queue)
+static void signal_last(struct smbrdma_qp *qp)
 {
-	struct smbrdma_work *work = list_last_entry(&queue->works, typeof(*work), node);
+	struct smbrdma_wr_chain *chain = list_last_entry(&qp->chains, typeof(*chain), node);
 
-	work->cqe.done = work_done;
-	queue->last->wr_cqe = &work->cqe;
-	queue->last->send_flags |= IB_SEND_SIGNALED;
-	queue->unsignalled = 0;
+	chain->cqe.done = chain_done;
+	qp->last_wr->wr_cqe = &chain->cqe;
+	qp->last_wr->send_flags |= IB_SEND_SIGNALED;
+	qp->unsignalled = 0;
 }
 
 /*
  * cxgb4 reports a later request without waiting for an unsignalled read, whose
  * data may then still be on its way.
  */
-static bool needs_own_completion(const struct ib_send_wr *request)
+static bool must_signal(const struct ib_send_wr *wr)
 {
-	return request->opcode == IB_WR_RDMA_READ || request->opcode == IB_WR_RDMA_READ_WITH_INV;
+	return wr->opcode == IB_WR_RDMA_READ || wr->opcode == IB_WR_RDMA_READ_WITH_INV;
 }
 
 /* The caller has taken a slot for each request, and done() returns them. */
-void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
-		       struct ib_send_wr *chain)
+void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
+		    struct ib_send_wr *wr)
 {
-	struct smbrdma_queue *queue = &conn->queue;
-	bool signal = queue->signal_all;
+	struct smbrdma_qp *qp = &conn->qp;
+	bool signal = qp->signal_all;
 
-	list_add_tail(&work->node, &queue->works);
-	if (queue->first)
-		queue->last->next = chain;
+	list_add_tail(&chain->node, &qp->chains);
+	if (qp->first_wr)
+		qp->last_wr->next = wr;
 	else
-		queue->first = chain;
+		qp->first_wr = wr;
 
-	for (; chain; chain = chain->next) {
-		chain->wr_cqe = &queue->passive_cqe;
-		chain->send_flags = queue->signal_all ? IB_SEND_SIGNALED : 0;
-		queue->last = chain;
-		queue->unsignalled++;
-		signal |= needs_own_completion(chain);
+	for (; wr; wr = wr->next) {
+		wr->wr_cqe = &qp->error_cqe;
+		wr->send_flags = qp->signal_all ? IB_SEND_SIGNALED : 0;
+		qp->last_wr = wr;
+		qp->unsignalled++;
+		signal |= must_signal(wr);
 	}
-	if (signal || queue->unsignalled >= queue->signal_interval)
-		signal_last(queue);
+	if (signal || qp->unsignalled >= qp->signal_interval)
+		signal_last(qp);
 }
 
-void smbrdma_queue_post(struct smbrdma_conn *conn)
+void smbrdma_sq_post(struct smbrdma_conn *conn)
 {
-	struct smbrdma_queue *queue = &conn->queue;
+	struct smbrdma_qp *qp = &conn->qp;
 	int err;
 
-	if (!queue->first || conn->state == SMBRDMA_STATE_CLOSED)
+	if (!qp->first_wr || conn->state == SMBRDMA_STATE_CLOSED)
 		return;
 
-	signal_last(queue);
-	err = smbrdma_hook_fail() ? -ENOMEM : ib_post_send(queue->qp, queue->first, NULL);
-	queue->first = NULL;
+	signal_last(qp);
+	err = smbrdma_hook_fail() ? -ENOMEM : ib_post_send(qp->ib_qp, qp->first_wr, NULL);
+	qp->first_wr = NULL;
 	if (unlikely(err))
-		smbrdma_queue_post_failed(conn, err);
+		smbrdma_qp_post_error(conn, err);
 }
 
 /*
  * Lets the QP be destroyed. The work itself must outlive the CQ: an adapter in
  * reset cannot be drained, and may yet produce a completion that points to it.
  */
-void smbrdma_queue_abandon(struct smbrdma_conn *conn)
+void smbrdma_sq_abandon(struct smbrdma_conn *conn)
 {
-	struct smbrdma_work *work;
+	struct smbrdma_wr_chain *chain;
 
-	conn->queue.abandoned = true;
-	list_for_each_entry(work, &conn->queue.works, node)
-		if (work->detach)
-			work->detach(conn, work);
+	conn->qp.abandoned = true;
+	list_for_each_entry(chain, &conn->qp.chains, node)
+		if (chain->detach)
+			chain->detach(conn, chain);
 }
 
-void smbrdma_queue_fail_all(struct smbrdma_conn *conn)
+void smbrdma_sq_fail_all(struct smbrdma_conn *conn)
 {
-	conn->queue.first = NULL;
-	while (!list_empty(&conn->queue.works))
+	conn->qp.first_wr = NULL;
+	while (!list_empty(&conn->qp.chains))
 		retire(conn, oldest(conn), smbrdma_send_error(conn));
 }

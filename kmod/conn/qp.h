@@ -5,15 +5,15 @@
 #include "internal.h"
 
 /* An RDMA read or write may need an invalidation and a registration too. */
-#define SMBRDMA_SLOTS_PER_CONTEXT 3U
+#define SMBRDMA_SLOTS_PER_RW_CTX 3U
 
 /* A chain of requests on the send queue. Its functions run with the lock held. */
-struct smbrdma_work {
+struct smbrdma_wr_chain {
 	struct list_head node;
 	struct ib_cqe cqe;
 	/* Optional: gives back what belongs to the QP, some time before done(). */
-	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_work *work);
-	void (*done)(struct smbrdma_conn *conn, struct smbrdma_work *work, int error);
+	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain);
+	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);
 };
 
 /* An operation as the tracepoints show it, from its post to its completion */
@@ -26,20 +26,20 @@ struct smbrdma_timing {
 
 /* verbs.c */
 bool smbrdma_device_capable(struct ib_device *device);
-enum smbrdma_reason smbrdma_queue_create(struct smbrdma_conn *conn);
-void smbrdma_queue_drain(struct smbrdma_conn *conn);
-void smbrdma_queue_destroy_qp(struct smbrdma_conn *conn);
-void smbrdma_queue_destroy_pd(struct smbrdma_conn *conn);
+enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn);
+void smbrdma_qp_drain(struct smbrdma_conn *conn);
+void smbrdma_qp_destroy(struct smbrdma_conn *conn);
+void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn);
 
 /* queue.c, all but the first with the lock held */
-void smbrdma_queue_passive_done(struct ib_cq *cq, struct ib_wc *wc);
-void smbrdma_queue_add(struct smbrdma_conn *conn, struct smbrdma_work *work,
-		       struct ib_send_wr *chain);
-void smbrdma_queue_post(struct smbrdma_conn *conn);
-void smbrdma_queue_post_failed(struct smbrdma_conn *conn, int error);
-void smbrdma_queue_work_failed(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive);
-void smbrdma_queue_abandon(struct smbrdma_conn *conn);
-void smbrdma_queue_fail_all(struct smbrdma_conn *conn);
+void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc);
+void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
+		    struct ib_send_wr *wr);
+void smbrdma_sq_post(struct smbrdma_conn *conn);
+void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error);
+void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive);
+void smbrdma_sq_abandon(struct smbrdma_conn *conn);
+void smbrdma_sq_fail_all(struct smbrdma_conn *conn);
 
 void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
 			  enum smbrdma_op op, u32 bytes);

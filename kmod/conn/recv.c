@@ -34,41 +34,41 @@ static size_t copy_out(struct reader *reader, const void *from, size_t size)
 }
 
 /* Returns whether it got to the end of @receive. */
-static bool read_one(struct reader *reader, struct smbrdma_receive *receive)
+static bool read_one(struct reader *reader, struct smbrdma_rx_buf *rxb)
 {
-	const u8 *payload = receive->buffer.data + receive->offset;
-	u32 size = receive->prefix_size + receive->length;
-	u32 at = receive->consumed;
+	const u8 *payload = rxb->buf.data + rxb->offset;
+	u32 size = rxb->prefix_size + rxb->length;
+	u32 at = rxb->consumed;
 
-	if (at < receive->prefix_size)
-		at += copy_out(reader, (u8 *)&receive->prefix + at, receive->prefix_size - at);
-	if (at >= receive->prefix_size)
-		at += copy_out(reader, payload + at - receive->prefix_size, size - at);
+	if (at < rxb->prefix_size)
+		at += copy_out(reader, (u8 *)&rxb->prefix + at, rxb->prefix_size - at);
+	if (at >= rxb->prefix_size)
+		at += copy_out(reader, payload + at - rxb->prefix_size, size - at);
 	if (!reader->peek)
-		receive->consumed = at;
+		rxb->consumed = at;
 	if (at < size)
 		return false;
 
-	if (receive->has_token && reader->received) {
+	if (rxb->has_rkey && reader->received) {
 		reader->received->invalidated = true;
-		reader->received->token = receive->token;
+		reader->received->token = rxb->rkey;
 	}
 	return true;
 }
 
 static void recycle_all(struct smbrdma_conn *conn, struct list_head *list)
 {
-	struct smbrdma_receive *receive, *next;
+	struct smbrdma_rx_buf *rxb, *next;
 
 	if (list_empty(list))
 		return;
 
-	list_for_each_entry_safe(receive, next, list, node)
-		smbrdma_receive_recycle(conn, receive);
-	smbrdma_pump(conn);
+	list_for_each_entry_safe(rxb, next, list, node)
+		smbrdma_rx_recycle(conn, rxb);
+	smbrdma_progress(conn);
 }
 
-static void give_back(struct smbrdma_conn *conn, struct list_head *finished, size_t bytes)
+static void account_read(struct smbrdma_conn *conn, struct list_head *finished, size_t bytes)
 {
 	spin_lock_bh(&conn->lock);
 	WRITE_ONCE(conn->rx.unread, conn->rx.unread - bytes);
@@ -78,31 +78,31 @@ static void give_back(struct smbrdma_conn *conn, struct list_head *finished, siz
 }
 
 /* With rx.reader held: takes what has arrived, without waiting. */
-static void read_arrived(struct smbrdma_conn *conn, struct reader *reader)
+static void read_completed(struct smbrdma_conn *conn, struct reader *reader)
 {
-	struct smbrdma_receive *receive, *next;
+	struct smbrdma_rx_buf *rxb, *next;
 	size_t reported = reader->copied;
 	unsigned int count = 0;
 	LIST_HEAD(finished);
 
 	spin_lock_bh(&conn->lock);
-	list_splice_tail_init(&conn->rx.arrived, &conn->rx.reading);
+	list_splice_tail_init(&conn->rx.completed, &conn->rx.reading);
 	spin_unlock_bh(&conn->lock);
 
-	list_for_each_entry_safe(receive, next, &conn->rx.reading, node) {
-		if (satisfied(reader) || !read_one(reader, receive))
+	list_for_each_entry_safe(rxb, next, &conn->rx.reading, node) {
+		if (satisfied(reader) || !read_one(reader, rxb))
 			break;
 		if (reader->peek)
 			continue;
 
-		list_move_tail(&receive->node, &finished);
+		list_move_tail(&rxb->node, &finished);
 		if (++count % RECYCLE_BATCH == 0) {
-			give_back(conn, &finished, reader->copied - reported);
+			account_read(conn, &finished, reader->copied - reported);
 			reported = reader->copied;
 		}
 	}
 	if (!reader->peek && reader->copied != reported)
-		give_back(conn, &finished, reader->copied - reported);
+		account_read(conn, &finished, reader->copied - reported);
 }
 
 static bool at_end(struct smbrdma_conn *conn)
@@ -134,7 +134,7 @@ static int wait_for_data(struct smbrdma_conn *conn, long *timeout)
 
 	spin_lock_bh(&conn->lock);
 	if (!conn->rx.unread && at_end(conn))
-		result = smbrdma_error(conn) ?: (conn->rx.missing ? -ECONNRESET : 0);
+		result = smbrdma_conn_error(conn) ?: (conn->rx.remaining ? -ECONNRESET : 0);
 	spin_unlock_bh(&conn->lock);
 	return result;
 }
@@ -159,11 +159,11 @@ ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
 		err = wait_for_data(conn, &timeout);
 		if (err <= 0)
 			break;
-		err = mutex_lock_killable(&conn->rx.reader);
+		err = mutex_lock_killable(&conn->rx.mutex);
 		if (err)
 			break;
-		read_arrived(conn, &reader);
-		mutex_unlock(&conn->rx.reader);
+		read_completed(conn, &reader);
+		mutex_unlock(&conn->rx.mutex);
 	}
 
 	if (reader.copied)
@@ -173,12 +173,12 @@ ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
 EXPORT_SYMBOL_GPL(smbrdma_recv);
 
 /* Drops what is unread, and whatever else arrives. No reader is running. */
-void smbrdma_receive_discard(struct smbrdma_conn *conn)
+void smbrdma_recv_discard(struct smbrdma_conn *conn)
 {
 	spin_lock_bh(&conn->lock);
 	conn->rx.discarding = true;
 	WRITE_ONCE(conn->rx.unread, 0);
 	recycle_all(conn, &conn->rx.reading);
-	recycle_all(conn, &conn->rx.arrived);
+	recycle_all(conn, &conn->rx.completed);
 	spin_unlock_bh(&conn->lock);
 }

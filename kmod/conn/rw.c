@@ -18,11 +18,11 @@
 /* rdma_rw's own MRs hold no more, and a chunk must need only one. */
 #define MAX_CHUNK_PAGES 256U
 
-struct transfer {
+struct rw_transfer {
 	struct list_head node;
 	enum smbrdma_op op;
 	u32 length;
-	u32 holds; /* its chunks, and one while it is pending */
+	u32 refs; /* its chunks, and one while it is pending */
 	int error;
 	bool begun;
 	pid_t pid;
@@ -37,30 +37,30 @@ struct transfer {
 	struct smbrdma_descriptor descriptors[];
 };
 
-struct chunk {
-	struct smbrdma_work work;
-	struct transfer *transfer;
-	struct rdma_rw_ctx rw;
+struct rw_chunk {
+	struct smbrdma_wr_chain chain;
+	struct rw_transfer *transfer;
+	struct rdma_rw_ctx ctx;
 	u32 slots;
 	u32 nr_entries;
 	struct scatterlist sg[];
 };
 
-static bool is_read(const struct transfer *transfer)
+static bool is_read(const struct rw_transfer *transfer)
 {
 	return transfer->op == SMBRDMA_OP_READ;
 }
 
-static enum dma_data_direction direction_of(const struct transfer *transfer)
+static enum dma_data_direction direction_of(const struct rw_transfer *transfer)
 {
 	return is_read(transfer) ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
 /* With the lock held */
-static void put_transfer(struct smbrdma_conn *conn, struct transfer *transfer, int error)
+static void put_transfer(struct smbrdma_conn *conn, struct rw_transfer *transfer, int error)
 {
 	transfer->error = transfer->error ?: error;
-	if (--transfer->holds)
+	if (--transfer->refs)
 		return;
 
 	if (!transfer->error && is_read(transfer)) {
@@ -76,43 +76,44 @@ static void put_transfer(struct smbrdma_conn *conn, struct transfer *transfer, i
 	kvfree(transfer);
 }
 
-static void chunk_detach(struct smbrdma_conn *conn, struct smbrdma_work *work)
+static void chunk_detach(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain)
 {
-	struct chunk *chunk = container_of(work, typeof(*chunk), work);
+	struct rw_chunk *chunk = container_of(chain, typeof(*chunk), chain);
 
-	rdma_rw_ctx_destroy(&chunk->rw, conn->queue.qp, conn->queue.port, chunk->sg,
+	rdma_rw_ctx_destroy(&chunk->ctx, conn->qp.ib_qp, conn->qp.port, chunk->sg,
 			    chunk->nr_entries, direction_of(chunk->transfer));
 }
 
-static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
+static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
-	struct chunk *chunk = container_of(work, typeof(*chunk), work);
-	struct transfer *transfer = chunk->transfer;
+	struct rw_chunk *chunk = container_of(chain, typeof(*chunk), chain);
+	struct rw_transfer *transfer = chunk->transfer;
 
-	conn->queue.transfer_slots += chunk->slots;
-	conn->transfers.reads -= is_read(transfer);
+	conn->qp.rw_slots += chunk->slots;
+	conn->rw.reads -= is_read(transfer);
 	kfree(chunk);
 
 	put_transfer(conn, transfer, error);
-	if (!list_empty(&conn->transfers.pending))
-		smbrdma_defer(conn);
+	if (!list_empty(&conn->rw.pending))
+		smbrdma_queue_io_work(conn);
 }
 
 /* The pages that one work request of this transfer can surely cover */
-static u32 pages_per_request(struct smbrdma_conn *conn, const struct transfer *transfer)
+static u32 pages_per_wr(struct smbrdma_conn *conn, const struct rw_transfer *transfer)
 {
 	if (!is_read(transfer))
-		return conn->queue.qp->max_write_sge;
+		return conn->qp.ib_qp->max_write_sge;
 	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
 		return MAX_CHUNK_PAGES; /* its sink is always an MR */
-	return conn->queue.qp->max_read_sge;
+	return conn->qp.ib_qp->max_read_sge;
 }
 
 /* Sets @piece to the rest of the current descriptor; returns a chunk's pages. */
-static u32 plan_chunk(struct smbrdma_conn *conn, struct transfer *transfer, struct iov_iter *piece)
+static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
+		      struct iov_iter *piece)
 {
 	/* Two chunks must fit the queue, to keep it busy. */
-	u32 pages = pages_per_request(conn, transfer) * (conn->queue.max_transfer_slots / 2);
+	u32 pages = pages_per_wr(conn, transfer) * (conn->qp.max_rw_slots / 2);
 
 	while (transfer->skip == le32_to_cpu(transfer->descriptor->length)) {
 		transfer->descriptor++;
@@ -121,29 +122,29 @@ static u32 plan_chunk(struct smbrdma_conn *conn, struct transfer *transfer, stru
 	*piece = transfer->memory;
 	iov_iter_truncate(piece, le32_to_cpu(transfer->descriptor->length) - transfer->skip);
 
-	return iov_iter_npages(piece, min3(pages, MAX_CHUNK_PAGES, conn->queue.region_pages));
+	return iov_iter_npages(piece, min3(pages, MAX_CHUNK_PAGES, conn->qp.max_mr_pages));
 }
 
 /* Only the issuer takes these, so they are still there after it has slept. */
-static bool has_room(struct smbrdma_conn *conn, const struct transfer *transfer, u32 pages)
+static bool has_room(struct smbrdma_conn *conn, const struct rw_transfer *transfer, u32 pages)
 {
-	u32 requests = DIV_ROUND_UP(pages, pages_per_request(conn, transfer));
+	u32 wrs = DIV_ROUND_UP(pages, pages_per_wr(conn, transfer));
 
 	/* A legacy peer's lower depth arrives too late for the QP to learn it. */
 	if (is_read(transfer) && conn->transport == SMBRDMA_TRANSPORT_IWARP &&
-	    READ_ONCE(conn->transfers.reads) >= conn->depths.outbound)
+	    READ_ONCE(conn->rw.reads) >= conn->depths.ord)
 		return false;
-	return READ_ONCE(conn->queue.transfer_slots) >= max(requests, SMBRDMA_SLOTS_PER_CONTEXT);
+	return READ_ONCE(conn->qp.rw_slots) >= max(wrs, SMBRDMA_SLOTS_PER_RW_CTX);
 }
 
 /* Maps the next chunk. -EAGAIN means that a completion will make way for it. */
-static struct chunk *map_chunk(struct smbrdma_conn *conn, struct transfer *transfer)
+static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer)
 {
 	const struct smbrdma_descriptor *descriptor;
 	struct iov_iter piece;
 	u32 pages = plan_chunk(conn, transfer, &piece);
 	size_t length = iov_iter_count(&piece);
-	struct chunk *chunk;
+	struct rw_chunk *chunk;
 	int result;
 
 	if (!has_room(conn, transfer, pages))
@@ -152,13 +153,13 @@ static struct chunk *map_chunk(struct smbrdma_conn *conn, struct transfer *trans
 	if (!chunk)
 		return ERR_PTR(-ENOMEM);
 
-	result = smbrdma_gather(conn->queue.device, &piece, chunk->sg, pages);
+	result = smbrdma_iter_to_sg(conn->qp.device, &piece, chunk->sg, pages);
 	if (result < 0)
 		goto free;
 	chunk->nr_entries = result;
 
 	descriptor = transfer->descriptor;
-	result = rdma_rw_ctx_init(&chunk->rw, conn->queue.qp, conn->queue.port, chunk->sg,
+	result = rdma_rw_ctx_init(&chunk->ctx, conn->qp.ib_qp, conn->qp.port, chunk->sg,
 				  chunk->nr_entries, 0,
 				  le64_to_cpu(descriptor->offset) + transfer->skip,
 				  le32_to_cpu(descriptor->token), direction_of(transfer));
@@ -166,8 +167,8 @@ static struct chunk *map_chunk(struct smbrdma_conn *conn, struct transfer *trans
 		goto free;
 	chunk->slots = result;
 	chunk->transfer = transfer;
-	chunk->work.detach = chunk_detach;
-	chunk->work.done = chunk_done;
+	chunk->chain.detach = chunk_detach;
+	chunk->chain.done = chunk_done;
 
 	length -= iov_iter_count(&piece);
 	iov_iter_advance(&transfer->memory, length);
@@ -180,41 +181,40 @@ free:
 }
 
 /* With the lock held, inside the device: teardown has yet to retire its work. */
-static void add_chunk(struct smbrdma_conn *conn, struct chunk *chunk)
+static void add_chunk(struct smbrdma_conn *conn, struct rw_chunk *chunk)
 {
-	struct transfer *transfer = chunk->transfer;
-	struct smbrdma_queue *queue = &conn->queue;
+	struct rw_transfer *transfer = chunk->transfer;
+	struct smbrdma_qp *qp = &conn->qp;
 
 	if (!transfer->begun)
 		smbrdma_timing_begin(conn, &transfer->timing, transfer->op, transfer->length);
 	transfer->begun = true;
-	transfer->holds++;
-	queue->transfer_slots -= chunk->slots;
-	conn->transfers.reads += is_read(transfer);
-	smbrdma_queue_add(conn, &chunk->work,
-			  rdma_rw_ctx_wrs(&chunk->rw, queue->qp, queue->port, NULL, NULL));
+	transfer->refs++;
+	qp->rw_slots -= chunk->slots;
+	conn->rw.reads += is_read(transfer);
+	smbrdma_sq_add(conn, &chunk->chain,
+		       rdma_rw_ctx_wrs(&chunk->ctx, qp->ib_qp, qp->port, NULL, NULL));
 
 	if (iov_iter_count(&transfer->memory)) {
-		smbrdma_queue_post(conn);
+		smbrdma_sq_post(conn);
 		return;
 	}
 	list_del(&transfer->node);
-	conn->transfers.writes_issued += !is_read(transfer);
+	conn->rw.writes_issued += !is_read(transfer);
 	put_transfer(conn, transfer, 0);
 }
 
 /* Inside the device: issues pending transfers in order, while there is room. */
 static void issue(struct smbrdma_conn *conn, bool post)
 {
-	struct smbrdma_transfers *transfers = &conn->transfers;
+	struct smbrdma_rw *rw = &conn->rw;
 	unsigned int noio = memalloc_noio_save();
-	struct transfer *transfer;
-	struct chunk *chunk;
+	struct rw_transfer *transfer;
+	struct rw_chunk *chunk;
 
-	mutex_lock(&transfers->issuer);
+	mutex_lock(&rw->mutex);
 	spin_lock_bh(&conn->lock);
-	while ((transfer = list_first_entry_or_null(&transfers->pending, typeof(*transfer),
-						    node)) &&
+	while ((transfer = list_first_entry_or_null(&rw->pending, typeof(*transfer), node)) &&
 	       conn->state != SMBRDMA_STATE_CLOSED) {
 		spin_unlock_bh(&conn->lock);
 		chunk = map_chunk(conn, transfer);
@@ -223,27 +223,28 @@ static void issue(struct smbrdma_conn *conn, bool post)
 		if (chunk == ERR_PTR(-EAGAIN))
 			break;
 		if (IS_ERR(chunk))
-			smbrdma_close_locked(conn, SMBRDMA_REASON_NO_RESOURCES);
+			smbrdma_conn_close_locked(conn, SMBRDMA_REASON_NO_RESOURCES);
 		else
 			add_chunk(conn, chunk);
 	}
 	smbrdma_stall(conn, SMBRDMA_STALL_RDMA_CONTEXTS, transfer, transfer ? transfer->pid : 0);
 	if (post)
-		smbrdma_pump(conn);
+		smbrdma_progress(conn);
 	spin_unlock_bh(&conn->lock);
-	mutex_unlock(&transfers->issuer);
+	mutex_unlock(&rw->mutex);
 	memalloc_noio_restore(noio);
 }
 
-void smbrdma_transfers_resume(struct smbrdma_conn *conn)
+void smbrdma_rw_resume(struct smbrdma_conn *conn)
 {
 	issue(conn, true);
 }
 
-static struct transfer *create(struct smbrdma_conn *conn, const struct smbrdma_transfer *request)
+static struct rw_transfer *transfer_create(struct smbrdma_conn *conn,
+					   const struct smbrdma_transfer *request)
 {
 	size_t length = iov_iter_count(request->memory);
-	struct transfer *transfer;
+	struct rw_transfer *transfer;
 	struct smbrdma_span span;
 
 	if ((request->op != SMBRDMA_OP_READ && request->op != SMBRDMA_OP_WRITE) || !length ||
@@ -259,10 +260,10 @@ static struct transfer *create(struct smbrdma_conn *conn, const struct smbrdma_t
 	if (!transfer)
 		return ERR_PTR(-ENOMEM);
 
-	*transfer = (struct transfer){
+	*transfer = (struct rw_transfer){
 		.op = request->op,
 		.length = length,
-		.holds = 1,
+		.refs = 1,
 		.pid = task_pid_nr(current),
 		.done = request->done,
 		.context = request->context,
@@ -275,29 +276,28 @@ static struct transfer *create(struct smbrdma_conn *conn, const struct smbrdma_t
 	return transfer;
 }
 
-int smbrdma_transfer_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request,
-			 bool post)
+int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post)
 {
 	int err = smbrdma_send_error(conn);
-	struct transfer *transfer;
+	struct rw_transfer *transfer;
 
 	if (err)
 		return err;
-	transfer = create(conn, request);
+	transfer = transfer_create(conn, request);
 	if (IS_ERR(transfer))
 		return PTR_ERR(transfer);
-	if (!smbrdma_device_enter(conn)) {
+	if (!smbrdma_conn_get_active(conn)) {
 		kvfree(transfer);
 		return smbrdma_send_error(conn);
 	}
 
 	spin_lock_bh(&conn->lock);
-	list_add_tail(&transfer->node, &conn->transfers.pending);
-	conn->transfers.writes_started += !is_read(transfer);
+	list_add_tail(&transfer->node, &conn->rw.pending);
+	conn->rw.writes_started += !is_read(transfer);
 	spin_unlock_bh(&conn->lock);
 
 	issue(conn, post);
-	smbrdma_device_leave(conn);
+	smbrdma_conn_put_active(conn);
 	return 0;
 }
 
@@ -305,10 +305,10 @@ int smbrdma_transfer_start(struct smbrdma_conn *conn, const struct smbrdma_trans
 			   const struct smbrdma_message *then)
 {
 	if (!then)
-		return smbrdma_transfer_add(conn, transfer, true);
+		return smbrdma_rw_add(conn, transfer, true);
 	if (transfer->op != SMBRDMA_OP_WRITE)
 		return -EINVAL;
-	return smbrdma_send_after(conn, then, transfer);
+	return smbrdma_send_after_write(conn, then, transfer);
 }
 EXPORT_SYMBOL_GPL(smbrdma_transfer_start);
 
@@ -334,7 +334,7 @@ int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transf
 	init_waitqueue_head(&waiter.wait);
 	request.done = wake_waiter;
 	request.context = &waiter;
-	err = smbrdma_transfer_add(conn, &request, true);
+	err = smbrdma_rw_add(conn, &request, true);
 	if (err)
 		return err;
 
@@ -348,11 +348,11 @@ int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transf
 EXPORT_SYMBOL_GPL(smbrdma_transfer_wait);
 
 /* With the lock held, from teardown */
-void smbrdma_transfers_fail_all(struct smbrdma_conn *conn)
+void smbrdma_rw_fail_all(struct smbrdma_conn *conn)
 {
-	struct transfer *transfer, *next;
+	struct rw_transfer *transfer, *next;
 
-	list_for_each_entry_safe(transfer, next, &conn->transfers.pending, node) {
+	list_for_each_entry_safe(transfer, next, &conn->rw.pending, node) {
 		list_del(&transfer->node);
 		put_transfer(conn, transfer, smbrdma_send_error(conn));
 	}

@@ -5,9 +5,8 @@
 #include "internal.h"
 
 /* Without @post, the caller runs the pump next. */
-int smbrdma_transfer_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request,
-			 bool post);
-void smbrdma_transfers_resume(struct smbrdma_conn *conn);
-void smbrdma_transfers_fail_all(struct smbrdma_conn *conn);
+int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post);
+void smbrdma_rw_resume(struct smbrdma_conn *conn);
+void smbrdma_rw_fail_all(struct smbrdma_conn *conn);
 
 #endif /* _SMBRDMA_TRANSFER_H */

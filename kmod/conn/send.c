@@ -9,53 +9,53 @@
  */
 
 /* Below this, a copy is cheaper than a mapping. */
-#define MIN_LENT 1024U
+#define MIN_ZERO_COPY 1024U
 
-int smbrdma_draft_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, size_t length,
-			gfp_t gfp)
+int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, size_t length,
+			  gfp_t gfp)
 {
-	*draft = (struct smbrdma_draft){ .gfp = gfp };
-	INIT_LIST_HEAD(&draft->fragments);
+	*ctx = (struct smbrdma_send_ctx){ .gfp = gfp };
+	INIT_LIST_HEAD(&ctx->fragments);
 
 	if (!length)
 		return -EINVAL;
 	if (length > conn->terms.max_send_message)
 		return -EMSGSIZE;
 
-	draft->missing = length;
+	ctx->missing = length;
 	return 0;
 }
 
 /* Queues the fragments so far. If the connection has ended they fail. */
-void smbrdma_draft_commit(struct smbrdma_conn *conn, struct smbrdma_draft *draft)
+void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
 {
 	struct smbrdma_fragment *fragment;
 
 	spin_lock_bh(&conn->lock);
-	list_for_each_entry(fragment, &draft->fragments, work.node) {
-		fragment->after_write = conn->transfers.writes_started;
-		fragment->charge = max(fragment->buffer.size, fragment->length);
+	list_for_each_entry(fragment, &ctx->fragments, chain.node) {
+		fragment->after_write = conn->rw.writes_started;
+		fragment->charge = max(fragment->buf.size, fragment->length);
 		conn->tx.queued += fragment->charge;
-		draft->started = true;
+		ctx->started = true;
 	}
 
 	/* Lent pages go back in order, after those that teardown still has. */
-	if (unlikely(conn->state == SMBRDMA_STATE_CLOSED) && !draft->may_start_early) {
-		smbrdma_fragments_put(conn, &draft->fragments);
+	if (unlikely(conn->state == SMBRDMA_STATE_CLOSED) && !ctx->may_commit_early) {
+		smbrdma_fragments_put(conn, &ctx->fragments);
 	} else {
-		list_splice_tail_init(&draft->fragments, &conn->tx.queue);
-		smbrdma_pump(conn);
+		list_splice_tail_init(&ctx->fragments, &conn->tx.queue);
+		smbrdma_progress(conn);
 	}
 	spin_unlock_bh(&conn->lock);
 }
 
-void smbrdma_draft_discard(struct smbrdma_conn *conn, struct smbrdma_draft *draft)
+void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
 {
 	spin_lock_bh(&conn->lock);
-	smbrdma_fragments_put(conn, &draft->fragments);
+	smbrdma_fragments_put(conn, &ctx->fragments);
 	spin_unlock_bh(&conn->lock);
-	draft->missing = 0;
-	draft->room = 0;
+	ctx->missing = 0;
+	ctx->room = 0;
 }
 
 /* Returns NULL, and asks for a wake-up, while all are in flight. */
@@ -79,126 +79,126 @@ static struct smbrdma_fragment *take_reserve(struct smbrdma_conn *conn)
  * peer, so writeback over this connection can free memory.
  */
 static struct smbrdma_fragment *get_in_reclaim(struct smbrdma_conn *conn,
-					       struct smbrdma_draft *draft, u32 payload)
+					       struct smbrdma_send_ctx *ctx, u32 payload)
 {
-	gfp_t gfp = draft->gfp | __GFP_NORETRY | __GFP_NOWARN;
+	gfp_t gfp = ctx->gfp | __GFP_NORETRY | __GFP_NOWARN;
 	struct smbrdma_fragment *fragment = smbrdma_fragment_get(conn, payload, gfp);
 
 	if (fragment != ERR_PTR(-ENOMEM))
 		return fragment;
 
-	smbrdma_draft_commit(conn, draft);
+	smbrdma_send_ctx_commit(conn, ctx);
 	smbrdma_wait_or_abort(conn, conn->tx.wait, (fragment = take_reserve(conn)));
 	return fragment;
 }
 
-static u32 next_length(struct smbrdma_conn *conn, const struct smbrdma_draft *draft)
+static u32 next_length(struct smbrdma_conn *conn, const struct smbrdma_send_ctx *ctx)
 {
-	return min(draft->missing, conn->terms.send_size - SMBRDMA_DATA_OFFSET);
+	return min(ctx->missing, conn->terms.send_size - SMBRDMA_DATA_OFFSET);
 }
 
 /* Appends the next fragment, with space for @copied bytes of its payload. */
-static struct smbrdma_fragment *append(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-				       u32 copied)
+static struct smbrdma_fragment *append_fragment(struct smbrdma_conn *conn,
+						struct smbrdma_send_ctx *ctx, u32 copied)
 {
 	struct smbrdma_fragment *fragment;
 
-	if (draft->may_start_early)
-		fragment = get_in_reclaim(conn, draft, copied);
+	if (ctx->may_commit_early)
+		fragment = get_in_reclaim(conn, ctx, copied);
 	else
-		fragment = smbrdma_fragment_get(conn, copied, draft->gfp);
+		fragment = smbrdma_fragment_get(conn, copied, ctx->gfp);
 	if (IS_ERR(fragment))
 		return fragment;
 
-	fragment->length = next_length(conn, draft);
-	fragment->remaining = draft->missing - fragment->length;
+	fragment->length = next_length(conn, ctx);
+	fragment->remaining = ctx->missing - fragment->length;
 	fragment->pid = task_pid_nr(current);
-	if (draft->invalidate) {
+	if (ctx->invalidate) {
 		fragment->invalidate = true;
-		fragment->token = draft->token;
-		draft->invalidate = false;
+		fragment->rkey = ctx->rkey;
+		ctx->invalidate = false;
 	}
-	list_add_tail(&fragment->work.node, &draft->fragments);
+	list_add_tail(&fragment->chain.node, &ctx->fragments);
 	return fragment;
 }
 
 /* Copies from @from until it, or the fragment being filled, runs out. */
-static int copy_some(struct smbrdma_conn *conn, struct smbrdma_draft *draft, struct iov_iter *from)
+static int copy_some(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, struct iov_iter *from)
 {
 	struct smbrdma_fragment *fragment;
 	size_t wanted, copied;
 	u8 *end;
 
-	if (draft->room) {
-		fragment = list_last_entry(&draft->fragments, typeof(*fragment), work.node);
+	if (ctx->room) {
+		fragment = list_last_entry(&ctx->fragments, typeof(*fragment), chain.node);
 	} else {
-		fragment = append(conn, draft, next_length(conn, draft));
+		fragment = append_fragment(conn, ctx, next_length(conn, ctx));
 		if (IS_ERR(fragment))
 			return PTR_ERR(fragment);
-		draft->room = fragment->length;
+		ctx->room = fragment->length;
 	}
 
-	end = fragment->buffer.data + SMBRDMA_DATA_OFFSET + fragment->length;
-	wanted = min_t(size_t, draft->room, iov_iter_count(from));
-	copied = copy_from_iter(end - draft->room, wanted, from);
-	draft->room -= copied;
-	draft->missing -= copied;
+	end = fragment->buf.data + SMBRDMA_DATA_OFFSET + fragment->length;
+	wanted = min_t(size_t, ctx->room, iov_iter_count(from));
+	copied = copy_from_iter(end - ctx->room, wanted, from);
+	ctx->room -= copied;
+	ctx->missing -= copied;
 	return copied < wanted ? -EFAULT : 0;
 }
 
 /* Consumes @from up to the end of the message. It may be called again. */
-int smbrdma_draft_copy(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-		       struct iov_iter *from)
+int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			  struct iov_iter *from)
 {
 	int err = 0;
 
-	while (!err && draft->missing && iov_iter_count(from))
-		err = copy_some(conn, draft, from);
+	while (!err && ctx->missing && iov_iter_count(from))
+		err = copy_some(conn, ctx, from);
 	return err;
 }
 
 /* Finds the pages of the next fragment, or returns 0 if they do not fit. */
-static u32 find_pieces(struct smbrdma_conn *conn, struct iov_iter from, u32 length,
-		       struct bio_vec *pieces)
+static u32 find_pages(struct smbrdma_conn *conn, struct iov_iter from, u32 length,
+		      struct bio_vec *pages)
 {
-	u32 limit = min(conn->queue.max_sge, SMBRDMA_FRAGMENT_SGE) - 1;
+	u32 limit = min(conn->qp.max_sge, SMBRDMA_FRAGMENT_SGE) - 1;
 	u32 count;
 
-	if (length < MIN_LENT || length > iov_iter_count(&from))
+	if (length < MIN_ZERO_COPY || length > iov_iter_count(&from))
 		return 0;
 
-	for (count = 0; length && count < limit; count++, pieces++) {
+	for (count = 0; length && count < limit; count++, pages++) {
 		size_t offset;
-		ssize_t size = smbrdma_iter_take_page(&from, length, &pieces->bv_page, &offset);
+		ssize_t size = smbrdma_iter_take_page(&from, length, &pages->bv_page, &offset);
 
 		if (size <= 0)
 			return 0;
-		pieces->bv_offset = offset;
-		pieces->bv_len = size;
+		pages->bv_offset = offset;
+		pages->bv_len = size;
 		length -= size;
 	}
 	return length ? 0 : count;
 }
 
-static int lend_pieces(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-		       const struct bio_vec *pieces, u32 count)
+static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+		     const struct bio_vec *pages, u32 count)
 {
-	struct smbrdma_fragment *fragment = append(conn, draft, 0);
-	struct ib_device *device = conn->queue.device;
+	struct smbrdma_fragment *fragment = append_fragment(conn, ctx, 0);
+	struct ib_device *device = conn->qp.device;
 
 	if (IS_ERR(fragment))
 		return PTR_ERR(fragment);
 
-	for (; fragment->nr_lent < count; fragment->nr_lent++, pieces++) {
-		struct ib_sge *sge = &fragment->sge[1 + fragment->nr_lent];
+	for (; fragment->nr_mapped < count; fragment->nr_mapped++, pages++) {
+		struct ib_sge *sge = &fragment->sge[1 + fragment->nr_mapped];
 
-		if (smbrdma_dma_map(device, pieces->bv_page, pieces->bv_offset, pieces->bv_len,
+		if (smbrdma_dma_map(device, pages->bv_page, pages->bv_offset, pages->bv_len,
 				    DMA_TO_DEVICE, &sge->addr))
 			return -ENOMEM;
-		sge->length = pieces->bv_len;
-		sge->lkey = conn->queue.pd->local_dma_lkey;
+		sge->length = pages->bv_len;
+		sge->lkey = conn->qp.pd->local_dma_lkey;
 	}
-	draft->missing -= fragment->length;
+	ctx->missing -= fragment->length;
 	return 0;
 }
 
@@ -207,21 +207,21 @@ static int lend_pieces(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
  * the QP's scatter entries. The caller stays in the device until it has
  * committed or discarded the draft, and discards it on failure.
  */
-int smbrdma_draft_lend(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-		       struct iov_iter *from)
+int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			 struct iov_iter *from)
 {
-	struct bio_vec pieces[SMBRDMA_FRAGMENT_SGE - 1];
+	struct bio_vec pages[SMBRDMA_FRAGMENT_SGE - 1];
 	int err = 0;
 
-	while (!err && draft->missing && iov_iter_count(from)) {
-		u32 length = next_length(conn, draft);
-		u32 count = draft->room ? 0 : find_pieces(conn, *from, length, pieces);
+	while (!err && ctx->missing && iov_iter_count(from)) {
+		u32 length = next_length(conn, ctx);
+		u32 count = ctx->room ? 0 : find_pages(conn, *from, length, pages);
 
 		if (count) {
-			err = lend_pieces(conn, draft, pieces, count);
+			err = map_pages(conn, ctx, pages, count);
 			iov_iter_advance(from, length);
 		} else {
-			err = copy_some(conn, draft, from);
+			err = copy_some(conn, ctx, from);
 		}
 	}
 	return err;
@@ -233,7 +233,7 @@ bool smbrdma_writable(struct smbrdma_conn *conn)
 	return smbrdma_poll(conn) & EPOLLOUT;
 }
 
-static int become_sender(struct smbrdma_conn *conn, bool wait)
+static int begin_send(struct smbrdma_conn *conn, bool wait)
 {
 	int err = smbrdma_send_error(conn);
 
@@ -245,17 +245,17 @@ static int become_sender(struct smbrdma_conn *conn, bool wait)
 		if (wait_event_killable(conn->tx.wait, smbrdma_writable(conn)))
 			return -EINTR;
 	}
-	if (mutex_lock_killable(&conn->tx.sender))
+	if (mutex_lock_killable(&conn->tx.mutex))
 		return -EINTR;
-	if (smbrdma_is_established(conn) && smbrdma_device_enter(conn))
+	if (smbrdma_is_established(conn) && smbrdma_conn_get_active(conn))
 		return 0;
 
-	mutex_unlock(&conn->tx.sender);
+	mutex_unlock(&conn->tx.mutex);
 	return smbrdma_send_error(conn);
 }
 
-static int fill_draft(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-		      const struct smbrdma_message *message, bool alone)
+static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			 const struct smbrdma_message *message, bool alone)
 {
 	size_t length = 0;
 	unsigned int i;
@@ -264,10 +264,10 @@ static int fill_draft(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
 	for (i = 0; i < message->nr_pieces; i++)
 		length = size_add(length, iov_iter_count(&message->pieces[i]));
 
-	err = smbrdma_draft_begin(conn, draft, length, message->gfp);
-	draft->invalidate = message->flags & SMBRDMA_SEND_INVALIDATE;
-	draft->token = message->token;
-	draft->may_start_early = alone && conn->flags & SMBRDMA_RECLAIM;
+	err = smbrdma_send_ctx_init(conn, ctx, length, message->gfp);
+	ctx->invalidate = message->flags & SMBRDMA_SEND_INVALIDATE;
+	ctx->rkey = message->token;
+	ctx->may_commit_early = alone && conn->flags & SMBRDMA_RECLAIM;
 
 	for (i = 0; !err && i < message->nr_pieces; i++) {
 		struct iov_iter *piece = &message->pieces[i];
@@ -275,50 +275,50 @@ static int fill_draft(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
 		if (user_backed_iter(piece))
 			err = -EINVAL;
 		else if (message->done)
-			err = smbrdma_draft_lend(conn, draft, piece);
+			err = smbrdma_send_ctx_map(conn, ctx, piece);
 		else
-			err = smbrdma_draft_copy(conn, draft, piece);
+			err = smbrdma_send_ctx_copy(conn, ctx, piece);
 	}
 	return err;
 }
 
 /* Either @write, if there is one, and @message are both accepted, or neither. */
-int smbrdma_send_after(struct smbrdma_conn *conn, const struct smbrdma_message *message,
-		       const struct smbrdma_transfer *write)
+int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
+			     const struct smbrdma_transfer *write)
 {
 	struct smbrdma_fragment *last;
-	struct smbrdma_draft draft;
+	struct smbrdma_send_ctx ctx;
 	int err;
 
-	err = become_sender(conn, !(message->flags & SMBRDMA_SEND_DONTWAIT));
+	err = begin_send(conn, !(message->flags & SMBRDMA_SEND_DONTWAIT));
 	if (err)
 		return err;
 
-	err = fill_draft(conn, &draft, message, !write);
+	err = fill_send_ctx(conn, &ctx, message, !write);
 	if (!err && write)
-		err = smbrdma_transfer_add(conn, write, false);
+		err = smbrdma_rw_add(conn, write, false);
 	if (!err) {
-		last = list_last_entry(&draft.fragments, typeof(*last), work.node);
+		last = list_last_entry(&ctx.fragments, typeof(*last), chain.node);
 		last->done = message->done;
 		last->context = message->context;
-		smbrdma_draft_commit(conn, &draft);
+		smbrdma_send_ctx_commit(conn, &ctx);
 	} else {
-		smbrdma_draft_discard(conn, &draft);
+		smbrdma_send_ctx_discard(conn, &ctx);
 		/* The peer has part of a message that will never be whole. */
-		if (draft.started)
-			smbrdma_close(conn, SMBRDMA_REASON_NO_RESOURCES);
+		if (ctx.started)
+			smbrdma_conn_close(conn, SMBRDMA_REASON_NO_RESOURCES);
 	}
-	smbrdma_device_leave(conn);
-	mutex_unlock(&conn->tx.sender);
+	smbrdma_conn_put_active(conn);
+	mutex_unlock(&conn->tx.mutex);
 
 	/* No callback will come, so lent pages must be free on return. */
-	if (err && draft.started && message->done)
+	if (err && ctx.started && message->done)
 		smbrdma_wait_quiesced(conn);
 	return err;
 }
 
 int smbrdma_send(struct smbrdma_conn *conn, const struct smbrdma_message *message)
 {
-	return smbrdma_send_after(conn, message, NULL);
+	return smbrdma_send_after_write(conn, message, NULL);
 }
 EXPORT_SYMBOL_GPL(smbrdma_send);

@@ -23,7 +23,7 @@ struct smbrdma_stats {
 	struct smbrdma_stall_stats stalls[SMBRDMA_NR_STALLS];
 };
 
-struct smbrdma_report {
+struct smbrdma_snapshot {
 	struct smbrdma_info info;
 	struct smbrdma_stats stats;
 	struct smbrdma_owner owner;

@@ -34,7 +34,7 @@ void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, p
 }
 
 /* With the lock held */
-void smbrdma_fill_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
+void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *info)
 {
 	const struct smbrdma_terms *terms = &conn->terms;
 
@@ -60,10 +60,10 @@ void smbrdma_fill_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
 	info->max_receive_message = terms->max_receive_message;
 	info->max_read_write_size = terms->max_read_write_size;
 	/* A range that is not aligned takes one page more. */
-	info->max_region_size = (conn->queue.region_pages - 1) * PAGE_SIZE;
+	info->max_region_size = (conn->qp.max_mr_pages - 1) * PAGE_SIZE;
 	info->placement_threshold = smbrdma_option(conn, PLACEMENT_THRESHOLD);
-	info->initiator_depth = conn->depths.outbound;
-	info->responder_resources = conn->depths.inbound;
+	info->initiator_depth = conn->depths.ord;
+	info->responder_resources = conn->depths.ird;
 	info->send_credits = conn->credits.send;
 	info->receive_credits = conn->credits.held;
 	info->receive_window = conn->credits.window;
@@ -73,25 +73,25 @@ void smbrdma_fill_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
 void smbrdma_get_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
 {
 	spin_lock_bh(&conn->lock);
-	smbrdma_fill_info(conn, info);
+	smbrdma_get_info_locked(conn, info);
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(smbrdma_get_info);
 
-void smbrdma_get_report(struct smbrdma_conn *conn, struct smbrdma_report *report)
+void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *snapshot)
 {
 	spin_lock_bh(&conn->lock);
-	smbrdma_fill_info(conn, &report->info);
-	report->stats = conn->stats;
-	report->owner = conn->owner;
-	report->relay = conn->relay;
-	report->listener = conn->listener_id;
-	report->ended = conn->ended;
+	smbrdma_get_info_locked(conn, &snapshot->info);
+	snapshot->stats = conn->stats;
+	snapshot->owner = conn->owner;
+	snapshot->relay = conn->relay;
+	snapshot->listener = conn->listener_id;
+	snapshot->ended = conn->ended;
 	spin_unlock_bh(&conn->lock);
 }
 
 /* With the lock held */
-__poll_t smbrdma_events(struct smbrdma_conn *conn)
+__poll_t smbrdma_poll_locked(struct smbrdma_conn *conn)
 {
 	__poll_t events = 0;
 
@@ -99,12 +99,12 @@ __poll_t smbrdma_events(struct smbrdma_conn *conn)
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (conn->rx.stopped && conn->state == SMBRDMA_STATE_CLOSED)
 		events |= EPOLLIN | EPOLLRDNORM | EPOLLRDHUP | EPOLLHUP;
-	if (smbrdma_error(conn))
+	if (smbrdma_conn_error(conn))
 		events |= EPOLLERR;
 
 	/* Once it is closing, a send fails without waiting. */
 	if (conn->state > SMBRDMA_STATE_ESTABLISHED ||
-	    (conn->state == SMBRDMA_STATE_ESTABLISHED && smbrdma_ask_for_room(conn)))
+	    (conn->state == SMBRDMA_STATE_ESTABLISHED && smbrdma_tx_check_room(conn)))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	return events;
 }
@@ -114,7 +114,7 @@ __poll_t smbrdma_poll(struct smbrdma_conn *conn)
 	__poll_t events;
 
 	spin_lock_bh(&conn->lock);
-	events = smbrdma_events(conn);
+	events = smbrdma_poll_locked(conn);
 	spin_unlock_bh(&conn->lock);
 	return events;
 }
@@ -127,7 +127,7 @@ void smbrdma_set_notify(struct smbrdma_conn *conn, void (*notify)(void *context,
 	spin_lock_bh(&conn->lock);
 	conn->notify = notify;
 	conn->context = context;
-	smbrdma_notify(conn, smbrdma_events(conn));
+	smbrdma_notify_owner(conn, smbrdma_poll_locked(conn));
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(smbrdma_set_notify);

@@ -24,9 +24,9 @@ static unsigned long state_deadline(const struct smbrdma_conn *conn)
 {
 	if (conn->state != SMBRDMA_STATE_ESTABLISHED)
 		return conn->deadlines.state;
-	if (conn->deadlines.probing)
-		return conn->deadlines.answer;
-	return conn->deadlines.heard + smbrdma_jiffies(conn, KEEPALIVE_INTERVAL);
+	if (conn->deadlines.awaiting_response)
+		return conn->deadlines.response;
+	return conn->deadlines.last_rx + smbrdma_jiffies(conn, KEEPALIVE_INTERVAL);
 }
 
 static bool waits_for_credits(const struct smbrdma_conn *conn)
@@ -51,20 +51,20 @@ void smbrdma_timer_arm(struct smbrdma_conn *conn)
 }
 
 /* With the lock held: the peer has sent something. */
-void smbrdma_timer_heard(struct smbrdma_conn *conn)
+void smbrdma_timer_note_rx(struct smbrdma_conn *conn)
 {
-	conn->deadlines.heard = jiffies;
-	if (likely(!conn->deadlines.probing))
+	conn->deadlines.last_rx = jiffies;
+	if (likely(!conn->deadlines.awaiting_response))
 		return;
 
 	trace_smbrdma_keepalive(conn->id, SMBRDMA_KEEPALIVE_ANSWER_RECEIVED);
-	conn->deadlines.probing = false;
-	conn->tx.probe_due = false;
+	conn->deadlines.awaiting_response = false;
+	conn->tx.keepalive_due = false;
 	smbrdma_timer_arm(conn);
 }
 
 /* With the lock held: there are buffers that a quiet connection gives back. */
-void smbrdma_timer_plan_trim(struct smbrdma_conn *conn)
+void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn)
 {
 	if (conn->deadlines.trimming)
 		return;
@@ -76,14 +76,14 @@ void smbrdma_timer_plan_trim(struct smbrdma_conn *conn)
 
 static void trim(struct smbrdma_conn *conn)
 {
-	bool more = smbrdma_fragments_trim(conn);
+	bool more = smbrdma_tx_trim(conn);
 
-	more |= smbrdma_receive_trim(conn);
+	more |= smbrdma_rx_trim(conn);
 	conn->deadlines.trimming = more;
 	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
 }
 
-static void probe(struct smbrdma_conn *conn)
+static void request_keepalive(struct smbrdma_conn *conn)
 {
 	struct smbrdma_deadlines *deadlines = &conn->deadlines;
 
@@ -91,22 +91,22 @@ static void probe(struct smbrdma_conn *conn)
 	 * A peer that our own reader has silenced owes no answer. The probe
 	 * still goes, to tell it that we are alive.
 	 */
-	deadlines->probing = !smbrdma_credits_withheld(&conn->credits);
-	deadlines->answer = jiffies + smbrdma_jiffies(conn, KEEPALIVE_TIMEOUT);
-	deadlines->heard = jiffies;
-	conn->tx.probe_due = true;
+	deadlines->awaiting_response = !smbrdma_credits_withheld(&conn->credits);
+	deadlines->response = jiffies + smbrdma_jiffies(conn, KEEPALIVE_TIMEOUT);
+	deadlines->last_rx = jiffies;
+	conn->tx.keepalive_due = true;
 }
 
 static void state_expired(struct smbrdma_conn *conn)
 {
 	if (conn->state < SMBRDMA_STATE_ESTABLISHED)
-		smbrdma_close_locked(conn, SMBRDMA_REASON_NEGOTIATE_TIMEOUT);
+		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_NEGOTIATE_TIMEOUT);
 	else if (conn->state > SMBRDMA_STATE_ESTABLISHED)
-		smbrdma_close_locked(conn, SMBRDMA_REASON_CLOSE_TIMEOUT);
-	else if (conn->deadlines.probing)
-		smbrdma_close_locked(conn, SMBRDMA_REASON_KEEPALIVE_TIMEOUT);
+		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_CLOSE_TIMEOUT);
+	else if (conn->deadlines.awaiting_response)
+		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_KEEPALIVE_TIMEOUT);
 	else
-		probe(conn);
+		request_keepalive(conn);
 }
 
 static void timer_fired(struct timer_list *timer)
@@ -115,13 +115,13 @@ static void timer_fired(struct timer_list *timer)
 
 	spin_lock(&conn->lock);
 	if (waits_for_credits(conn) && passed(conn->deadlines.credit))
-		smbrdma_close_locked(conn, SMBRDMA_REASON_CREDIT_TIMEOUT);
+		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_CREDIT_TIMEOUT);
 	if (passed(state_deadline(conn)))
 		state_expired(conn);
 	if (conn->state != SMBRDMA_STATE_CLOSED && conn->deadlines.trimming &&
 	    passed(conn->deadlines.trim))
 		trim(conn);
-	smbrdma_pump(conn);
+	smbrdma_progress(conn);
 	smbrdma_timer_arm(conn);
 	spin_unlock(&conn->lock);
 }

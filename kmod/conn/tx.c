@@ -17,15 +17,15 @@
 #define QUEUE_LIMIT SZ_1M
 #define MAX_CACHED 512U
 
-static u32 size_of(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind)
+static u32 fragment_size(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind)
 {
 	if (kind == SMBRDMA_FRAGMENT_FULL)
 		return conn->terms.send_size;
 	return kind == SMBRDMA_FRAGMENT_SMALL ? SMALL_SIZE : CONTROL_SIZE;
 }
 
-static struct smbrdma_fragment *create(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind,
-				       gfp_t gfp)
+static struct smbrdma_fragment *fragment_create(struct smbrdma_conn *conn,
+						enum smbrdma_fragment_kind kind, gfp_t gfp)
 {
 	struct smbrdma_fragment *fragment = kzalloc(sizeof(*fragment), gfp);
 	int err;
@@ -33,7 +33,8 @@ static struct smbrdma_fragment *create(struct smbrdma_conn *conn, enum smbrdma_f
 	if (!fragment)
 		return ERR_PTR(-ENOMEM);
 
-	err = smbrdma_buffer_init(conn, &fragment->buffer, size_of(conn, kind), DMA_TO_DEVICE, gfp);
+	err = smbrdma_msgbuf_init(conn, &fragment->buf, fragment_size(conn, kind), DMA_TO_DEVICE,
+				  gfp);
 	if (err) {
 		kfree(fragment);
 		return ERR_PTR(err);
@@ -42,15 +43,15 @@ static struct smbrdma_fragment *create(struct smbrdma_conn *conn, enum smbrdma_f
 	return fragment;
 }
 
-static void destroy(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
+static void fragment_destroy(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
 {
-	smbrdma_buffer_destroy(conn, &fragment->buffer);
+	smbrdma_msgbuf_destroy(conn, &fragment->buf);
 	kfree(fragment);
 }
 
-static void cache(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
+static void fragment_cache(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
 {
-	list_add(&fragment->work.node, &conn->tx.free[fragment->kind]);
+	list_add(&fragment->chain.node, &conn->tx.free[fragment->kind]);
 	conn->tx.nr_free++;
 }
 
@@ -59,10 +60,10 @@ struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind)
 {
 	struct smbrdma_fragment *fragment = list_first_entry_or_null(&conn->tx.free[kind],
-								     typeof(*fragment), work.node);
+								     typeof(*fragment), chain.node);
 
 	if (fragment) {
-		list_del(&fragment->work.node);
+		list_del(&fragment->chain.node);
 		conn->tx.nr_free--;
 	}
 	return fragment;
@@ -80,23 +81,23 @@ struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 pay
 	conn->tx.busy = true;
 	fragment = smbrdma_fragment_take(conn, kind);
 	if (!fragment)
-		smbrdma_timer_plan_trim(conn);
+		smbrdma_timer_schedule_trim(conn);
 	spin_unlock_bh(&conn->lock);
 
-	return fragment ?: create(conn, kind, gfp);
+	return fragment ?: fragment_create(conn, kind, gfp);
 }
 
 /* The caller has entered the device. */
-int smbrdma_fragments_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count)
+int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count)
 {
 	while (count--) {
-		struct smbrdma_fragment *fragment = create(conn, kind, GFP_KERNEL);
+		struct smbrdma_fragment *fragment = fragment_create(conn, kind, GFP_KERNEL);
 
 		if (IS_ERR(fragment))
 			return PTR_ERR(fragment);
 
 		spin_lock_bh(&conn->lock);
-		cache(conn, fragment);
+		fragment_cache(conn, fragment);
 		spin_unlock_bh(&conn->lock);
 	}
 	return 0;
@@ -108,7 +109,7 @@ static bool has_room(const struct smbrdma_conn *conn, u32 limit)
 }
 
 /* Whether a message may start. If not, senders are woken when one may. */
-bool smbrdma_ask_for_room(struct smbrdma_conn *conn)
+bool smbrdma_tx_check_room(struct smbrdma_conn *conn)
 {
 	if (has_room(conn, QUEUE_LIMIT))
 		return true;
@@ -134,24 +135,24 @@ void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fr
 	struct smbrdma_tx *tx = &conn->tx;
 	u32 i;
 
-	for (i = 1; i <= fragment->nr_lent; i++)
-		smbrdma_dma_unmap(conn->queue.device, fragment->sge[i].addr,
-				  fragment->sge[i].length, DMA_TO_DEVICE);
+	for (i = 1; i <= fragment->nr_mapped; i++)
+		smbrdma_dma_unmap(conn->qp.device, fragment->sge[i].addr, fragment->sge[i].length,
+				  DMA_TO_DEVICE);
 	if (fragment->done)
 		fragment->done(fragment->context, error);
 
 	tx->queued -= fragment->charge;
 	memset_startat(fragment, 0, length);
 	if (worth_keeping(conn, fragment))
-		cache(conn, fragment);
+		fragment_cache(conn, fragment);
 	else
-		destroy(conn, fragment);
+		fragment_destroy(conn, fragment);
 
 	/* Waking at half the limit lets each sender queue a batch. */
 	if (unlikely(tx->wants_room) && has_room(conn, QUEUE_LIMIT / 2)) {
 		tx->wants_room = false;
 		wake_up_all(&tx->wait);
-		smbrdma_notify(conn, EPOLLOUT | EPOLLWRNORM);
+		smbrdma_notify_owner(conn, EPOLLOUT | EPOLLWRNORM);
 	}
 }
 
@@ -160,14 +161,14 @@ void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list)
 {
 	struct smbrdma_fragment *fragment, *next;
 
-	list_for_each_entry_safe(fragment, next, list, work.node) {
-		list_del(&fragment->work.node);
+	list_for_each_entry_safe(fragment, next, list, chain.node) {
+		list_del(&fragment->chain.node);
 		smbrdma_fragment_put(conn, fragment, smbrdma_send_error(conn));
 	}
 }
 
 /* Cuts an idle cache to one of each; returns whether to look again later. */
-bool smbrdma_fragments_trim(struct smbrdma_conn *conn)
+bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 {
 	int kind;
 
@@ -180,12 +181,12 @@ bool smbrdma_fragments_trim(struct smbrdma_conn *conn)
 		struct list_head *list = &conn->tx.free[kind];
 
 		while (!list_empty(list) && !list_is_singular(list))
-			destroy(conn, smbrdma_fragment_take(conn, kind));
+			fragment_destroy(conn, smbrdma_fragment_take(conn, kind));
 	}
 	return false;
 }
 
-void smbrdma_fragments_fail_all(struct smbrdma_conn *conn)
+void smbrdma_tx_fail_all(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment;
 	int kind;
@@ -193,39 +194,40 @@ void smbrdma_fragments_fail_all(struct smbrdma_conn *conn)
 	smbrdma_fragments_put(conn, &conn->tx.queue);
 	for (kind = 0; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++)
 		while ((fragment = smbrdma_fragment_take(conn, kind)))
-			destroy(conn, fragment);
+			fragment_destroy(conn, fragment);
 }
 
-static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_work *work, int error)
+static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
-	struct smbrdma_fragment *fragment = container_of(work, typeof(*fragment), work);
+	struct smbrdma_fragment *fragment = container_of(chain, typeof(*fragment), chain);
 
-	conn->queue.message_slots++;
+	conn->qp.send_slots++;
 	smbrdma_timing_end(conn, &fragment->timing, error);
 	smbrdma_fragment_put(conn, fragment, error);
 }
 
 /* Puts @fragment, whose header is written, on the send queue. */
-void smbrdma_pump_add(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment, u32 header_size)
+void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
+			 u32 header_size)
 {
 	enum smbrdma_op op = fragment->length ? SMBRDMA_OP_SEND : SMBRDMA_OP_CONTROL;
 	struct ib_sge *own = &fragment->sge[0];
 
-	own->addr = fragment->buffer.dma;
-	own->length = header_size + (fragment->nr_lent ? 0 : fragment->length);
-	own->lkey = conn->queue.pd->local_dma_lkey;
-	smbrdma_dma_for_device(conn->queue.device, own->addr, own->length, DMA_TO_DEVICE);
+	own->addr = fragment->buf.dma;
+	own->length = header_size + (fragment->nr_mapped ? 0 : fragment->length);
+	own->lkey = conn->qp.pd->local_dma_lkey;
+	smbrdma_dma_sync_for_device(conn->qp.device, own->addr, own->length, DMA_TO_DEVICE);
 
 	fragment->wr = (struct ib_send_wr){
 		.sg_list = own,
-		.num_sge = 1 + fragment->nr_lent,
+		.num_sge = 1 + fragment->nr_mapped,
 		.opcode = fragment->invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
-		.ex.invalidate_rkey = fragment->token,
+		.ex.invalidate_rkey = fragment->rkey,
 	};
-	fragment->work.done = fragment_done;
-	conn->queue.message_slots--;
+	fragment->chain.done = fragment_done;
+	conn->qp.send_slots--;
 	smbrdma_timing_begin(conn, &fragment->timing, op, fragment->length);
-	smbrdma_queue_add(conn, &fragment->work, &fragment->wr);
+	smbrdma_sq_add(conn, &fragment->chain, &fragment->wr);
 }
 
 static void count_send(struct smbrdma_conn *conn, const struct smbrdma_fragment *fragment,
@@ -249,38 +251,38 @@ static void count_send(struct smbrdma_conn *conn, const struct smbrdma_fragment 
 }
 
 /* Spends a credit on @fragment, and returns the number that it grants. */
-static u32 spend(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
+static u32 send_fragment(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
 {
 	struct smbrdma_tx *tx = &conn->tx;
 	struct smbrdma_header header = {
 		.credits_requested = conn->terms.credits_requested,
-		.credits_granted = smbrdma_credits_spend(&conn->credits, tx->answer_due),
-		.response_requested = tx->probe_due,
+		.credits_granted = smbrdma_credits_spend(&conn->credits, tx->response_due),
+		.response_requested = tx->keepalive_due,
 		.remaining = fragment->remaining,
 		.length = fragment->length,
 	};
 
-	tx->answer_due = false;
-	tx->probe_due = false;
+	tx->response_due = false;
+	tx->keepalive_due = false;
 	tx->mid_message = fragment->remaining;
 
 	count_send(conn, fragment, &header);
-	smbrdma_pump_add(conn, fragment, smbrdma_build_header(fragment->buffer.data, &header));
+	smbrdma_tx_add_send(conn, fragment, smbrdma_build_header(fragment->buf.data, &header));
 	return header.credits_granted;
 }
 
 static bool can_send(const struct smbrdma_conn *conn)
 {
-	return conn->queue.message_slots && smbrdma_credits_can_send(&conn->credits);
+	return conn->qp.send_slots && smbrdma_credits_can_send(&conn->credits);
 }
 
 /* The next fragment, unless an RDMA write must go first */
 static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment = list_first_entry_or_null(&conn->tx.queue,
-								     typeof(*fragment), work.node);
+								     typeof(*fragment), chain.node);
 
-	if (fragment && (s32)(conn->transfers.writes_issued - fragment->after_write) < 0)
+	if (fragment && (s32)(conn->rw.writes_issued - fragment->after_write) < 0)
 		return NULL;
 	return fragment;
 }
@@ -288,11 +290,11 @@ static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 static bool control_due(const struct smbrdma_conn *conn)
 {
 	/* Nothing may come between the fragments of a message. */
-	return !conn->tx.mid_message && (conn->tx.answer_due || conn->tx.probe_due ||
+	return !conn->tx.mid_message && (conn->tx.response_due || conn->tx.keepalive_due ||
 					 smbrdma_credits_grant_due(&conn->credits));
 }
 
-static void note_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragment *waiting)
+static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragment *waiting)
 {
 	bool withheld = smbrdma_credits_withheld(&conn->credits);
 	pid_t pid = waiting ? waiting->pid : 0;
@@ -300,13 +302,13 @@ static void note_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragment
 	/* A peer that we have left without credits cannot grant us any. */
 	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS,
 		      waiting && !withheld && !smbrdma_credits_can_send(&conn->credits), pid);
-	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->queue.message_slots, pid);
+	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
 	/* While the window is about to grow, it is not the reader's fault. */
 	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, withheld && !conn->credits.pressed,
 		      conn->rx.reader_pid);
 }
 
-static void send_all(struct smbrdma_conn *conn)
+static void send_queued(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment, *control;
 	u32 granted = 0;
@@ -315,35 +317,35 @@ static void send_all(struct smbrdma_conn *conn)
 		/* Any progress ends a stall, and so restarts credit-timeout. */
 		smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, false, 0);
 		smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, false, 0);
-		list_del(&fragment->work.node);
-		granted += spend(conn, fragment);
+		list_del(&fragment->chain.node);
+		granted += send_fragment(conn, fragment);
 	}
 	if (control_due(conn) && can_send(conn)) {
 		control = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL);
 		if (control)
-			granted += spend(conn, control);
+			granted += send_fragment(conn, control);
 	}
 
-	note_stalls(conn, fragment);
-	smbrdma_receive_post(conn, granted);
+	update_stalls(conn, fragment);
+	smbrdma_rx_post(conn, granted);
 }
 
 static bool all_sent(const struct smbrdma_conn *conn)
 {
 	return list_empty(&conn->tx.queue) && !conn->tx.mid_message &&
-	       list_empty(&conn->transfers.pending) && list_empty(&conn->queue.works);
+	       list_empty(&conn->rw.pending) && list_empty(&conn->qp.chains);
 }
 
-void smbrdma_pump(struct smbrdma_conn *conn)
+void smbrdma_progress(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 	if (unlikely(conn->state == SMBRDMA_STATE_CLOSED))
 		return;
 
 	if (likely(conn->negotiated))
-		send_all(conn);
-	smbrdma_queue_post(conn);
+		send_queued(conn);
+	smbrdma_sq_post(conn);
 
 	if (unlikely(conn->state == SMBRDMA_STATE_CLOSING) && all_sent(conn))
-		smbrdma_close_locked(conn, SMBRDMA_REASON_LOCAL_CLOSE);
+		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_LOCAL_CLOSE);
 }

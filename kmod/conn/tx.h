@@ -10,8 +10,8 @@
 
 /* One RDMA Send. Its header is written last, when its grant is known. */
 struct smbrdma_fragment {
-	struct smbrdma_work work; /* its node serves every list */
-	struct smbrdma_buffer buffer;
+	struct smbrdma_wr_chain chain; /* its node serves every list */
+	struct smbrdma_msgbuf buf;
 	enum smbrdma_fragment_kind kind;
 	struct ib_send_wr wr;
 	struct ib_sge sge[SMBRDMA_FRAGMENT_SGE];
@@ -20,10 +20,10 @@ struct smbrdma_fragment {
 	/* The rest is cleared for each use. */
 	u32 length;
 	u32 remaining;
-	u32 nr_lent; /* pieces of the sender's pages, after sge[0] */
+	u32 nr_mapped; /* pieces of the sender's pages, after sge[0] */
 	u32 charge; /* against tx.queued */
 	u32 after_write; /* waits until this many have been issued */
-	u32 token;
+	u32 rkey;
 	bool invalidate;
 	pid_t pid;
 	void (*done)(void *context, int error);
@@ -31,49 +31,48 @@ struct smbrdma_fragment {
 };
 
 /* A message being put together, which belongs to its sender alone */
-struct smbrdma_draft {
+struct smbrdma_send_ctx {
 	struct list_head fragments;
 	u32 missing;
 	u32 room; /* left in the last fragment */
-	u32 token;
+	u32 rkey;
 	bool invalidate;
 	gfp_t gfp;
 	/* A sender that cannot stall may start before the message is whole. */
-	bool may_start_early;
+	bool may_commit_early;
 	bool started;
 };
 
 /* fragment.c */
 struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 payload, gfp_t gfp);
-int smbrdma_fragments_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind,
-			      u32 count);
+int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count);
 /* With the lock held */
 struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind);
 void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment, int error);
 void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list);
-bool smbrdma_fragments_trim(struct smbrdma_conn *conn);
-void smbrdma_fragments_fail_all(struct smbrdma_conn *conn);
-bool smbrdma_ask_for_room(struct smbrdma_conn *conn);
+bool smbrdma_tx_trim(struct smbrdma_conn *conn);
+void smbrdma_tx_fail_all(struct smbrdma_conn *conn);
+bool smbrdma_tx_check_room(struct smbrdma_conn *conn);
 
 /* pump.c, with the lock held */
-void smbrdma_pump(struct smbrdma_conn *conn);
-void smbrdma_pump_add(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
-		      u32 header_size);
+void smbrdma_progress(struct smbrdma_conn *conn);
+void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
+			 u32 header_size);
 
 /* draft.c */
-int smbrdma_draft_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, size_t length,
-			gfp_t gfp);
-int smbrdma_draft_copy(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-		       struct iov_iter *from);
-int smbrdma_draft_lend(struct smbrdma_conn *conn, struct smbrdma_draft *draft,
-		       struct iov_iter *from);
-void smbrdma_draft_commit(struct smbrdma_conn *conn, struct smbrdma_draft *draft);
-void smbrdma_draft_discard(struct smbrdma_conn *conn, struct smbrdma_draft *draft);
+int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, size_t length,
+			  gfp_t gfp);
+int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			  struct iov_iter *from);
+int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			 struct iov_iter *from);
+void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx);
+void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx);
 
 /* send.c */
 bool smbrdma_writable(struct smbrdma_conn *conn);
-int smbrdma_send_after(struct smbrdma_conn *conn, const struct smbrdma_message *message,
-		       const struct smbrdma_transfer *write);
+int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
+			     const struct smbrdma_transfer *write);
 
 #endif /* _SMBRDMA_SEND_H */

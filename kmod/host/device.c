@@ -42,7 +42,8 @@ u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_tr
 	return options->value[SMBRDMA_SETTING_PORT];
 }
 
-static void import_end(struct smbrdma_address *address, struct sockaddr_storage *end, int ifindex)
+static void import_address(struct smbrdma_address *address, struct sockaddr_storage *end,
+			   int ifindex)
 {
 	struct sockaddr_storage scoped = *end;
 	struct sockaddr_in6 *ipv6 = (struct sockaddr_in6 *)&scoped;
@@ -58,8 +59,8 @@ void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
 {
 	struct rdma_addr *ends = &id->route.addr;
 
-	import_end(local, &ends->src_addr, ends->dev_addr.bound_dev_if);
-	import_end(peer, &ends->dst_addr, ends->dev_addr.bound_dev_if);
+	import_address(local, &ends->src_addr, ends->dev_addr.bound_dev_if);
+	import_address(peer, &ends->dst_addr, ends->dev_addr.bound_dev_if);
 }
 
 /*
@@ -190,14 +191,14 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 
 	if (event->event == IB_EVENT_PORT_ACTIVE || event->event == IB_EVENT_PORT_ERR ||
 	    event->event == IB_EVENT_GID_CHANGE)
-		queue_work(smbrdma_life_wq, &device->change_work);
+		queue_work(smbrdma_mgmt_wq, &device->change_work);
 }
 
 static void rename_device(struct ib_device *ib, void *data)
 {
 	struct smbrdma_device *device = data;
 
-	queue_work(smbrdma_life_wq, &device->change_work);
+	queue_work(smbrdma_mgmt_wq, &device->change_work);
 }
 
 static int add_device(struct ib_device *ib)

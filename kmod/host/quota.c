@@ -12,7 +12,7 @@
 #include "quota.h"
 #include "settings.h"
 
-struct smbrdma_peer {
+struct smbrdma_peer_quota {
 	struct hlist_node node;
 	struct smbrdma_address address;
 	unsigned int connections;
@@ -27,10 +27,10 @@ static DECLARE_WAIT_QUEUE_HEAD(unused);
 
 static atomic64_t memory_used;
 
-static struct smbrdma_peer *find_peer(const struct smbrdma_address *address)
+static struct smbrdma_peer_quota *find_peer(const struct smbrdma_address *address)
 {
 	static siphash_key_t secret;
-	struct smbrdma_peer *peer;
+	struct smbrdma_peer_quota *peer;
 	u32 hash;
 
 	get_random_once(&secret, sizeof(secret));
@@ -51,7 +51,7 @@ static struct smbrdma_peer *find_peer(const struct smbrdma_address *address)
 static enum smbrdma_reason take_request(struct smbrdma_quota *quota,
 					const struct smbrdma_address *address)
 {
-	struct smbrdma_peer *peer;
+	struct smbrdma_peer_quota *peer;
 
 	if (handshakes >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_HANDSHAKES))
 		return SMBRDMA_REASON_HANDSHAKE_LIMIT;

@@ -4,11 +4,11 @@
 
 #include <linux/smbrdma.h>
 
-struct smbrdma_peer;
+struct smbrdma_peer_quota;
 
 /* What one connection has taken from the host's limits */
 struct smbrdma_quota {
-	struct smbrdma_peer *peer;
+	struct smbrdma_peer_quota *peer;
 	bool handshaking;
 };
 

@@ -21,17 +21,17 @@
 /* For requests that we have yet to see. iWARP allocates for each in advance. */
 #define MIN_CM_BACKLOG 128
 
-DEFINE_MUTEX(smbrdma_endpoints_lock);
+DEFINE_MUTEX(smbrdma_listeners_lock);
 DEFINE_XARRAY(smbrdma_listeners);
 
-static int endpoint_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+static int endpoint_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct smbrdma_endpoint *endpoint = id->context;
 
 	if (!endpoint)
 		return 0;
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return smbrdma_listener_request(endpoint, id, &event->param.conn);
+		return smbrdma_listener_connect_request(endpoint, id, &event->param.conn);
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ||
 	    event->event == RDMA_CM_EVENT_ADDR_CHANGE) {
@@ -51,7 +51,7 @@ static struct rdma_cm_id *bind_id(struct net *net, const struct smbrdma_address 
 	/* rdma_cm takes loopback for a wildcard. */
 	if (smbrdma_address_is_loopback(address))
 		return ERR_PTR(-EADDRNOTAVAIL);
-	id = rdma_create_id(net, endpoint_event, endpoint, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(net, endpoint_cm_handler, endpoint, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return id;
 
@@ -66,8 +66,8 @@ static struct rdma_cm_id *bind_id(struct net *net, const struct smbrdma_address 
 }
 
 /* Binds for a moment, to learn the device, and for port 0 one that is free. */
-int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v6only,
-		  struct smbrdma_place *place)
+int smbrdma_trial_bind(struct net *net, const struct smbrdma_address *address, bool v6only,
+		       struct smbrdma_binding *binding)
 {
 	struct rdma_cm_id *id = bind_id(net, address, v6only, NULL);
 	struct smbrdma_address peer;
@@ -76,12 +76,12 @@ int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	memset(place, 0, sizeof(*place));
-	smbrdma_addresses_of(id, &place->address, &peer);
+	memset(binding, 0, sizeof(*binding));
+	smbrdma_addresses_of(id, &binding->address, &peer);
 	if (id->device) {
-		place->transport = smbrdma_transport_of(id->device, id->port_num);
-		place->device_index = id->device->index;
-		strscpy(place->device, id->device->name, sizeof(place->device));
+		binding->transport = smbrdma_transport_of(id->device, id->port_num);
+		binding->device_index = id->device->index;
+		strscpy(binding->device, id->device->name, sizeof(binding->device));
 		if (!smbrdma_device_capable(id->device))
 			err = -EOPNOTSUPP;
 	}
@@ -91,7 +91,7 @@ int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v
 
 static void announce(struct smbrdma_endpoint *endpoint, bool added)
 {
-	trace_smbrdma_endpoint(endpoint->listener->id, &endpoint->place.address, added,
+	trace_smbrdma_endpoint(endpoint->listener->id, &endpoint->binding.address, added,
 			       -endpoint->error);
 	smbrdma_notify_endpoint(endpoint, added ? SMBRDMA_CMD_ENDPOINT_ADD_NTF :
 						  SMBRDMA_CMD_ENDPOINT_DEL_NTF);
@@ -99,7 +99,7 @@ static void announce(struct smbrdma_endpoint *endpoint, bool added)
 
 static int start_listening(struct smbrdma_endpoint *endpoint)
 {
-	struct rdma_cm_id *id = bind_id(endpoint->listener->params.net, &endpoint->place.address,
+	struct rdma_cm_id *id = bind_id(endpoint->listener->params.net, &endpoint->binding.address,
 					true, endpoint);
 	int err;
 
@@ -127,9 +127,10 @@ static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
 	announce(endpoint, true);
 	if (!err)
 		return;
-	smbrdma_address_export(&address, &endpoint->place.address);
+	smbrdma_address_export(&address, &endpoint->binding.address);
 	pr_warn_ratelimited("listener %llu cannot listen on %pISpc of %s: %pe\n",
-			    endpoint->listener->id, &address, endpoint->place.device, ERR_PTR(err));
+			    endpoint->listener->id, &address, endpoint->binding.device,
+			    ERR_PTR(err));
 }
 
 static void remove_endpoint(struct smbrdma_endpoint *endpoint)
@@ -141,7 +142,7 @@ static void remove_endpoint(struct smbrdma_endpoint *endpoint)
 	kfree(endpoint);
 }
 
-static bool covers(const struct smbrdma_params *params, const struct smbrdma_local *local)
+static bool covers(const struct smbrdma_params *params, const struct smbrdma_ifaddr *local)
 {
 	if (params->ifindex && params->ifindex != local->ifindex)
 		return false;
@@ -153,24 +154,24 @@ static bool covers(const struct smbrdma_params *params, const struct smbrdma_loc
 }
 
 /* Marks the endpoint for @local as wanted, making it if there is none. */
-static int want(struct smbrdma_listener *listener, const struct smbrdma_local *local)
+static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_ifaddr *local)
 {
 	const struct smbrdma_params *params = &listener->params;
 	static unsigned long last_serial;
 	struct smbrdma_endpoint *endpoint;
-	struct smbrdma_place place;
+	struct smbrdma_binding binding;
 	int err;
 
-	err = smbrdma_probe(params->net, &local->address, true, &place);
+	err = smbrdma_trial_bind(params->net, &local->address, true, &binding);
 	if (err)
 		return err;
-	if (params->device[0] && strncmp(params->device, place.device, sizeof(place.device)))
+	if (params->device[0] && strncmp(params->device, binding.device, sizeof(binding.device)))
 		return -ENODEV;
-	place.address.port = params->local.port ?:
-				     smbrdma_standard_port(&listener->ports, place.transport);
+	binding.address.port = params->local.port ?:
+				       smbrdma_standard_port(&listener->ports, binding.transport);
 
 	list_for_each_entry(endpoint, &listener->endpoints, node) {
-		if (!memcmp(&endpoint->place, &place, sizeof(place)) &&
+		if (!memcmp(&endpoint->binding, &binding, sizeof(binding)) &&
 		    !READ_ONCE(endpoint->stale)) {
 			endpoint->ifindex = local->ifindex;
 			endpoint->wanted = true;
@@ -183,7 +184,7 @@ static int want(struct smbrdma_listener *listener, const struct smbrdma_local *l
 		return -ENOMEM;
 	endpoint->listener = listener;
 	endpoint->serial = ++last_serial;
-	endpoint->place = place;
+	endpoint->binding = binding;
 	endpoint->ifindex = local->ifindex;
 	endpoint->wanted = true;
 	list_add_tail(&endpoint->node, &listener->endpoints);
@@ -194,7 +195,7 @@ static int want(struct smbrdma_listener *listener, const struct smbrdma_local *l
 static int reconcile(struct smbrdma_listener *listener, bool *retry)
 {
 	struct smbrdma_endpoint *endpoint, *next;
-	struct smbrdma_local *list = NULL;
+	struct smbrdma_ifaddr *list = NULL;
 	int count = smbrdma_list_addresses(listener->params.net, &list);
 	int i, err, result = count < 0 ? count : -EADDRNOTAVAIL;
 
@@ -206,7 +207,7 @@ static int reconcile(struct smbrdma_listener *listener, bool *retry)
 	for (i = 0; i < count; i++) {
 		if (!covers(&listener->params, &list[i]))
 			continue;
-		err = want(listener, &list[i]);
+		err = mark_wanted(listener, &list[i]);
 		result = err ?: result;
 		*retry |= list[i].tentative || err == -ENOMEM;
 	}
@@ -236,20 +237,20 @@ static void refresh_all(struct work_struct *work)
 	bool retry = false;
 	unsigned long id;
 
-	mutex_lock(&smbrdma_endpoints_lock);
+	mutex_lock(&smbrdma_listeners_lock);
 	xa_for_each(&smbrdma_listeners, id, listener)
 		reconcile(listener, &retry);
-	mutex_unlock(&smbrdma_endpoints_lock);
+	mutex_unlock(&smbrdma_listeners_lock);
 
 	if (retry)
-		queue_delayed_work(smbrdma_life_wq, &retry_work, RETRY_DELAY);
+		queue_delayed_work(smbrdma_mgmt_wq, &retry_work, RETRY_DELAY);
 }
 
 /* From any context */
 void smbrdma_endpoints_refresh(void)
 {
 	if (!xa_empty(&smbrdma_listeners))
-		queue_delayed_work(smbrdma_life_wq, &refresh_work, SETTLE_DELAY);
+		queue_delayed_work(smbrdma_mgmt_wq, &refresh_work, SETTLE_DELAY);
 }
 
 static void close_locked(struct smbrdma_listener *listener)
@@ -269,7 +270,7 @@ int smbrdma_endpoints_open(struct smbrdma_listener *listener)
 	bool retry = false;
 	int err;
 
-	mutex_lock(&smbrdma_endpoints_lock);
+	mutex_lock(&smbrdma_listeners_lock);
 	err = xa_insert(&smbrdma_listeners, listener->id, listener, GFP_KERNEL);
 	if (err)
 		goto unlock;
@@ -283,17 +284,17 @@ int smbrdma_endpoints_open(struct smbrdma_listener *listener)
 	if (err)
 		close_locked(listener);
 	else if (retry)
-		queue_delayed_work(smbrdma_life_wq, &retry_work, RETRY_DELAY);
+		queue_delayed_work(smbrdma_mgmt_wq, &retry_work, RETRY_DELAY);
 unlock:
-	mutex_unlock(&smbrdma_endpoints_lock);
+	mutex_unlock(&smbrdma_listeners_lock);
 	return err;
 }
 
 void smbrdma_endpoints_close(struct smbrdma_listener *listener)
 {
-	mutex_lock(&smbrdma_endpoints_lock);
+	mutex_lock(&smbrdma_listeners_lock);
 	close_locked(listener);
-	mutex_unlock(&smbrdma_endpoints_lock);
+	mutex_unlock(&smbrdma_listeners_lock);
 }
 
 void smbrdma_endpoints_exit(void)

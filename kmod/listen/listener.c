@@ -15,7 +15,7 @@
 #include "listener.h"
 
 /* Only RoCE ties the address that a peer claims to the path that it took. */
-static bool claim_holds(struct rdma_cm_id *id)
+static bool address_matches_gid(struct rdma_cm_id *id)
 {
 	union ib_gid claimed;
 
@@ -34,12 +34,12 @@ static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_
 	spin_lock(&listener->lock);
 	*params = listener->params;
 	listener->requests++;
-	if (!peer->family || !claim_holds(id))
+	if (!peer->family || !address_matches_gid(id))
 		reason = SMBRDMA_REASON_ADDRESS_MISMATCH;
 	else if (listener->nr_allow &&
 		 !smbrdma_networks_contain(listener->allow, listener->nr_allow, peer))
 		reason = SMBRDMA_REASON_NOT_ALLOWED;
-	else if (listener->nr_acceptable > listener->backlog)
+	else if (listener->nr_queued > listener->backlog)
 		reason = SMBRDMA_REASON_BACKLOG_FULL;
 	spin_unlock(&listener->lock);
 	return reason;
@@ -47,7 +47,7 @@ static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_
 
 static noinline_for_stack struct smbrdma_conn *create_conn(struct smbrdma_listener *listener,
 							   struct rdma_cm_id *id,
-							   struct smbrdma_report *origin,
+							   struct smbrdma_snapshot *origin,
 							   enum smbrdma_reason *reason)
 {
 	struct smbrdma_params params;
@@ -64,13 +64,13 @@ static noinline_for_stack struct smbrdma_conn *create_conn(struct smbrdma_listen
 }
 
 /* From an endpoint's handler; failing has rdma_cm reject and destroy @id. */
-int smbrdma_listener_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
-			     const struct rdma_conn_param *request)
+int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
+				     const struct rdma_conn_param *request)
 {
 	struct smbrdma_listener *listener = endpoint->listener;
-	struct smbrdma_report origin = {
+	struct smbrdma_snapshot origin = {
 		.info.role = SMBRDMA_ROLE_ACCEPTOR,
-		.info.transport = endpoint->place.transport,
+		.info.transport = endpoint->binding.transport,
 		.owner = listener->owner,
 		.listener = listener->id,
 	};
@@ -79,7 +79,7 @@ int smbrdma_listener_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_i
 
 	smbrdma_addresses_of(id, &origin.info.local, &origin.info.peer);
 	strscpy(origin.info.device, id->device->name, sizeof(origin.info.device));
-	smbrdma_registry_begin(listener->params.net, &origin);
+	smbrdma_netns_new_id(listener->params.net, &origin);
 
 	conn = create_conn(listener, id, &origin, &reason);
 	spin_lock(&listener->lock);
@@ -89,13 +89,13 @@ int smbrdma_listener_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_i
 		listener->refused++;
 	spin_unlock(&listener->lock);
 	if (!conn) {
-		smbrdma_registry_refuse(listener->params.net, &origin, reason);
+		smbrdma_netns_refused(listener->params.net, &origin, reason);
 		return -ECONNREFUSED;
 	}
 
 	kref_get(&listener->refs);
 	conn->listener = listener;
-	smbrdma_cm_adopt(conn, id, request);
+	smbrdma_cm_accept(conn, id, request);
 	smbrdma_conn_start(conn);
 	return 0;
 }
@@ -113,9 +113,9 @@ void smbrdma_listener_established(struct smbrdma_conn *conn)
 
 	spin_lock(&listener->lock);
 	if (!list_empty(&conn->unaccepted)) {
-		list_move_tail(&conn->unaccepted, &listener->acceptable);
-		conn->acceptable = true;
-		listener->nr_acceptable++;
+		list_move_tail(&conn->unaccepted, &listener->accept_queue);
+		conn->queued = true;
+		listener->nr_queued++;
 		wake(listener, EPOLLIN | EPOLLRDNORM);
 	}
 	spin_unlock(&listener->lock);
@@ -125,7 +125,7 @@ void smbrdma_listener_established(struct smbrdma_conn *conn)
 static void unlist(struct smbrdma_listener *listener, struct smbrdma_conn *conn)
 {
 	list_del_init(&conn->unaccepted);
-	listener->nr_acceptable -= conn->acceptable;
+	listener->nr_queued -= conn->queued;
 }
 
 /* A peer may connect, send and leave before anyone accepts. */
@@ -169,7 +169,7 @@ static struct smbrdma_conn *take_first(struct smbrdma_listener *listener, struct
 
 bool smbrdma_listener_readable(struct smbrdma_listener *listener)
 {
-	return READ_ONCE(listener->nr_acceptable) || READ_ONCE(listener->shut_down);
+	return READ_ONCE(listener->nr_queued) || READ_ONCE(listener->shut_down);
 }
 
 struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long timeout)
@@ -177,7 +177,7 @@ struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long time
 	struct smbrdma_conn *conn;
 
 	while (!READ_ONCE(listener->shut_down)) {
-		conn = take_first(listener, &listener->acceptable);
+		conn = take_first(listener, &listener->accept_queue);
 		if (conn && worth_accepting(conn)) {
 			spin_lock_bh(&conn->lock);
 			smbrdma_owner_init(&conn->owner, listener->params.owner);
@@ -261,7 +261,7 @@ struct smbrdma_listener *smbrdma_listen(const struct smbrdma_params *params,
 
 	spin_lock_init(&listener->lock);
 	INIT_LIST_HEAD(&listener->handshaking);
-	INIT_LIST_HEAD(&listener->acceptable);
+	INIT_LIST_HEAD(&listener->accept_queue);
 	INIT_LIST_HEAD(&listener->endpoints);
 	init_waitqueue_head(&listener->wait);
 	kref_init(&listener->refs);
@@ -301,8 +301,8 @@ void smbrdma_listener_shutdown(struct smbrdma_listener *listener)
 	spin_unlock(&listener->lock);
 
 	while ((conn = take_first(listener, &listener->handshaking)) ||
-	       (conn = take_first(listener, &listener->acceptable))) {
-		smbrdma_close(conn, SMBRDMA_REASON_LISTENER_CLOSED);
+	       (conn = take_first(listener, &listener->accept_queue))) {
+		smbrdma_conn_close(conn, SMBRDMA_REASON_LISTENER_CLOSED);
 		smbrdma_conn_put(conn);
 	}
 }

@@ -12,8 +12,8 @@ struct smbrdma_listener {
 	unsigned int nr_allow;
 	unsigned int backlog;
 	struct list_head handshaking; /* it owns the connections on both lists */
-	struct list_head acceptable;
-	unsigned int nr_acceptable;
+	struct list_head accept_queue;
+	unsigned int nr_queued;
 	u64 requests;
 	u64 refused;
 	bool shut_down;
@@ -30,7 +30,7 @@ struct smbrdma_listener {
 };
 
 /* Where an address is served */
-struct smbrdma_place {
+struct smbrdma_binding {
 	struct smbrdma_address address;
 	enum smbrdma_transport transport;
 	u32 device_index;
@@ -42,7 +42,7 @@ struct smbrdma_endpoint {
 	struct list_head node;
 	struct smbrdma_listener *listener;
 	unsigned long serial; /* rises along the list */
-	struct smbrdma_place place;
+	struct smbrdma_binding binding;
 	int ifindex;
 	struct rdma_cm_id *cm_id; /* NULL if it failed */
 	int error;
@@ -51,12 +51,12 @@ struct smbrdma_endpoint {
 };
 
 /* Guards the listeners, by ID, and their endpoints. No handler takes it. */
-extern struct mutex smbrdma_endpoints_lock;
+extern struct mutex smbrdma_listeners_lock;
 extern struct xarray smbrdma_listeners;
 
 /* listener.c */
-int smbrdma_listener_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
-			     const struct rdma_conn_param *request);
+int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
+				     const struct rdma_conn_param *request);
 void smbrdma_listener_established(struct smbrdma_conn *conn);
 void smbrdma_listener_ended(struct smbrdma_conn *conn);
 void smbrdma_listener_update(struct smbrdma_listener *listener,
@@ -65,21 +65,21 @@ bool smbrdma_listener_readable(struct smbrdma_listener *listener);
 void smbrdma_listener_put(struct smbrdma_listener *listener);
 
 /* endpoint.c */
-int smbrdma_probe(struct net *net, const struct smbrdma_address *address, bool v6only,
-		  struct smbrdma_place *place);
+int smbrdma_trial_bind(struct net *net, const struct smbrdma_address *address, bool v6only,
+		       struct smbrdma_binding *binding);
 int smbrdma_endpoints_open(struct smbrdma_listener *listener);
 void smbrdma_endpoints_close(struct smbrdma_listener *listener);
 void smbrdma_endpoints_refresh(void);
 void smbrdma_endpoints_exit(void);
 
 /* local_address.c */
-struct smbrdma_local {
+struct smbrdma_ifaddr {
 	struct smbrdma_address address;
 	int ifindex;
 	bool tentative;
 };
 
-int smbrdma_list_addresses(struct net *net, struct smbrdma_local **list);
+int smbrdma_list_addresses(struct net *net, struct smbrdma_ifaddr **list);
 int smbrdma_address_events_init(void);
 void smbrdma_address_events_exit(void);
 

@@ -8,12 +8,12 @@
 
 /* Counts every address, and stores those that it has room for. */
 struct collector {
-	struct smbrdma_local *list;
+	struct smbrdma_ifaddr *list;
 	int room;
 	int count;
 };
 
-static void collect(struct collector *collector, const struct smbrdma_local *local)
+static void collect(struct collector *collector, const struct smbrdma_ifaddr *local)
 {
 	if (collector->count < collector->room)
 		collector->list[collector->count] = *local;
@@ -22,7 +22,7 @@ static void collect(struct collector *collector, const struct smbrdma_local *loc
 
 static void collect_ipv4(struct collector *collector, struct net_device *netdev)
 {
-	struct smbrdma_local local = { .address.family = AF_INET, .ifindex = netdev->ifindex };
+	struct smbrdma_ifaddr local = { .address.family = AF_INET, .ifindex = netdev->ifindex };
 	struct in_device *device = __in_dev_get_rcu(netdev);
 	const struct in_ifaddr *entry;
 
@@ -38,7 +38,7 @@ static void collect_ipv4(struct collector *collector, struct net_device *netdev)
 static void collect_ipv6(struct collector *collector, struct net_device *netdev)
 {
 #if IS_ENABLED(CONFIG_IPV6)
-	struct smbrdma_local local = { .address.family = AF_INET6, .ifindex = netdev->ifindex };
+	struct smbrdma_ifaddr local = { .address.family = AF_INET6, .ifindex = netdev->ifindex };
 	struct inet6_dev *device = __in6_dev_get(netdev);
 	struct inet6_ifaddr *entry;
 
@@ -61,7 +61,7 @@ static void collect_ipv6(struct collector *collector, struct net_device *netdev)
 }
 
 /* Returns the number of addresses on interfaces that are up; kvfree() *@list. */
-int smbrdma_list_addresses(struct net *net, struct smbrdma_local **list)
+int smbrdma_list_addresses(struct net *net, struct smbrdma_ifaddr **list)
 {
 	struct collector collector = { .count = 16 };
 	struct net_device *netdev;

@@ -44,19 +44,19 @@ static int put_stalls(struct sk_buff *skb, int type, const struct smbrdma_stats 
 
 static int fill_conn(struct sk_buff *skb, struct net *net, const void *object)
 {
-	const struct smbrdma_report *report = object;
+	const struct smbrdma_snapshot *snapshot = object;
 
-	return smbrdma_put_u64(skb, SMBRDMA_A_CONN_ID, report->info.id) ||
-	       nla_put(skb, SMBRDMA_A_CONN_INFO, sizeof(report->info), &report->info) ||
-	       put_counters(skb, SMBRDMA_A_CONN_COUNTERS, &report->stats) ||
-	       put_stalls(skb, SMBRDMA_A_CONN_STALL, &report->stats, report->info.stalled) ||
-	       smbrdma_put_owner(skb, SMBRDMA_A_CONN_OWNER, SMBRDMA_A_CONN_PID, &report->owner) ||
-	       (report->listener &&
-		smbrdma_put_u64(skb, SMBRDMA_A_CONN_LISTENER, report->listener)) ||
-	       (report->relay.family &&
-		smbrdma_put_address(skb, SMBRDMA_A_CONN_RELAY, &report->relay)) ||
-	       (report->ended &&
-		smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC, ktime_get_ns() - report->ended));
+	return smbrdma_put_u64(skb, SMBRDMA_A_CONN_ID, snapshot->info.id) ||
+	       nla_put(skb, SMBRDMA_A_CONN_INFO, sizeof(snapshot->info), &snapshot->info) ||
+	       put_counters(skb, SMBRDMA_A_CONN_COUNTERS, &snapshot->stats) ||
+	       put_stalls(skb, SMBRDMA_A_CONN_STALL, &snapshot->stats, snapshot->info.stalled) ||
+	       smbrdma_put_owner(skb, SMBRDMA_A_CONN_OWNER, SMBRDMA_A_CONN_PID, &snapshot->owner) ||
+	       (snapshot->listener &&
+		smbrdma_put_u64(skb, SMBRDMA_A_CONN_LISTENER, snapshot->listener)) ||
+	       (snapshot->relay.family &&
+		smbrdma_put_address(skb, SMBRDMA_A_CONN_RELAY, &snapshot->relay)) ||
+	       (snapshot->ended &&
+		smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC, ktime_get_ns() - snapshot->ended));
 }
 
 static struct smbrdma_conn *requested_conn(struct genl_info *info)
@@ -67,7 +67,7 @@ static struct smbrdma_conn *requested_conn(struct genl_info *info)
 	if (GENL_REQ_ATTR_CHECK(info, SMBRDMA_A_CONN_ID))
 		return ERR_PTR(-EINVAL);
 
-	conn = smbrdma_registry_get(genl_info_net(info), nla_get_u64(id));
+	conn = smbrdma_netns_find(genl_info_net(info), nla_get_u64(id));
 	if (!conn)
 		NL_SET_ERR_MSG_ATTR(info->extack, id, "no connection has this ID");
 	return conn ?: ERR_PTR(-ENOENT);
@@ -76,14 +76,14 @@ static struct smbrdma_conn *requested_conn(struct genl_info *info)
 int smbrdma_nl_conn_get(struct sk_buff *skb, struct genl_info *info)
 {
 	struct smbrdma_conn *conn = requested_conn(info);
-	struct smbrdma_report report;
+	struct smbrdma_snapshot snapshot;
 
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 
-	smbrdma_get_report(conn, &report);
+	smbrdma_conn_snapshot(conn, &snapshot);
 	smbrdma_conn_put(conn);
-	return smbrdma_reply(info, fill_conn, &report);
+	return smbrdma_reply(info, fill_conn, &snapshot);
 }
 
 int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info)
@@ -93,35 +93,35 @@ int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info)
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 
-	smbrdma_close(conn, SMBRDMA_REASON_KILLED);
+	smbrdma_conn_close(conn, SMBRDMA_REASON_KILLED);
 	smbrdma_conn_put(conn);
 	return 0;
 }
 
-static int dump_report(const struct smbrdma_report *report, void *dump)
+static int dump_snapshot(const struct smbrdma_snapshot *snapshot, void *dump)
 {
-	return smbrdma_dump_put(dump, fill_conn, report);
+	return smbrdma_dump_put(dump, fill_conn, snapshot);
 }
 
 int smbrdma_nl_conn_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct smbrdma_dump dump = smbrdma_dump_begin(skb, cb);
 
-	return smbrdma_dump_end(&dump, smbrdma_registry_visit(dump.net, dump.position, dump_report,
-							      &dump));
+	return smbrdma_dump_end(&dump, smbrdma_netns_visit_conns(dump.net, dump.position,
+								 dump_snapshot, &dump));
 }
 
 int smbrdma_nl_history_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct smbrdma_dump dump = smbrdma_dump_begin(skb, cb);
 
-	return smbrdma_dump_end(&dump,
-				smbrdma_history_visit(dump.net, dump.position, dump_report, &dump));
+	return smbrdma_dump_end(&dump, smbrdma_netns_visit_history(dump.net, dump.position,
+								   dump_snapshot, &dump));
 }
 
-void smbrdma_notify_conn(struct net *net, const struct smbrdma_report *report, u8 command)
+void smbrdma_notify_conn(struct net *net, const struct smbrdma_snapshot *snapshot, u8 command)
 {
-	smbrdma_multicast(net, SMBRDMA_GROUP_CONNECTIONS, command, fill_conn, report);
+	smbrdma_multicast(net, SMBRDMA_GROUP_CONNECTIONS, command, fill_conn, snapshot);
 }
 
 static int put_ends(struct sk_buff *skb, const struct smbrdma_totals *totals)
@@ -161,6 +161,6 @@ int smbrdma_nl_stats_get(struct sk_buff *skb, struct genl_info *info)
 {
 	struct smbrdma_totals totals;
 
-	smbrdma_registry_totals(genl_info_net(info), &totals);
+	smbrdma_netns_totals(genl_info_net(info), &totals);
 	return smbrdma_reply(info, fill_totals, &totals);
 }

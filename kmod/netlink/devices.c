@@ -40,7 +40,7 @@ static int fill_device(struct sk_buff *skb, struct net *net, const void *object)
 	if (fill_identity(skb, net, device) ||
 	    (smbrdma_device_capable(device) && nla_put_flag(skb, SMBRDMA_A_DEVICE_CAPABLE)) ||
 	    (net && nla_put_u32(skb, SMBRDMA_A_DEVICE_CONNECTIONS,
-				smbrdma_registry_count_on(net, device->index))) ||
+				smbrdma_netns_count_on_device(net, device->index))) ||
 	    nla_put_u32(skb, SMBRDMA_A_DEVICE_MAX_QUEUE_DEPTH, attrs->max_qp_wr) ||
 	    nla_put_u32(skb, SMBRDMA_A_DEVICE_MAX_SEND_SGE, attrs->max_send_sge) ||
 	    nla_put_u32(skb, SMBRDMA_A_DEVICE_MAX_REGION_PAGES, attrs->max_fast_reg_page_list_len))

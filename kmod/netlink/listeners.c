@@ -18,7 +18,7 @@ static int fill_listener(struct sk_buff *skb, struct net *net, const void *objec
 
 	spin_lock(&listener->lock);
 	err = nla_put_u32(skb, SMBRDMA_A_LISTENER_BACKLOG, listener->backlog) ||
-	      nla_put_u32(skb, SMBRDMA_A_LISTENER_QUEUED, listener->nr_acceptable) ||
+	      nla_put_u32(skb, SMBRDMA_A_LISTENER_QUEUED, listener->nr_queued) ||
 	      smbrdma_put_u64(skb, SMBRDMA_A_LISTENER_REQUESTS, listener->requests) ||
 	      smbrdma_put_u64(skb, SMBRDMA_A_LISTENER_REFUSED, listener->refused);
 	spin_unlock(&listener->lock);
@@ -30,10 +30,10 @@ static int fill_endpoint(struct sk_buff *skb, struct net *net, const void *objec
 	const struct smbrdma_endpoint *endpoint = object;
 
 	return smbrdma_put_u64(skb, SMBRDMA_A_ENDPOINT_LISTENER, endpoint->listener->id) ||
-	       smbrdma_put_address(skb, SMBRDMA_A_ENDPOINT_ADDRESS, &endpoint->place.address) ||
+	       smbrdma_put_address(skb, SMBRDMA_A_ENDPOINT_ADDRESS, &endpoint->binding.address) ||
 	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_IFINDEX, endpoint->ifindex) ||
-	       nla_put_string(skb, SMBRDMA_A_ENDPOINT_DEVICE, endpoint->place.device) ||
-	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_TRANSPORT, endpoint->place.transport) ||
+	       nla_put_string(skb, SMBRDMA_A_ENDPOINT_DEVICE, endpoint->binding.device) ||
+	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_TRANSPORT, endpoint->binding.transport) ||
 	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_ERROR, -endpoint->error);
 }
 
@@ -65,7 +65,7 @@ static int dump_each(struct sk_buff *skb, struct netlink_callback *cb,
 	unsigned long id;
 	int err = 0;
 
-	mutex_lock(&smbrdma_endpoints_lock);
+	mutex_lock(&smbrdma_listeners_lock);
 	xa_for_each_start(&smbrdma_listeners, id, listener, dump.position[0]) {
 		if (id != dump.position[0])
 			dump.position[1] = 0;
@@ -75,7 +75,7 @@ static int dump_each(struct sk_buff *skb, struct netlink_callback *cb,
 		if (err)
 			break;
 	}
-	mutex_unlock(&smbrdma_endpoints_lock);
+	mutex_unlock(&smbrdma_listeners_lock);
 	if (!err)
 		dump.position[0] = ULONG_MAX;
 	return smbrdma_dump_end(&dump, err);

@@ -10,12 +10,12 @@ struct ib_device;
 struct net;
 struct smbrdma_endpoint;
 struct smbrdma_listener;
-struct smbrdma_report;
+struct smbrdma_snapshot;
 
 void smbrdma_notify_device(struct ib_device *device, enum smbrdma_device_event event);
 void smbrdma_notify_listener(struct smbrdma_listener *listener, u8 command);
 void smbrdma_notify_endpoint(struct smbrdma_endpoint *endpoint, u8 command);
-void smbrdma_notify_conn(struct net *net, const struct smbrdma_report *report, u8 command);
+void smbrdma_notify_conn(struct net *net, const struct smbrdma_snapshot *snapshot, u8 command);
 
 int smbrdma_netlink_init(void);
 void smbrdma_netlink_exit(void);

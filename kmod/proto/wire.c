@@ -125,7 +125,7 @@ u32 smbrdma_build_header(void *out, const struct smbrdma_header *header)
 
 u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths)
 {
-	__be32 wire[] = { cpu_to_be32(depths->inbound), cpu_to_be32(depths->outbound) };
+	__be32 wire[] = { cpu_to_be32(depths->ird), cpu_to_be32(depths->ord) };
 
 	memcpy(out, wire, sizeof(wire));
 	return sizeof(wire);
@@ -225,7 +225,7 @@ enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
  * still lacks. Older Linux puts empty messages between fragments, so those are
  * no part of any message.
  */
-enum smbrdma_reason smbrdma_reassemble(u32 *missing, const struct smbrdma_header *header)
+enum smbrdma_reason smbrdma_check_fragment(u32 *missing, const struct smbrdma_header *header)
 {
 	u32 announced = header->length + header->remaining;
 
@@ -257,8 +257,8 @@ bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depth
 	if (!in || size < SMBRDMA_DEPTHS_SIZE)
 		return false;
 
-	depths->inbound = parse_depth(in);
-	depths->outbound = parse_depth((const u8 *)in + sizeof(__be32));
+	depths->ird = parse_depth(in);
+	depths->ord = parse_depth((const u8 *)in + sizeof(__be32));
 	return true;
 }
 

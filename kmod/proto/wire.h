@@ -46,8 +46,8 @@ struct smbrdma_header {
 
 /* RDMA reads in flight: those taken from the peer, and those sent to it */
 struct smbrdma_depths {
-	u32 inbound;
-	u32 outbound;
+	u32 ird;
+	u32 ord;
 };
 
 /* The part of a descriptor list that a transfer uses */
@@ -68,7 +68,7 @@ enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbr
 enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
 					 const struct smbrdma_terms *terms,
 					 struct smbrdma_header *header);
-enum smbrdma_reason smbrdma_reassemble(u32 *missing, const struct smbrdma_header *header);
+enum smbrdma_reason smbrdma_check_fragment(u32 *missing, const struct smbrdma_header *header);
 bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depths);
 
 bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count, u64 offset, u32 length,

@@ -83,19 +83,19 @@ static bool may_use_port(struct net *net, u16 port)
 }
 
 /* Asks rdma_cm whether the address is served, and for port 0 which is free. */
-static int probe(struct smbrdma_params *params)
+static int check_address(struct smbrdma_params *params)
 {
 	struct smbrdma_address address = params->local;
-	struct smbrdma_place place;
+	struct smbrdma_binding binding;
 	int err;
 
 	if (params->flags & SMBRDMA_FREEBIND)
 		address = (struct smbrdma_address){ .family = address.family };
 	address.port = 0;
 
-	err = smbrdma_probe(params->net, &address, params->flags & SMBRDMA_V6ONLY, &place);
+	err = smbrdma_trial_bind(params->net, &address, params->flags & SMBRDMA_V6ONLY, &binding);
 	if (!err && !params->local.port && !(params->flags & SMBRDMA_STANDARD_PORT))
-		params->local.port = place.address.port;
+		params->local.port = binding.address.port;
 	return err;
 }
 
@@ -116,7 +116,7 @@ static int bind_locked(struct smbrdma_sock *ssk, struct smbrdma_address address)
 	tries = address.port ? 1 : EPHEMERAL_TRIES;
 	do {
 		params->local = address;
-		err = probe(params) ?: claim(ssk);
+		err = check_address(params) ?: claim(ssk);
 	} while (err == -EADDRINUSE && --tries);
 	if (err)
 		params->local = unbound;

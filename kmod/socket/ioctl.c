@@ -8,12 +8,12 @@
 #include "conn/rw.h"
 #include "socket.h"
 
-struct handle {
+struct sock_registration {
 	struct smbrdma_registration *registration;
 	struct smbrdma_pin *pin;
 };
 
-union request {
+union ioctl_request {
 	struct smbrdma_buffer_req buffer;
 	struct smbrdma_handle_req handle;
 	struct smbrdma_register_req registration;
@@ -81,8 +81,8 @@ static int add_buffer(struct smbrdma_placement *placement, struct smbrdma_buffer
 }
 
 /* Points @iter into a buffer, which stays until its users are lowered again. */
-struct smbrdma_pin *smbrdma_buffer_use(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
-				       bool write, struct iov_iter *iter)
+struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
+				    bool write, struct iov_iter *iter)
 {
 	struct smbrdma_pin *pin;
 	int err;
@@ -96,26 +96,26 @@ struct smbrdma_pin *smbrdma_buffer_use(struct smbrdma_sock *ssk, u32 handle, u32
 	return err ? ERR_PTR(err) : pin;
 }
 
-static void free_handle(struct handle *handle)
+static void free_registration(struct sock_registration *reg)
 {
-	if (!IS_ERR_OR_NULL(handle->registration))
-		smbrdma_deregister(handle->registration);
-	if (!IS_ERR(handle->pin))
-		atomic_dec_return_release(&handle->pin->users);
-	kfree(handle);
+	if (!IS_ERR_OR_NULL(reg->registration))
+		smbrdma_deregister(reg->registration);
+	if (!IS_ERR(reg->pin))
+		atomic_dec_return_release(&reg->pin->users);
+	kfree(reg);
 }
 
 static int deregister(struct smbrdma_placement *placement, u32 number)
 {
-	struct handle *handle;
+	struct sock_registration *reg;
 
 	mutex_lock(&placement->lock);
-	handle = xa_erase(&placement->registrations, number);
+	reg = xa_erase(&placement->registrations, number);
 	mutex_unlock(&placement->lock);
-	if (!handle)
+	if (!reg)
 		return -ENOENT;
 
-	free_handle(handle);
+	free_registration(reg);
 	return 0;
 }
 
@@ -141,28 +141,28 @@ static int register_range(struct smbrdma_sock *ssk, struct smbrdma_register_req 
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	struct smbrdma_placement *placement = &ssk->placement;
 	struct iov_iter memory;
-	struct handle *handle;
+	struct sock_registration *reg;
 	int err;
 
 	if (!conn)
 		return -ENOTCONN;
-	handle = kzalloc(sizeof(*handle), GFP_KERNEL_ACCOUNT);
-	if (!handle)
+	reg = kzalloc(sizeof(*reg), GFP_KERNEL_ACCOUNT);
+	if (!reg)
 		return -ENOMEM;
 
-	handle->pin = smbrdma_buffer_use(ssk, request->buffer, request->offset, request->length,
-					 request->flags & SMBRDMA_REMOTE_WRITE, &memory);
-	err = PTR_ERR_OR_ZERO(handle->pin);
+	reg->pin = smbrdma_pin_get(ssk, request->buffer, request->offset, request->length,
+				   request->flags & SMBRDMA_REMOTE_WRITE, &memory);
+	err = PTR_ERR_OR_ZERO(reg->pin);
 	if (err)
 		goto free;
-	handle->registration = smbrdma_register(conn, &memory, request->flags, GFP_KERNEL_ACCOUNT);
-	err = PTR_ERR_OR_ZERO(handle->registration) ?:
-		      give_descriptors(handle->registration, request, out);
+	reg->registration = smbrdma_register(conn, &memory, request->flags, GFP_KERNEL_ACCOUNT);
+	err = PTR_ERR_OR_ZERO(reg->registration) ?:
+						   give_descriptors(reg->registration, request, out);
 	if (err)
 		goto free;
 
 	mutex_lock(&placement->lock);
-	err = new_handle(&placement->registrations, &placement->next_registration, handle,
+	err = new_handle(&placement->registrations, &placement->next_registration, reg,
 			 &request->handle);
 	mutex_unlock(&placement->lock);
 	if (err)
@@ -174,7 +174,7 @@ static int register_range(struct smbrdma_sock *ssk, struct smbrdma_register_req 
 	return err;
 
 free:
-	free_handle(handle);
+	free_registration(reg);
 	return err;
 }
 
@@ -200,10 +200,10 @@ static void transfer_done(void *context, int error)
 		transfer->completion.length = 0;
 
 	/* Release takes this lock, so the socket outlasts the wake-up. */
-	spin_lock(&ssk->placement.finished_lock);
-	list_add_tail(&transfer->node, &ssk->placement.finished);
+	spin_lock(&ssk->placement.completed_lock);
+	list_add_tail(&transfer->node, &ssk->placement.completed);
 	smbrdma_sock_wake(&ssk->inet.sk, EPOLLPRI);
-	spin_unlock(&ssk->placement.finished_lock);
+	spin_unlock(&ssk->placement.completed_lock);
 }
 
 static void free_transfer(struct sock_transfer *transfer)
@@ -229,15 +229,15 @@ static int take_frame(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 	    !copy_from_iter_full(prefix, sizeof(prefix), &from))
 		return -EFAULT;
 
-	err = smbrdma_frame_begin(conn, &writer->draft, prefix);
+	err = smbrdma_frame_begin(conn, &writer->ctx, prefix);
 	if (err)
 		return err;
-	if (writer->draft.missing != iov_iter_count(&from))
+	if (writer->ctx.missing != iov_iter_count(&from))
 		return -EINVAL;
 
-	writer->draft.invalidate = request->flags & SMBRDMA_TRANSFER_INVALIDATE;
-	writer->draft.token = request->token;
-	return smbrdma_draft_copy(conn, &writer->draft, &from);
+	writer->ctx.invalidate = request->flags & SMBRDMA_TRANSFER_INVALIDATE;
+	writer->ctx.rkey = request->token;
+	return smbrdma_send_ctx_copy(conn, &writer->ctx, &from);
 }
 
 static int start_with_frame(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
@@ -254,18 +254,18 @@ static int start_with_frame(struct smbrdma_conn *conn, struct smbrdma_writer *wr
 	} else if (!smbrdma_writable(conn)) {
 		err = -EAGAIN;
 	} else {
-		err = take_frame(conn, writer, request) ?: smbrdma_transfer_add(conn, write, false);
+		err = take_frame(conn, writer, request) ?: smbrdma_rw_add(conn, write, false);
 		if (err)
-			smbrdma_draft_discard(conn, &writer->draft);
+			smbrdma_send_ctx_discard(conn, &writer->ctx);
 		else
-			smbrdma_draft_commit(conn, &writer->draft);
+			smbrdma_send_ctx_commit(conn, &writer->ctx);
 	}
 	mutex_unlock(&writer->lock);
 	return err;
 }
 
-static int start(struct smbrdma_sock *ssk, const struct smbrdma_transfer_req *request,
-		 struct smbrdma_transfer *transfer)
+static int start_transfer(struct smbrdma_sock *ssk, const struct smbrdma_transfer_req *request,
+			  struct smbrdma_transfer *transfer)
 {
 	size_t size = request->count * sizeof(struct smbrdma_descriptor);
 	void __user *list = u64_to_user_ptr(request->descriptors);
@@ -324,8 +324,8 @@ int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
 	if (!record)
 		return -ENOMEM;
 
-	record->pin = smbrdma_buffer_use(ssk, request->buffer, request->offset, request->length,
-					 op == SMBRDMA_OP_READ, &memory);
+	record->pin = smbrdma_pin_get(ssk, request->buffer, request->offset, request->length,
+				      op == SMBRDMA_OP_READ, &memory);
 	if (IS_ERR(record->pin)) {
 		err = PTR_ERR(record->pin);
 		kfree(record);
@@ -339,21 +339,21 @@ int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
 	if (atomic_inc_return(&ssk->placement.transfers) > SMBRDMA_MAX_TRANSFERS)
 		err = -EAGAIN;
 	else
-		err = start(ssk, request, &transfer);
+		err = start_transfer(ssk, request, &transfer);
 	if (err)
 		free_transfer(record);
 	return err;
 }
 
-static struct sock_transfer *take_finished(struct smbrdma_placement *placement)
+static struct sock_transfer *take_completed(struct smbrdma_placement *placement)
 {
 	struct sock_transfer *transfer;
 
-	spin_lock_bh(&placement->finished_lock);
-	transfer = list_first_entry_or_null(&placement->finished, typeof(*transfer), node);
+	spin_lock_bh(&placement->completed_lock);
+	transfer = list_first_entry_or_null(&placement->completed, typeof(*transfer), node);
 	if (transfer)
 		list_del(&transfer->node);
-	spin_unlock_bh(&placement->finished_lock);
+	spin_unlock_bh(&placement->completed_lock);
 	return transfer;
 }
 
@@ -370,11 +370,11 @@ int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_
 	if (!smbrdma_sock_conn(ssk))
 		return -ENOTCONN;
 
-	for (taken = 0; taken < room && (transfer = take_finished(placement)); taken++) {
+	for (taken = 0; taken < room && (transfer = take_completed(placement)); taken++) {
 		if (copy_to_user(&out[taken], &transfer->completion, sizeof(*out))) {
-			spin_lock_bh(&placement->finished_lock);
-			list_add(&transfer->node, &placement->finished);
-			spin_unlock_bh(&placement->finished_lock);
+			spin_lock_bh(&placement->completed_lock);
+			list_add(&transfer->node, &placement->completed);
+			spin_unlock_bh(&placement->completed_lock);
 			return taken ?: -EFAULT;
 		}
 		free_transfer(transfer);
@@ -382,15 +382,15 @@ int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_
 	return taken;
 }
 
-void smbrdma_sock_drop_finished(struct smbrdma_sock *ssk)
+void smbrdma_sock_drop_completed(struct smbrdma_sock *ssk)
 {
 	struct sock_transfer *transfer;
 
-	while ((transfer = take_finished(&ssk->placement)))
+	while ((transfer = take_completed(&ssk->placement)))
 		free_transfer(transfer);
 }
 
-static int dispatch(struct smbrdma_sock *ssk, unsigned int command, union request *request,
+static int dispatch(struct smbrdma_sock *ssk, unsigned int command, union ioctl_request *request,
 		    void __user *out)
 {
 	struct smbrdma_handle_req *handle = &request->handle;
@@ -435,7 +435,7 @@ int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long 
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	void __user *pointer = (void __user *)argument;
 	unsigned int known = known_command(command);
-	union request request;
+	union ioctl_request request;
 	int err;
 
 	if (command == SIOCINQ)
@@ -454,7 +454,7 @@ int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long 
 /* Whether the device or the peer may still reach a buffer; for release only */
 bool smbrdma_placement_in_use(struct smbrdma_sock *ssk)
 {
-	smbrdma_sock_drop_finished(ssk);
+	smbrdma_sock_drop_completed(ssk);
 	return atomic_read(&ssk->placement.transfers) || !xa_empty(&ssk->placement.registrations);
 }
 
@@ -463,12 +463,12 @@ void smbrdma_placement_destroy(struct smbrdma_sock *ssk)
 {
 	struct smbrdma_placement *placement = &ssk->placement;
 	struct smbrdma_pin *pin;
-	struct handle *handle;
+	struct sock_registration *reg;
 	unsigned long index;
 
-	smbrdma_sock_drop_finished(ssk);
-	xa_for_each(&placement->registrations, index, handle)
-		free_handle(handle);
+	smbrdma_sock_drop_completed(ssk);
+	xa_for_each(&placement->registrations, index, reg)
+		free_registration(reg);
 	xa_for_each(&placement->buffers, index, pin)
 		smbrdma_unpin(pin);
 	xa_destroy(&placement->registrations);

@@ -18,7 +18,7 @@ static unsigned int flag_of(struct sock *sk, int level, int name)
 	return 0;
 }
 
-static int take_u32(u32 *number, sockptr_t value, unsigned int length)
+static int get_optval_u32(u32 *number, sockptr_t value, unsigned int length)
 {
 	if (length < sizeof(*number))
 		return -EINVAL;
@@ -36,7 +36,7 @@ static int set_flag(struct smbrdma_sock *ssk, unsigned int flag, sockptr_t value
 		    unsigned int length)
 {
 	u32 on;
-	int err = take_u32(&on, value, length) ?: check_unbound(ssk);
+	int err = get_optval_u32(&on, value, length) ?: check_unbound(ssk);
 
 	if (!err)
 		ssk->params.flags = (ssk->params.flags & ~flag) | (on ? flag : 0);
@@ -46,7 +46,7 @@ static int set_flag(struct smbrdma_sock *ssk, unsigned int flag, sockptr_t value
 static int set_setting(struct smbrdma_sock *ssk, int setting, sockptr_t value, unsigned int length)
 {
 	u32 number;
-	int err = take_u32(&number, value, length);
+	int err = get_optval_u32(&number, value, length);
 
 	if (err)
 		return err;
@@ -160,28 +160,29 @@ int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t 
 }
 
 /* Where getsockopt() puts its answer */
-struct answer {
+struct optval {
 	char __user *value;
 	int __user *length;
 	int room;
 };
 
 /* A short buffer gets the beginning, so that structures can grow. */
-static int give(const struct answer *answer, const void *data, int size)
+static int put_optval(const struct optval *optval, const void *data, int size)
 {
-	size = min(size, answer->room);
-	if (copy_to_user(answer->value, data, size) || put_user(size, answer->length))
+	size = min(size, optval->room);
+	if (copy_to_user(optval->value, data, size) || put_user(size, optval->length))
 		return -EFAULT;
 	return 0;
 }
 
-static int give_u32(const struct answer *answer, u32 number)
+static int put_optval_u32(const struct optval *optval, u32 number)
 {
-	return answer->room < sizeof(number) ? -EINVAL : give(answer, &number, sizeof(number));
+	return optval->room < sizeof(number) ? -EINVAL :
+					       put_optval(optval, &number, sizeof(number));
 }
 
 static noinline_for_stack int get_setting(struct smbrdma_sock *ssk, int setting,
-					  const struct answer *answer)
+					  const struct optval *optval)
 {
 	struct smbrdma_options options = ssk->params.options;
 
@@ -189,52 +190,52 @@ static noinline_for_stack int get_setting(struct smbrdma_sock *ssk, int setting,
 		options = ssk->conn->options;
 	else
 		smbrdma_options_resolve(&options);
-	return give_u32(answer, options.value[setting]);
+	return put_optval_u32(optval, options.value[setting]);
 }
 
-static int get_device_name(struct smbrdma_sock *ssk, const struct answer *answer)
+static int get_device_name(struct smbrdma_sock *ssk, const struct optval *optval)
 {
 	char name[SMBRDMA_DEVICE_NAME_SIZE]; /* a socket's slab allows no user copies */
 
-	return give(answer, name, strscpy(name, ssk->params.device, sizeof(name)) + 1);
+	return put_optval(optval, name, strscpy(name, ssk->params.device, sizeof(name)) + 1);
 }
 
 static noinline_for_stack int get_status(struct smbrdma_conn *conn, int name,
-					 const struct answer *answer)
+					 const struct optval *optval)
 {
-	struct smbrdma_report report;
+	struct smbrdma_snapshot snapshot;
 
 	if (!conn)
 		return -ENOTCONN;
 
-	smbrdma_get_report(conn, &report);
+	smbrdma_conn_snapshot(conn, &snapshot);
 	if (name == SMBRDMA_SO_INFO)
-		return give(answer, &report.info, sizeof(report.info));
+		return put_optval(optval, &snapshot.info, sizeof(snapshot.info));
 	if (name == SMBRDMA_SO_RELAY)
-		return give(answer, &report.relay, sizeof(report.relay));
-	return give(answer, report.stats.counters, sizeof(report.stats.counters));
+		return put_optval(optval, &snapshot.relay, sizeof(snapshot.relay));
+	return put_optval(optval, snapshot.stats.counters, sizeof(snapshot.stats.counters));
 }
 
-static int read_option(struct smbrdma_sock *ssk, int level, int name, const struct answer *answer)
+static int read_option(struct smbrdma_sock *ssk, int level, int name, const struct optval *optval)
 {
 	unsigned int flag = flag_of(&ssk->inet.sk, level, name);
 
 	if (flag)
-		return give_u32(answer, !!(ssk->params.flags & flag));
+		return put_optval_u32(optval, !!(ssk->params.flags & flag));
 	if (level != SOL_SMBRDMA)
 		return -ENOPROTOOPT;
 	if (smbrdma_setting_is_option(name))
-		return get_setting(ssk, name, answer);
+		return get_setting(ssk, name, optval);
 
 	switch (name) {
 	case SMBRDMA_SO_DEVICE:
-		return get_device_name(ssk, answer);
+		return get_device_name(ssk, optval);
 	case SMBRDMA_SO_ALLOW:
-		return give(answer, ssk->allow, ssk->nr_allow * sizeof(*ssk->allow));
+		return put_optval(optval, ssk->allow, ssk->nr_allow * sizeof(*ssk->allow));
 	case SMBRDMA_SO_INFO:
 	case SMBRDMA_SO_COUNTERS:
 	case SMBRDMA_SO_RELAY:
-		return get_status(ssk->conn, name, answer);
+		return get_status(ssk->conn, name, optval);
 	default:
 		return -ENOPROTOOPT;
 	}
@@ -243,16 +244,16 @@ static int read_option(struct smbrdma_sock *ssk, int level, int name, const stru
 int smbrdma_sock_getsockopt(struct socket *sock, int level, int name, char __user *value,
 			    int __user *length)
 {
-	struct answer answer = { .value = value, .length = length };
+	struct optval optval = { .value = value, .length = length };
 	int err;
 
-	if (get_user(answer.room, length))
+	if (get_user(optval.room, length))
 		return -EFAULT;
-	if (answer.room < 0)
+	if (optval.room < 0)
 		return -EINVAL;
 
 	lock_sock(sock->sk);
-	err = read_option(smbrdma_sk(sock->sk), level, name, &answer);
+	err = read_option(smbrdma_sk(sock->sk), level, name, &optval);
 	release_sock(sock->sk);
 	return err;
 }

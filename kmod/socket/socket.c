@@ -191,10 +191,10 @@ static void close_conn(struct smbrdma_sock *ssk)
 	struct sock *sk = &ssk->inet.sk;
 	bool linger = sock_flag(sk, SOCK_LINGER);
 
-	smbrdma_draft_discard(conn, &ssk->writer.draft);
+	smbrdma_send_ctx_discard(conn, &ssk->writer.ctx);
 	if (linger && !sk->sk_lingertime)
 		smbrdma_abort(conn);
-	smbrdma_orphan(conn);
+	smbrdma_conn_orphan(conn);
 
 	/* The caller's memory is its own again when close() returns. */
 	if (smbrdma_placement_in_use(ssk))
@@ -249,7 +249,7 @@ static void conn_changed(void *context, __poll_t events)
 
 	if (unlikely(events & EPOLLERR) && !ssk->error_posted) {
 		ssk->error_posted = true;
-		WRITE_ONCE(ssk->inet.sk.sk_err, -smbrdma_error(ssk->conn));
+		WRITE_ONCE(ssk->inet.sk.sk_err, -smbrdma_conn_error(ssk->conn));
 	}
 	if (events)
 		smbrdma_sock_wake(&ssk->inet.sk, events);
@@ -276,13 +276,13 @@ void smbrdma_sock_setup(struct sock *sk)
 	INIT_LIST_HEAD(&ssk->bound);
 
 	mutex_init(&ssk->writer.lock);
-	INIT_LIST_HEAD(&ssk->writer.draft.fragments);
+	INIT_LIST_HEAD(&ssk->writer.ctx.fragments);
 
 	mutex_init(&ssk->placement.lock);
 	xa_init_flags(&ssk->placement.buffers, XA_FLAGS_ALLOC1);
 	xa_init_flags(&ssk->placement.registrations, XA_FLAGS_ALLOC1);
-	spin_lock_init(&ssk->placement.finished_lock);
-	INIT_LIST_HEAD(&ssk->placement.finished);
+	spin_lock_init(&ssk->placement.completed_lock);
+	INIT_LIST_HEAD(&ssk->placement.completed);
 }
 
 static bool may_create(void)
@@ -437,7 +437,7 @@ static void unregister_ipv6(void)
 #endif
 
 /* Once a socket can exist there is no way back, so nothing fails after that. */
-int __init smbrdma_protocol_init(void)
+int __init smbrdma_socket_init(void)
 {
 	int err = prepare(&ipv4, &ipv4_ops, sizeof(struct smbrdma_sock));
 
@@ -452,7 +452,7 @@ int __init smbrdma_protocol_init(void)
 	return err;
 }
 
-void smbrdma_protocol_exit(void)
+void smbrdma_socket_exit(void)
 {
 	inet_unregister_protosw(&ipv4.protosw);
 	proto_unregister(&ipv4.proto);

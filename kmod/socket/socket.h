@@ -10,10 +10,10 @@
 /* The frame being written */
 struct smbrdma_writer {
 	struct mutex lock; /* guards the rest; never held while waiting */
-	struct smbrdma_draft draft;
+	struct smbrdma_send_ctx ctx;
 	u8 prefix[SMBRDMA_PREFIX_SIZE];
 	u32 prefix_size;
-	u32 token;
+	u32 rkey;
 	bool invalidate;
 	bool mid_frame; /* poll reads it without the lock */
 	int error; /* of a bad frame: the stream has lost its framing */
@@ -26,8 +26,8 @@ struct smbrdma_placement {
 	u32 next_buffer, next_registration;
 	u32 nr_buffers;
 	atomic_t transfers; /* started and not yet collected */
-	spinlock_t finished_lock; /* guards finished; nests in a connection's */
-	struct list_head finished;
+	spinlock_t completed_lock; /* guards finished; nests in a connection's */
+	struct list_head completed;
 };
 
 /*
@@ -81,8 +81,8 @@ static inline struct smbrdma_listener *smbrdma_sock_listener(struct smbrdma_sock
 void smbrdma_sock_setup(struct sock *sk);
 void smbrdma_sock_wake(struct sock *sk, __poll_t events);
 void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn);
-int smbrdma_protocol_init(void);
-void smbrdma_protocol_exit(void);
+int smbrdma_socket_init(void);
+void smbrdma_socket_exit(void);
 
 /* bind.c */
 int smbrdma_sock_address(struct sock *sk, const struct sockaddr *sa, int length,
@@ -106,7 +106,7 @@ int smbrdma_sock_getsockopt(struct socket *sock, int level, int name, char __use
 			    int __user *length);
 
 /* stream.c */
-int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, const u8 *prefix);
+int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, const u8 *prefix);
 int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size);
 int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags);
 __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *wait);
@@ -118,8 +118,8 @@ int smbrdma_pin_range(struct smbrdma_pin *pin, u32 offset, u32 length, bool writ
 		      struct iov_iter *iter);
 
 /* placement.c */
-struct smbrdma_pin *smbrdma_buffer_use(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
-				       bool write, struct iov_iter *iter);
+struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
+				    bool write, struct iov_iter *iter);
 int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long argument);
 bool smbrdma_placement_in_use(struct smbrdma_sock *ssk);
 void smbrdma_placement_destroy(struct smbrdma_sock *ssk);
@@ -128,6 +128,6 @@ void smbrdma_placement_destroy(struct smbrdma_sock *ssk);
 int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
 			  const struct smbrdma_transfer_req *request);
 int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_req *request);
-void smbrdma_sock_drop_finished(struct smbrdma_sock *ssk);
+void smbrdma_sock_drop_completed(struct smbrdma_sock *ssk);
 
 #endif /* _SMBRDMA_SOCKET_H */

@@ -4,11 +4,11 @@
 
 #include "socket.h"
 
-int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_draft *draft, const u8 *prefix)
+int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, const u8 *prefix)
 {
 	u32 length = prefix[1] << 16 | prefix[2] << 8 | prefix[3];
 
-	return smbrdma_draft_begin(conn, draft, prefix[0] ? 0 : length, GFP_KERNEL_ACCOUNT);
+	return smbrdma_send_ctx_init(conn, ctx, prefix[0] ? 0 : length, GFP_KERNEL_ACCOUNT);
 }
 
 static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
@@ -25,9 +25,9 @@ static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 	if (writer->prefix_size < sizeof(writer->prefix) && !writer->prefix[0])
 		return 0;
 
-	writer->error = smbrdma_frame_begin(conn, &writer->draft, writer->prefix);
-	writer->draft.invalidate = writer->invalidate;
-	writer->draft.token = writer->token;
+	writer->error = smbrdma_frame_begin(conn, &writer->ctx, writer->prefix);
+	writer->ctx.invalidate = writer->invalidate;
+	writer->ctx.rkey = writer->rkey;
 	writer->invalidate = false;
 	return writer->error;
 }
@@ -35,12 +35,12 @@ static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 static int write_body(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 		      struct iov_iter *from)
 {
-	int err = smbrdma_draft_copy(conn, &writer->draft, from);
+	int err = smbrdma_send_ctx_copy(conn, &writer->ctx, from);
 
-	if (err || writer->draft.missing)
+	if (err || writer->ctx.missing)
 		return err;
 
-	smbrdma_draft_commit(conn, &writer->draft);
+	smbrdma_send_ctx_commit(conn, &writer->ctx);
 	writer->prefix_size = 0;
 	WRITE_ONCE(writer->mid_frame, false);
 	return 0;
@@ -48,20 +48,20 @@ static int write_body(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 
 /* Writes until @from is empty or a frame must wait. @token is for the first. */
 static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
-			struct iov_iter *from, const u32 *token)
+			struct iov_iter *from, const u32 *rkey)
 {
 	int err = writer->error ?: smbrdma_send_error(conn);
 
-	if (!err && token && (writer->mid_frame || !iov_iter_count(from)))
+	if (!err && rkey && (writer->mid_frame || !iov_iter_count(from)))
 		return -EINVAL;
 
 	while (!err && iov_iter_count(from)) {
 		if (!writer->mid_frame) {
 			if (!smbrdma_writable(conn))
 				return -EAGAIN;
-			writer->invalidate = token;
-			writer->token = token ? *token : 0;
-			token = NULL;
+			writer->invalidate = rkey;
+			writer->rkey = rkey ? *rkey : 0;
+			rkey = NULL;
 		}
 		err = smbrdma_send_error(conn);
 		if (!err && writer->prefix_size < sizeof(writer->prefix))
@@ -73,7 +73,7 @@ static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 }
 
 /* Returns whether there is a token to invalidate, or an error. */
-static int parse_control(struct msghdr *msg, u32 *token)
+static int parse_control(struct msghdr *msg, u32 *rkey)
 {
 	struct cmsghdr *cmsg;
 	int found = 0;
@@ -84,10 +84,10 @@ static int parse_control(struct msghdr *msg, u32 *token)
 		if (cmsg->cmsg_level != SOL_SMBRDMA)
 			continue;
 		if (found || cmsg->cmsg_type != SMBRDMA_CM_INVALIDATE ||
-		    cmsg->cmsg_len != CMSG_LEN(sizeof(*token)))
+		    cmsg->cmsg_len != CMSG_LEN(sizeof(*rkey)))
 			return -EINVAL;
 
-		memcpy(token, CMSG_DATA(cmsg), sizeof(*token));
+		memcpy(rkey, CMSG_DATA(cmsg), sizeof(*rkey));
 		found = 1;
 	}
 	return found;
@@ -113,17 +113,17 @@ int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	struct smbrdma_writer *writer = &ssk->writer;
-	int err, has_token;
+	int err, has_rkey;
 	size_t written;
-	u32 token;
+	u32 rkey;
 
 	if (msg->msg_flags & MSG_OOB)
 		return -EOPNOTSUPP;
 	if (!conn)
 		return -ENOTCONN;
-	has_token = parse_control(msg, &token);
-	if (has_token < 0)
-		return has_token;
+	has_rkey = parse_control(msg, &rkey);
+	if (has_rkey < 0)
+		return has_rkey;
 
 	do {
 		bool first = msg_data_left(msg) == size;
@@ -131,8 +131,7 @@ int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
 		err = mutex_lock_killable(&writer->lock);
 		if (err)
 			break;
-		err = write_frames(conn, writer, &msg->msg_iter,
-				   has_token && first ? &token : NULL);
+		err = write_frames(conn, writer, &msg->msg_iter, has_rkey && first ? &rkey : NULL);
 		if (err && err == writer->error)
 			size = msg_data_left(msg); /* a bad frame fails the whole call */
 		mutex_unlock(&writer->lock);
@@ -142,7 +141,7 @@ int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
 	if (written || !err)
 		return written;
 
-	if (err == smbrdma_error(conn))
+	if (err == smbrdma_conn_error(conn))
 		sock_error(sock->sk);
 	if (err == -EPIPE && !(msg->msg_flags & MSG_NOSIGNAL))
 		send_sig(SIGPIPE, current, 0);
@@ -164,7 +163,7 @@ int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, i
 	result = smbrdma_recv(conn, &msg->msg_iter, &received, flags, timeout);
 	if (result == -ERESTARTSYS)
 		return sock_intr_errno(timeout);
-	if (result < 0 && result == smbrdma_error(conn))
+	if (result < 0 && result == smbrdma_conn_error(conn))
 		sock_error(sock->sk);
 	if (received.invalidated)
 		put_cmsg(msg, SOL_SMBRDMA, SMBRDMA_CM_INVALIDATED, sizeof(received.token),
@@ -195,7 +194,7 @@ __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *w
 		events &= ~EPOLLERR;
 	if (READ_ONCE(ssk->writer.mid_frame))
 		events |= EPOLLOUT | EPOLLWRNORM;
-	if (!list_empty(&ssk->placement.finished))
+	if (!list_empty(&ssk->placement.completed))
 		events |= EPOLLPRI;
 	return events;
 }

@@ -13,7 +13,7 @@ module_param_named(max_sge, limits[SMBRDMA_HOOK_MAX_SGE], uint, 0644);
 MODULE_PARM_DESC(max_sge, "Scatter entries in a send");
 module_param_named(max_qp_wr, limits[SMBRDMA_HOOK_MAX_QP_WR], uint, 0644);
 MODULE_PARM_DESC(max_qp_wr, "Depth of each queue");
-module_param_named(max_region_pages, limits[SMBRDMA_HOOK_MAX_REGION_PAGES], uint, 0644);
+module_param_named(max_region_pages, limits[SMBRDMA_HOOK_MAX_MR_PAGES], uint, 0644);
 MODULE_PARM_DESC(max_region_pages, "Pages in a memory region");
 module_param_named(refuse_qp_above, limits[SMBRDMA_HOOK_REFUSE_QP_ABOVE], uint, 0644);
 MODULE_PARM_DESC(refuse_qp_above, "Fail to create a deeper QP than this");

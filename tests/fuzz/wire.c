@@ -99,7 +99,7 @@ static bool receive(struct connection *conn, const u8 *in, u32 size)
 	struct smbrdma_header header;
 
 	if (smbrdma_parse_header(in, size, &conn->terms, &header) ||
-	    smbrdma_reassemble(&conn->missing, &header) ||
+	    smbrdma_check_fragment(&conn->missing, &header) ||
 	    !smbrdma_credits_receive(credits, header.credits_requested, header.credits_granted))
 		return false;
 	keep_payload(conn, in, &header);

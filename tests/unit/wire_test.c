@@ -190,8 +190,8 @@ CASE(depths_in_either_byte_order)
 		const u32 words[] = { htobe32(depth), htole32(255 - depth) };
 
 		assert_true(smbrdma_parse_depths(words, sizeof(words), &depths));
-		assert_int_equal(depths.inbound, depth);
-		assert_int_equal(depths.outbound, 255 - depth);
+		assert_int_equal(depths.ird, depth);
+		assert_int_equal(depths.ord, 255 - depth);
 	}
 }
 
@@ -250,7 +250,8 @@ static enum smbrdma_reason pass_fragment(u32 *missing, u32 length, u32 remaining
 	u8 wire[8192];
 	u32 size = smbrdma_build_header(wire, &sent) + length;
 
-	return smbrdma_parse_header(wire, size, &own, &seen) ?: smbrdma_reassemble(missing, &seen);
+	return smbrdma_parse_header(wire, size, &own, &seen) ?:
+							       smbrdma_check_fragment(missing, &seen);
 }
 
 CASE(any_cutting_reassembles_and_any_miscount_is_caught)
