@@ -15,7 +15,6 @@
 #include "host/settings.h"
 #include "host/trace.h"
 #include "internal.h"
-#include "listen/listener.h"
 #include "mr.h"
 #include "netns.h"
 #include "rw.h"
@@ -151,6 +150,12 @@ void smbrdma_wait_quiesced(struct smbrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(smbrdma_wait_quiesced);
 
+/* For SO_LINGER: a signal or @timeout also ends the wait. */
+void smbrdma_conn_wait_closed(struct smbrdma_conn *conn, long timeout)
+{
+	wait_event_interruptible_timeout(conn->rx.wait, smbrdma_is_closed(conn), timeout);
+}
+
 static bool has_outcome(const struct smbrdma_conn *conn)
 {
 	/* Pairs with smbrdma_set_state(). */
@@ -254,8 +259,8 @@ static void finish(struct work_struct *work)
 
 	cancel_work_sync(&conn->setup_work);
 	cancel_work_sync(&conn->io_work);
-	if (conn->listener)
-		smbrdma_listener_ended(conn);
+	if (conn->child.ops)
+		conn->child.ops->ended(&conn->child);
 	/* Device removal waits for this, so it follows the last use of one. */
 	if (conn->cm_id)
 		smbrdma_cm_id_destroy(conn->cm_id);
@@ -270,8 +275,8 @@ static void free_conn(struct kref *refs)
 
 	smbrdma_rx_free_all(conn);
 	smbrdma_mr_free_all(conn);
-	if (conn->listener)
-		smbrdma_listener_put(conn->listener);
+	if (conn->child.ops)
+		conn->child.ops->release(&conn->child);
 	put_net(conn->net);
 	kfree(conn);
 }
@@ -305,7 +310,8 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_LIST_HEAD(&conn->mrs.free);
 	INIT_LIST_HEAD(&conn->mrs.active);
 	INIT_LIST_HEAD(&conn->msgbufs);
-	INIT_LIST_HEAD(&conn->unaccepted);
+	INIT_LIST_HEAD(&conn->child.node);
+	conn->child.conn = conn;
 
 	INIT_WORK(&conn->setup_work, smbrdma_cm_setup);
 	INIT_WORK(&conn->io_work, io_work);
@@ -358,6 +364,11 @@ free:
 return_quota:
 	smbrdma_quota_return(quota);
 	return NULL;
+}
+
+struct smbrdma_child *smbrdma_conn_child(struct smbrdma_conn *conn)
+{
+	return &conn->child;
 }
 
 void smbrdma_conn_start(struct smbrdma_conn *conn)

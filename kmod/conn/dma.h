@@ -3,12 +3,13 @@
  * Every DMA mapping that the module makes itself. Soft devices need none, and
  * hide any mistake, so a build with test hooks can put a strict layer here.
  */
-#ifndef _SMBRDMA_DMA_H
-#define _SMBRDMA_DMA_H
+#ifndef _SMBRDMA_CONN_DMA_H
+#define _SMBRDMA_CONN_DMA_H
 
 #include <rdma/ib_verbs.h>
 
 #include "internal.h"
+#include "testing/bounce.h"
 #include "testing/hooks.h"
 
 struct smbrdma_msgbuf {
@@ -25,12 +26,6 @@ void smbrdma_msgbuf_destroy(struct smbrdma_conn *conn, struct smbrdma_msgbuf *bu
 void smbrdma_msgbufs_unmap(struct smbrdma_conn *conn);
 int smbrdma_iter_to_sg(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
 		       unsigned int max_pages);
-
-u64 smbrdma_bounce_map(struct page *page, u32 offset, u32 size, enum dma_data_direction direction);
-int smbrdma_bounce_map_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);
-void smbrdma_bounce_sync(u64 address, u32 size, enum dma_data_direction direction, bool for_cpu);
-void smbrdma_bounce_unmap(u64 address, u32 size, enum dma_data_direction direction);
-void smbrdma_bounce_unmap_sg(struct scatterlist *sg, int count, enum dma_data_direction direction);
 
 static inline bool smbrdma_bouncing(struct ib_device *device)
 {
@@ -97,4 +92,4 @@ static inline void smbrdma_dma_unmap_sg(struct ib_device *device, struct scatter
 		ib_dma_unmap_sg(device, sg, count, direction);
 }
 
-#endif /* _SMBRDMA_DMA_H */
+#endif /* _SMBRDMA_CONN_DMA_H */

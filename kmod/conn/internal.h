@@ -13,8 +13,8 @@
  * smbrdma_device_enter() and smbrdma_device_leave(). Teardown waits for the
  * latter, so nothing there may touch user memory or sleep through a close.
  */
-#ifndef _SMBRDMA_CONN_H
-#define _SMBRDMA_CONN_H
+#ifndef _SMBRDMA_CONN_INTERNAL_H
+#define _SMBRDMA_CONN_INTERNAL_H
 
 #include <linux/kref.h>
 #include <linux/poll.h>
@@ -22,19 +22,11 @@
 #include <rdma/rdma_cm.h>
 
 #include "compat/compat.h"
-#include "host/quota.h"
+#include "conn.h"
+#include "host/reason.h"
+#include "host/workqueue.h"
 #include "proto/credits.h"
 #include "proto/wire.h"
-#include "snapshot.h"
-
-/* All that a connect to a silent iWARP peer can hold up for minutes */
-extern struct workqueue_struct *smbrdma_connect_wq;
-/* Accepting, the end of teardown, and following addresses and devices */
-extern struct workqueue_struct *smbrdma_mgmt_wq;
-/* The part of teardown that hands memory back, even during reclaim */
-extern struct workqueue_struct *smbrdma_teardown_wq;
-/* Work that I/O waits for, even during reclaim */
-extern struct workqueue_struct *smbrdma_io_wq;
 
 enum smbrdma_fragment_kind {
 	SMBRDMA_FRAGMENT_CONTROL, /* never holds a payload */
@@ -177,11 +169,9 @@ struct smbrdma_conn {
 	struct net *net;
 	struct smbrdma_options options;
 	struct rdma_cm_id *cm_id;
-	struct smbrdma_listener *listener;
 	u64 listener_id;
 
-	struct list_head unaccepted; /* guarded by the listener's lock */
-	bool queued; /* likewise */
+	struct smbrdma_child child;
 	struct smbrdma_quota quota;
 	struct kref refs; /* its owner, its teardown, and each registration */
 	refcount_t active_refs; /* and one until it is CLOSED */
@@ -208,21 +198,12 @@ static inline void smbrdma_notify_owner(struct smbrdma_conn *conn, __poll_t even
 }
 
 /* conn.c */
-struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
-					 const struct smbrdma_snapshot *origin,
-					 struct smbrdma_quota *quota);
-void smbrdma_conn_start(struct smbrdma_conn *conn);
-void smbrdma_conn_put(struct smbrdma_conn *conn);
 void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state);
 void smbrdma_conn_begin_closing(struct smbrdma_conn *conn);
 void smbrdma_conn_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason);
-void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason);
-void smbrdma_conn_orphan(struct smbrdma_conn *conn);
 void smbrdma_queue_io_work(struct smbrdma_conn *conn);
 bool smbrdma_conn_get_active(struct smbrdma_conn *conn);
 void smbrdma_conn_put_active(struct smbrdma_conn *conn);
-int smbrdma_conn_error(const struct smbrdma_conn *conn);
-int smbrdma_send_error(const struct smbrdma_conn *conn);
 
 /*
  * Waits for something that the end of the connection also brings about, and
@@ -239,13 +220,8 @@ int smbrdma_send_error(const struct smbrdma_conn *conn);
 		}                                                                          \
 	} while (0)
 
-/* reason.c */
-int smbrdma_reason_errno(enum smbrdma_reason reason);
-const char *smbrdma_reason_meaning(enum smbrdma_reason reason);
-
 /* status.c */
 void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *info);
-void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *snapshot);
 __poll_t smbrdma_poll_locked(struct smbrdma_conn *conn);
 void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid);
 
@@ -257,8 +233,6 @@ static inline void smbrdma_stall(struct smbrdma_conn *conn, enum smbrdma_stall c
 }
 
 /* cm.c */
-void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
-		       const struct rdma_conn_param *request);
 void smbrdma_cm_setup(struct work_struct *work);
 
 /* negotiate.c */
@@ -272,4 +246,4 @@ void smbrdma_timer_arm(struct smbrdma_conn *conn);
 void smbrdma_timer_note_rx(struct smbrdma_conn *conn);
 void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn);
 
-#endif /* _SMBRDMA_CONN_H */
+#endif /* _SMBRDMA_CONN_INTERNAL_H */

@@ -49,7 +49,7 @@ static void mr_unmap(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 	mr->nr_entries = 0;
 }
 
-void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
+static void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
 {
 	conn->mrs.waiters++;
 	smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, true, task_pid_nr(current));
@@ -57,7 +57,7 @@ void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
 	smbrdma_sq_post(conn);
 }
 
-void smbrdma_mr_wait_end(struct smbrdma_conn *conn)
+static void smbrdma_mr_wait_end(struct smbrdma_conn *conn)
 {
 	if (!--conn->mrs.waiters)
 		smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, false, 0);
@@ -142,7 +142,8 @@ static struct smbrdma_mr *wait_for_free(struct smbrdma_conn *conn, u32 pages)
 }
 
 /* Inside the device, as are the next three. Waiting needs a reserve. */
-struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp, bool may_wait)
+static struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp,
+					 bool may_wait)
 {
 	struct smbrdma_mr *mr = take_free(conn, pages);
 
@@ -156,8 +157,8 @@ struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gf
 }
 
 /* Covers as much of @from as one key can, at least a byte, and consumes that. */
-int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
-		   u32 pages, enum dma_data_direction direction)
+static int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
+			  u32 pages, enum dma_data_direction direction)
 {
 	struct ib_device *device = conn->qp.device;
 	size_t before = iov_iter_count(from);
@@ -186,7 +187,7 @@ int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_
 }
 
 /* @region is neither open nor busy. */
-void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+static void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
 	mr_unmap(conn, mr);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_REGION_H
-#define _SMBRDMA_REGION_H
+#ifndef _SMBRDMA_CONN_MR_H
+#define _SMBRDMA_CONN_MR_H
 
 #include "qp.h"
 
@@ -31,19 +31,10 @@ struct smbrdma_mr {
 };
 
 /* region.c: the pool */
-struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp, bool may_wait);
-int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
-		   u32 pages, enum dma_data_direction direction);
-void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr);
 int smbrdma_mr_reserve(struct smbrdma_conn *conn);
 void smbrdma_mr_dereg_all(struct smbrdma_conn *conn);
 void smbrdma_mr_free_all(struct smbrdma_conn *conn);
 /* With the lock held */
-void smbrdma_mr_wait_begin(struct smbrdma_conn *conn);
-void smbrdma_mr_wait_end(struct smbrdma_conn *conn);
 void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey);
 
-/* register.c */
-int smbrdma_registration_wait(struct smbrdma_registration *registration);
-
-#endif /* _SMBRDMA_REGION_H */
+#endif /* _SMBRDMA_CONN_MR_H */

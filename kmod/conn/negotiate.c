@@ -4,7 +4,6 @@
  * connection, so it is parsed only once both have happened.
  */
 #include "host/trace.h"
-#include "listen/listener.h"
 #include "mr.h"
 #include "netns.h"
 #include "rx.h"
@@ -176,7 +175,7 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn)
 	if (!conn->negotiated)
 		return;
 
-	if (conn->listener)
-		smbrdma_listener_established(conn);
+	if (conn->child.ops)
+		conn->child.ops->established(&conn->child);
 	smbrdma_netns_established(conn);
 }

@@ -5,8 +5,9 @@
 #include <net/netns/generic.h>
 
 #include "host/address.h"
+#include "host/events.h"
 #include "host/trace.h"
-#include "netlink/netlink.h"
+#include "internal.h"
 #include "netns.h"
 
 #define HISTORY_SIZE 64
@@ -109,7 +110,7 @@ static void record_end(struct net *net, const struct smbrdma_snapshot *snapshot,
 	mutex_unlock(&sn->lock);
 
 	kfree(copy);
-	smbrdma_notify_conn(net, snapshot, SMBRDMA_CMD_CONN_DEL_NTF);
+	smbrdma_events_publish(SMBRDMA_EVENT_CONN_ENDED, net, snapshot);
 }
 
 void smbrdma_netns_refused(struct net *net, struct smbrdma_snapshot *origin,
@@ -143,7 +144,7 @@ void smbrdma_netns_established(struct smbrdma_conn *conn)
 	mutex_unlock(&sn->lock);
 
 	smbrdma_conn_snapshot(conn, &snapshot);
-	smbrdma_notify_conn(conn->net, &snapshot, SMBRDMA_CMD_CONN_ADD_NTF);
+	smbrdma_events_publish(SMBRDMA_EVENT_CONN_ESTABLISHED, conn->net, &snapshot);
 }
 
 void smbrdma_netns_remove(struct smbrdma_conn *conn)

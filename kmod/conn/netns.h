@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_REGISTRY_H
-#define _SMBRDMA_REGISTRY_H
+#ifndef _SMBRDMA_CONN_NETNS_H
+#define _SMBRDMA_CONN_NETNS_H
 
-#include "internal.h"
+#include "snapshot.h"
+
+struct net;
+struct smbrdma_conn;
 
 struct smbrdma_totals {
 	u32 connections;
@@ -34,4 +37,4 @@ u32 smbrdma_netns_count_on_device(struct net *net, u32 device_index);
 int smbrdma_netns_init(void);
 void smbrdma_netns_exit(void);
 
-#endif /* _SMBRDMA_REGISTRY_H */
+#endif /* _SMBRDMA_CONN_NETNS_H */

@@ -6,6 +6,7 @@
  */
 #include <linux/delay.h>
 
+#include "host/device.h"
 #include "host/trace.h"
 #include "qp.h"
 #include "rx.h"
@@ -16,7 +17,6 @@
 
 /* With 255 credits, this queue and the CQ stay just below a power of two. */
 #define SEND_DEPTH 253U
-#define MIN_DEPTH 16U
 /* Beyond this, larger queue entries cost more than longer requests save. */
 #define MAX_SGE 16U
 #define MAX_RW_CTXS 32U
@@ -25,14 +25,70 @@
 /* irdma may give a larger region two levels of page list, and register it as one. */
 #define IRDMA_MAX_MR_PAGES 512U
 
-bool smbrdma_device_capable(struct ib_device *device)
+static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
 {
-	const struct ib_device_attr *attrs = &device->attrs;
+	/* Only on iWARP does the peer's disconnect itself stop the QP. */
+	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
+		return READ_ONCE(conn->qp.async_error) ?: SMBRDMA_REASON_PEER_CLOSE;
+	return SMBRDMA_REASON_QUEUE_ERROR;
+}
 
-	return attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
-	       attrs->page_size_cap & PAGE_SIZE && attrs->max_fast_reg_page_list_len >= 2 &&
-	       attrs->max_qp_wr >= MIN_DEPTH && attrs->max_cqe >= 2 * MIN_DEPTH &&
-	       attrs->max_sge_rd > 0 && attrs->max_qp_rd_atom > 0 && attrs->max_qp_init_rd_atom > 0;
+static enum smbrdma_reason recv_reason(struct smbrdma_conn *conn, enum ib_wc_status status)
+{
+	/* rxe reports an overflow as one of these; siw means a bad key by them. */
+	bool ambiguous = status == IB_WC_LOC_QP_OP_ERR || status == IB_WC_REM_INV_REQ_ERR;
+
+	if (status == IB_WC_LOC_LEN_ERR ||
+	    (ambiguous && conn->transport != SMBRDMA_TRANSPORT_IWARP))
+		return SMBRDMA_REASON_LONG_MESSAGE;
+	return SMBRDMA_REASON_QUEUE_ERROR;
+}
+
+static enum smbrdma_reason send_reason(enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_REM_INV_REQ_ERR:
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_REM_OP_ERR:
+		return SMBRDMA_REASON_REMOTE_ERROR;
+	case IB_WC_RETRY_EXC_ERR:
+		return SMBRDMA_REASON_PEER_LOST;
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		return SMBRDMA_REASON_PEER_NOT_READY;
+	default:
+		return SMBRDMA_REASON_QUEUE_ERROR;
+	}
+}
+
+/* Only the status of a failed completion means anything. */
+void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
+{
+	if (wc->status != IB_WC_WR_FLUSH_ERR) {
+		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
+		smbrdma_conn_close_locked(conn, receive ? recv_reason(conn, wc->status) :
+							  send_reason(wc->status));
+	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
+		/* Until then it is rdma_cm's doing, whose event says why. */
+		smbrdma_conn_close_locked(conn, flush_reason(conn));
+	}
+}
+
+void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
+{
+	smbrdma_conn_close_locked(conn, error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR :
+							   flush_reason(conn));
+}
+
+static void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct smbrdma_conn *conn = cq->cq_context;
+
+	if (wc->status == IB_WC_SUCCESS)
+		return;
+
+	spin_lock(&conn->lock);
+	smbrdma_qp_wc_error(conn, wc, false);
+	spin_unlock(&conn->lock);
 }
 
 /* This may run in a hard interrupt, or under a lock that posting takes. */
@@ -133,7 +189,7 @@ static int create_queues(struct smbrdma_conn *conn)
 	struct ib_cq *cq;
 	int err;
 
-	limit = max(smbrdma_hook_limit(SMBRDMA_HOOK_MAX_QP_WR, limit), MIN_DEPTH);
+	limit = max(smbrdma_hook_limit(SMBRDMA_HOOK_MAX_QP_WR, limit), SMBRDMA_MIN_QP_DEPTH);
 	send_depth = min(SEND_DEPTH, limit);
 	receive_depth = min(credits + EXTRA_RECEIVES, limit);
 
@@ -151,10 +207,10 @@ static int create_queues(struct smbrdma_conn *conn)
 	for (;;) {
 		err = create_qp(conn, send_depth, receive_depth);
 		limit = max(send_depth, receive_depth);
-		if ((err != -ENOMEM && err != -EINVAL) || limit <= MIN_DEPTH)
+		if ((err != -ENOMEM && err != -EINVAL) || limit <= SMBRDMA_MIN_QP_DEPTH)
 			return err;
 
-		limit = max(limit / 2, MIN_DEPTH);
+		limit = max(limit / 2, SMBRDMA_MIN_QP_DEPTH);
 		send_depth = min(send_depth, limit);
 		receive_depth = min(receive_depth, limit);
 	}
@@ -280,72 +336,6 @@ void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *
 
 	nsec = timing->posted ? ktime_get_ns() - timing->posted : 0;
 	trace_smbrdma_complete(conn->id, timing->op, timing->serial, timing->bytes, -error, nsec);
-}
-
-static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
-{
-	/* Only on iWARP does the peer's disconnect itself stop the QP. */
-	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
-		return READ_ONCE(conn->qp.async_error) ?: SMBRDMA_REASON_PEER_CLOSE;
-	return SMBRDMA_REASON_QUEUE_ERROR;
-}
-
-static enum smbrdma_reason recv_reason(struct smbrdma_conn *conn, enum ib_wc_status status)
-{
-	/* rxe reports an overflow as one of these; siw means a bad key by them. */
-	bool ambiguous = status == IB_WC_LOC_QP_OP_ERR || status == IB_WC_REM_INV_REQ_ERR;
-
-	if (status == IB_WC_LOC_LEN_ERR ||
-	    (ambiguous && conn->transport != SMBRDMA_TRANSPORT_IWARP))
-		return SMBRDMA_REASON_LONG_MESSAGE;
-	return SMBRDMA_REASON_QUEUE_ERROR;
-}
-
-static enum smbrdma_reason send_reason(enum ib_wc_status status)
-{
-	switch (status) {
-	case IB_WC_REM_INV_REQ_ERR:
-	case IB_WC_REM_ACCESS_ERR:
-	case IB_WC_REM_OP_ERR:
-		return SMBRDMA_REASON_REMOTE_ERROR;
-	case IB_WC_RETRY_EXC_ERR:
-		return SMBRDMA_REASON_PEER_LOST;
-	case IB_WC_RNR_RETRY_EXC_ERR:
-		return SMBRDMA_REASON_PEER_NOT_READY;
-	default:
-		return SMBRDMA_REASON_QUEUE_ERROR;
-	}
-}
-
-/* Only the status of a failed completion means anything. */
-void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
-{
-	if (wc->status != IB_WC_WR_FLUSH_ERR) {
-		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
-		smbrdma_conn_close_locked(conn, receive ? recv_reason(conn, wc->status) :
-							  send_reason(wc->status));
-	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
-		/* Until then it is rdma_cm's doing, whose event says why. */
-		smbrdma_conn_close_locked(conn, flush_reason(conn));
-	}
-}
-
-void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
-{
-	smbrdma_conn_close_locked(conn, error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR :
-							   flush_reason(conn));
-}
-
-void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct smbrdma_conn *conn = cq->cq_context;
-
-	if (wc->status == IB_WC_SUCCESS)
-		return;
-
-	spin_lock(&conn->lock);
-	smbrdma_qp_wc_error(conn, wc, false);
-	spin_unlock(&conn->lock);
 }
 
 static void retire(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_QUEUE_H
-#define _SMBRDMA_QUEUE_H
+#ifndef _SMBRDMA_CONN_QP_H
+#define _SMBRDMA_CONN_QP_H
 
 #include "internal.h"
 
@@ -25,14 +25,12 @@ struct smbrdma_timing {
 };
 
 /* verbs.c */
-bool smbrdma_device_capable(struct ib_device *device);
 enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn);
 void smbrdma_qp_drain(struct smbrdma_conn *conn);
 void smbrdma_qp_destroy(struct smbrdma_conn *conn);
 void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn);
 
 /* queue.c, all but the first with the lock held */
-void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc);
 void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 		    struct ib_send_wr *wr);
 void smbrdma_sq_post(struct smbrdma_conn *conn);
@@ -45,4 +43,4 @@ void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timi
 			  enum smbrdma_op op, u32 bytes);
 void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *timing, int error);
 
-#endif /* _SMBRDMA_QUEUE_H */
+#endif /* _SMBRDMA_CONN_QP_H */

@@ -12,6 +12,7 @@
 
 #include "dma.h"
 #include "rw.h"
+#include "send.h"
 #include "testing/hooks.h"
 #include "tx.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_RECEIVE_H
-#define _SMBRDMA_RECEIVE_H
+#ifndef _SMBRDMA_CONN_RX_H
+#define _SMBRDMA_CONN_RX_H
 
 #include "dma.h"
 
@@ -36,4 +36,4 @@ void smbrdma_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 /* read.c */
 void smbrdma_recv_discard(struct smbrdma_conn *conn);
 
-#endif /* _SMBRDMA_RECEIVE_H */
+#endif /* _SMBRDMA_CONN_RX_H */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sending a whole message from kernel memory. */
-#include "rw.h"
+#include "send.h"
 #include "tx.h"
 
 /*
@@ -207,8 +207,8 @@ static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
  * the QP's scatter entries. The caller stays in the device until it has
  * committed or discarded the draft, and discards it on failure.
  */
-int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
-			 struct iov_iter *from)
+static int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+				struct iov_iter *from)
 {
 	struct bio_vec pages[SMBRDMA_FRAGMENT_SGE - 1];
 	int err = 0;
@@ -231,6 +231,12 @@ int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 bool smbrdma_writable(struct smbrdma_conn *conn)
 {
 	return smbrdma_poll(conn) & EPOLLOUT;
+}
+
+/* Returns what wait_event_interruptible_timeout() does. */
+long smbrdma_wait_writable(struct smbrdma_conn *conn, long timeout)
+{
+	return wait_event_interruptible_timeout(conn->tx.wait, smbrdma_writable(conn), timeout);
 }
 
 static int begin_send(struct smbrdma_conn *conn, bool wait)

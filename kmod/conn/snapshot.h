@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What can be told about a connection, in a form that outlives it. */
-#ifndef _SMBRDMA_REPORT_H
-#define _SMBRDMA_REPORT_H
+#ifndef _SMBRDMA_CONN_SNAPSHOT_H
+#define _SMBRDMA_CONN_SNAPSHOT_H
 
+#include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/smbrdma.h>
+#include <linux/string.h>
 
 struct smbrdma_owner {
 	char name[32];
@@ -38,4 +40,4 @@ static inline void smbrdma_owner_init(struct smbrdma_owner *owner, const char *m
 	owner->pid = module ? 0 : task_tgid_nr(current);
 }
 
-#endif /* _SMBRDMA_REPORT_H */
+#endif /* _SMBRDMA_CONN_SNAPSHOT_H */

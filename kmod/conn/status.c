@@ -131,3 +131,56 @@ void smbrdma_set_notify(struct smbrdma_conn *conn, void (*notify)(void *context,
 	spin_unlock_bh(&conn->lock);
 }
 EXPORT_SYMBOL_GPL(smbrdma_set_notify);
+
+/* Returns whether negotiation has succeeded, even if the connection has ended since. */
+bool smbrdma_conn_addresses(struct smbrdma_conn *conn, struct smbrdma_address *local,
+			    struct smbrdma_address *peer)
+{
+	bool negotiated;
+
+	spin_lock_bh(&conn->lock);
+	*local = conn->local;
+	*peer = conn->peer;
+	negotiated = conn->negotiated;
+	spin_unlock_bh(&conn->lock);
+	return negotiated;
+}
+
+/* The settings with which the connection was made; they never change. */
+const struct smbrdma_options *smbrdma_conn_options(const struct smbrdma_conn *conn)
+{
+	return &conn->options;
+}
+
+/* The bytes, frame prefixes included, that smbrdma_recv() can return without waiting */
+size_t smbrdma_conn_unread(const struct smbrdma_conn *conn)
+{
+	return READ_ONCE(conn->rx.unread);
+}
+
+/* A peer may connect, send and leave before anyone accepts. */
+bool smbrdma_conn_worth_accepting(struct smbrdma_conn *conn)
+{
+	bool worth;
+
+	spin_lock_bh(&conn->lock);
+	worth = conn->state != SMBRDMA_STATE_CLOSED || (conn->reason == SMBRDMA_REASON_PEER_CLOSE &&
+							(conn->rx.unread || !conn->rx.stopped));
+	spin_unlock_bh(&conn->lock);
+	return worth;
+}
+
+/* Names @module, or the current process if that is NULL, as the owner. */
+void smbrdma_conn_set_owner(struct smbrdma_conn *conn, const char *module)
+{
+	spin_lock_bh(&conn->lock);
+	smbrdma_owner_init(&conn->owner, module);
+	spin_unlock_bh(&conn->lock);
+}
+
+void smbrdma_conn_set_relay(struct smbrdma_conn *conn, const struct smbrdma_address *relay)
+{
+	spin_lock_bh(&conn->lock);
+	conn->relay = *relay;
+	spin_unlock_bh(&conn->lock);
+}

@@ -130,7 +130,8 @@ static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragme
 }
 
 /* @fragment is on no list, and the device has finished with it. */
-void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment, int error)
+static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
+				 int error)
 {
 	struct smbrdma_tx *tx = &conn->tx;
 	u32 i;

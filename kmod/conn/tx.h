@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_SEND_H
-#define _SMBRDMA_SEND_H
+#ifndef _SMBRDMA_CONN_TX_H
+#define _SMBRDMA_CONN_TX_H
 
 #include "dma.h"
 #include "qp.h"
@@ -30,26 +30,12 @@ struct smbrdma_fragment {
 	void *context;
 };
 
-/* A message being put together, which belongs to its sender alone */
-struct smbrdma_send_ctx {
-	struct list_head fragments;
-	u32 missing;
-	u32 room; /* left in the last fragment */
-	u32 rkey;
-	bool invalidate;
-	gfp_t gfp;
-	/* A sender that cannot stall may start before the message is whole. */
-	bool may_commit_early;
-	bool started;
-};
-
 /* fragment.c */
 struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 payload, gfp_t gfp);
 int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count);
 /* With the lock held */
 struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind);
-void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment, int error);
 void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list);
 bool smbrdma_tx_trim(struct smbrdma_conn *conn);
 void smbrdma_tx_fail_all(struct smbrdma_conn *conn);
@@ -60,19 +46,4 @@ void smbrdma_progress(struct smbrdma_conn *conn);
 void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
 			 u32 header_size);
 
-/* draft.c */
-int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, size_t length,
-			  gfp_t gfp);
-int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
-			  struct iov_iter *from);
-int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
-			 struct iov_iter *from);
-void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx);
-void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx);
-
-/* send.c */
-bool smbrdma_writable(struct smbrdma_conn *conn);
-int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
-			     const struct smbrdma_transfer *write);
-
-#endif /* _SMBRDMA_SEND_H */
+#endif /* _SMBRDMA_CONN_TX_H */

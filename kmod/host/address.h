@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_ADDRESS_H
-#define _SMBRDMA_ADDRESS_H
+#ifndef _SMBRDMA_HOST_ADDRESS_H
+#define _SMBRDMA_HOST_ADDRESS_H
 
 #include <linux/smbrdma.h>
 
@@ -16,4 +16,4 @@ bool smbrdma_networks_valid(const struct smbrdma_network *networks, unsigned int
 bool smbrdma_networks_contain(const struct smbrdma_network *networks, unsigned int count,
 			      const struct smbrdma_address *address);
 
-#endif /* _SMBRDMA_ADDRESS_H */
+#endif /* _SMBRDMA_HOST_ADDRESS_H */

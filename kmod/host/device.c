@@ -8,11 +8,10 @@
 #include <linux/slab.h>
 #include <rdma/ib_cache.h>
 
-#include "conn/qp.h"
 #include "device.h"
-#include "listen/listener.h"
-#include "netlink/netlink.h"
+#include "events.h"
 #include "trace.h"
+#include "workqueue.h"
 
 struct smbrdma_device {
 	struct ib_device *ib;
@@ -24,6 +23,17 @@ struct smbrdma_device {
 static DEFINE_MUTEX(devices_lock);
 static DEFINE_XARRAY(devices);
 static struct ib_client client;
+
+bool smbrdma_device_capable(struct ib_device *device)
+{
+	const struct ib_device_attr *attrs = &device->attrs;
+
+	return attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
+	       attrs->page_size_cap & PAGE_SIZE && attrs->max_fast_reg_page_list_len >= 2 &&
+	       attrs->max_qp_wr >= SMBRDMA_MIN_QP_DEPTH &&
+	       attrs->max_cqe >= 2 * SMBRDMA_MIN_QP_DEPTH && attrs->max_sge_rd > 0 &&
+	       attrs->max_qp_rd_atom > 0 && attrs->max_qp_init_rd_atom > 0;
+}
 
 enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port)
 {
@@ -172,9 +182,14 @@ int smbrdma_devices_visit(unsigned long *index, int (*visit)(struct ib_device *,
 
 static void announce(struct ib_device *ib, enum smbrdma_device_event event)
 {
+	static const enum smbrdma_event events[] = {
+		[SMBRDMA_DEVICE_ADDED] = SMBRDMA_EVENT_DEVICE_ADDED,
+		[SMBRDMA_DEVICE_REMOVED] = SMBRDMA_EVENT_DEVICE_REMOVED,
+		[SMBRDMA_DEVICE_CHANGED] = SMBRDMA_EVENT_DEVICE_CHANGED,
+	};
+
 	trace_smbrdma_device(ib->index, event, ib->name);
-	smbrdma_notify_device(ib, event);
-	smbrdma_endpoints_refresh();
+	smbrdma_events_publish(events[event], NULL, ib);
 }
 
 static void change_work(struct work_struct *work)

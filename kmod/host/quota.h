@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_QUOTA_H
-#define _SMBRDMA_QUOTA_H
+#ifndef _SMBRDMA_HOST_QUOTA_H
+#define _SMBRDMA_HOST_QUOTA_H
 
 #include <linux/smbrdma.h>
 
@@ -23,4 +23,4 @@ void smbrdma_memory_charge(long bytes);
 u64 smbrdma_memory_used(void);
 bool smbrdma_memory_exhausted(void);
 
-#endif /* _SMBRDMA_QUOTA_H */
+#endif /* _SMBRDMA_HOST_QUOTA_H */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "conn/internal.h"
+#include <linux/errno.h>
+#include <linux/export.h>
+
+#include "reason.h"
 
 #define REASON(id, name, error, meaning) { name, meaning, error },
 

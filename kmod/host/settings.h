@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_SETTINGS_H
-#define _SMBRDMA_SETTINGS_H
+#ifndef _SMBRDMA_HOST_SETTINGS_H
+#define _SMBRDMA_HOST_SETTINGS_H
 
 #include <net/smbrdma.h>
 
@@ -20,4 +20,4 @@ void smbrdma_settings_read(u64 *values);
 void smbrdma_settings_write(const u64 *values, u64 mask);
 void smbrdma_options_resolve(struct smbrdma_options *options);
 
-#endif /* _SMBRDMA_SETTINGS_H */
+#endif /* _SMBRDMA_HOST_SETTINGS_H */

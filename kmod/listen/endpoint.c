@@ -7,12 +7,12 @@
  */
 #include <linux/slab.h>
 
-#include "conn/qp.h"
 #include "host/address.h"
 #include "host/device.h"
+#include "host/events.h"
 #include "host/trace.h"
+#include "host/workqueue.h"
 #include "listener.h"
-#include "netlink/netlink.h"
 
 /* Events come in bursts, and an address comes before its GID. */
 #define SETTLE_DELAY msecs_to_jiffies(10)
@@ -93,8 +93,9 @@ static void announce(struct smbrdma_endpoint *endpoint, bool added)
 {
 	trace_smbrdma_endpoint(endpoint->listener->id, &endpoint->binding.address, added,
 			       -endpoint->error);
-	smbrdma_notify_endpoint(endpoint, added ? SMBRDMA_CMD_ENDPOINT_ADD_NTF :
-						  SMBRDMA_CMD_ENDPOINT_DEL_NTF);
+	smbrdma_events_publish(added ? SMBRDMA_EVENT_ENDPOINT_ADDED :
+				       SMBRDMA_EVENT_ENDPOINT_REMOVED,
+			       endpoint->listener->params.net, endpoint);
 }
 
 static int start_listening(struct smbrdma_endpoint *endpoint)
@@ -260,7 +261,8 @@ static void close_locked(struct smbrdma_listener *listener)
 	list_for_each_entry_safe(endpoint, next, &listener->endpoints, node)
 		remove_endpoint(endpoint);
 	if (xa_erase(&smbrdma_listeners, listener->id))
-		smbrdma_notify_listener(listener, SMBRDMA_CMD_LISTENER_DEL_NTF);
+		smbrdma_events_publish(SMBRDMA_EVENT_LISTENER_REMOVED, listener->params.net,
+				       listener);
 }
 
 /* It fails only if it listens nowhere, so then no request has come. */
@@ -274,7 +276,7 @@ int smbrdma_endpoints_open(struct smbrdma_listener *listener)
 	err = xa_insert(&smbrdma_listeners, listener->id, listener, GFP_KERNEL);
 	if (err)
 		goto unlock;
-	smbrdma_notify_listener(listener, SMBRDMA_CMD_LISTENER_ADD_NTF);
+	smbrdma_events_publish(SMBRDMA_EVENT_LISTENER_ADDED, params->net, listener);
 
 	err = reconcile(listener, &retry);
 	/* A wildcard that has nothing to listen on yet is not at fault. */
@@ -297,8 +299,29 @@ void smbrdma_endpoints_close(struct smbrdma_listener *listener)
 	mutex_unlock(&smbrdma_listeners_lock);
 }
 
+static int device_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	if (event == SMBRDMA_EVENT_DEVICE_ADDED || event == SMBRDMA_EVENT_DEVICE_REMOVED ||
+	    event == SMBRDMA_EVENT_DEVICE_CHANGED)
+		smbrdma_endpoints_refresh();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block device_notifier = { .notifier_call = device_event };
+
+int __init smbrdma_endpoints_init(void)
+{
+	int err = smbrdma_address_events_init();
+
+	if (!err)
+		smbrdma_events_subscribe(&device_notifier);
+	return err;
+}
+
 void smbrdma_endpoints_exit(void)
 {
+	smbrdma_events_unsubscribe(&device_notifier);
+	smbrdma_address_events_exit();
 	cancel_delayed_work_sync(&refresh_work);
 	cancel_delayed_work_sync(&retry_work);
 }

@@ -14,6 +14,71 @@
 #include "host/settings.h"
 #include "listener.h"
 
+static void wake(struct smbrdma_listener *listener, __poll_t events)
+{
+	wake_up_all(&listener->wait);
+	if (listener->params.notify)
+		listener->params.notify(listener->params.context, events);
+}
+
+/* The caller takes over the listener's reference to the connection. */
+static void unlist(struct smbrdma_listener *listener, struct smbrdma_child *child)
+{
+	list_del_init(&child->node);
+	listener->nr_queued -= child->queued;
+}
+
+static void child_established(struct smbrdma_child *child)
+{
+	struct smbrdma_listener *listener = child->parent;
+
+	spin_lock(&listener->lock);
+	if (!list_empty(&child->node)) {
+		list_move_tail(&child->node, &listener->accept_queue);
+		child->queued = true;
+		listener->nr_queued++;
+		wake(listener, EPOLLIN | EPOLLRDNORM);
+	}
+	spin_unlock(&listener->lock);
+}
+
+static void child_ended(struct smbrdma_child *child)
+{
+	struct smbrdma_listener *listener = child->parent;
+	bool drop;
+
+	spin_lock(&listener->lock);
+	drop = !list_empty(&child->node) && !smbrdma_conn_worth_accepting(child->conn);
+	if (drop)
+		unlist(listener, child);
+	spin_unlock(&listener->lock);
+
+	if (drop)
+		smbrdma_conn_put(child->conn);
+}
+
+static void child_release(struct smbrdma_child *child)
+{
+	smbrdma_listener_put(child->parent);
+}
+
+static const struct smbrdma_parent_ops parent_ops = {
+	.established = child_established,
+	.ended = child_ended,
+	.release = child_release,
+};
+
+static void add_child(struct smbrdma_listener *listener, struct smbrdma_child *child)
+{
+	kref_get(&listener->refs);
+	child->parent = listener;
+	child->ops = &parent_ops;
+
+	spin_lock(&listener->lock);
+	list_add_tail(&child->node, &listener->handshaking);
+	spin_unlock(&listener->lock);
+}
+
 /* Only RoCE ties the address that a peer claims to the path that it took. */
 static bool address_matches_gid(struct rdma_cm_id *id)
 {
@@ -82,89 +147,30 @@ int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct r
 	smbrdma_netns_new_id(listener->params.net, &origin);
 
 	conn = create_conn(listener, id, &origin, &reason);
-	spin_lock(&listener->lock);
-	if (conn)
-		list_add_tail(&conn->unaccepted, &listener->handshaking);
-	else
-		listener->refused++;
-	spin_unlock(&listener->lock);
 	if (!conn) {
+		spin_lock(&listener->lock);
+		listener->refused++;
+		spin_unlock(&listener->lock);
 		smbrdma_netns_refused(listener->params.net, &origin, reason);
 		return -ECONNREFUSED;
 	}
 
-	kref_get(&listener->refs);
-	conn->listener = listener;
+	add_child(listener, smbrdma_conn_child(conn));
 	smbrdma_cm_accept(conn, id, request);
 	smbrdma_conn_start(conn);
 	return 0;
 }
 
-static void wake(struct smbrdma_listener *listener, __poll_t events)
-{
-	wake_up_all(&listener->wait);
-	if (listener->params.notify)
-		listener->params.notify(listener->params.context, events);
-}
-
-void smbrdma_listener_established(struct smbrdma_conn *conn)
-{
-	struct smbrdma_listener *listener = conn->listener;
-
-	spin_lock(&listener->lock);
-	if (!list_empty(&conn->unaccepted)) {
-		list_move_tail(&conn->unaccepted, &listener->accept_queue);
-		conn->queued = true;
-		listener->nr_queued++;
-		wake(listener, EPOLLIN | EPOLLRDNORM);
-	}
-	spin_unlock(&listener->lock);
-}
-
-/* With the lock held: the caller takes over the listener's reference. */
-static void unlist(struct smbrdma_listener *listener, struct smbrdma_conn *conn)
-{
-	list_del_init(&conn->unaccepted);
-	listener->nr_queued -= conn->queued;
-}
-
-/* A peer may connect, send and leave before anyone accepts. */
-static bool worth_accepting(struct smbrdma_conn *conn)
-{
-	bool worth;
-
-	spin_lock_bh(&conn->lock);
-	worth = conn->state != SMBRDMA_STATE_CLOSED || (conn->reason == SMBRDMA_REASON_PEER_CLOSE &&
-							(conn->rx.unread || !conn->rx.stopped));
-	spin_unlock_bh(&conn->lock);
-	return worth;
-}
-
-void smbrdma_listener_ended(struct smbrdma_conn *conn)
-{
-	struct smbrdma_listener *listener = conn->listener;
-	bool drop;
-
-	spin_lock(&listener->lock);
-	drop = !list_empty(&conn->unaccepted) && !worth_accepting(conn);
-	if (drop)
-		unlist(listener, conn);
-	spin_unlock(&listener->lock);
-
-	if (drop)
-		smbrdma_conn_put(conn);
-}
-
 static struct smbrdma_conn *take_first(struct smbrdma_listener *listener, struct list_head *list)
 {
-	struct smbrdma_conn *conn;
+	struct smbrdma_child *child;
 
 	spin_lock(&listener->lock);
-	conn = list_first_entry_or_null(list, typeof(*conn), unaccepted);
-	if (conn)
-		unlist(listener, conn);
+	child = list_first_entry_or_null(list, typeof(*child), node);
+	if (child)
+		unlist(listener, child);
 	spin_unlock(&listener->lock);
-	return conn;
+	return child ? child->conn : NULL;
 }
 
 bool smbrdma_listener_readable(struct smbrdma_listener *listener)
@@ -178,10 +184,8 @@ struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long time
 
 	while (!READ_ONCE(listener->shut_down)) {
 		conn = take_first(listener, &listener->accept_queue);
-		if (conn && worth_accepting(conn)) {
-			spin_lock_bh(&conn->lock);
-			smbrdma_owner_init(&conn->owner, listener->params.owner);
-			spin_unlock_bh(&conn->lock);
+		if (conn && smbrdma_conn_worth_accepting(conn)) {
+			smbrdma_conn_set_owner(conn, listener->params.owner);
 			return conn;
 		}
 		if (conn) {

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_LISTENER_H
-#define _SMBRDMA_LISTENER_H
+#ifndef _SMBRDMA_LISTEN_LISTENER_H
+#define _SMBRDMA_LISTEN_LISTENER_H
 
-#include "conn/internal.h"
+#include <linux/kref.h>
+#include <linux/poll.h>
+#include <rdma/rdma_cm.h>
+
+#include "conn/conn.h"
 
 struct smbrdma_listener {
 	/* Guards the fields down to the next comment; a connection's is inner. */
@@ -57,8 +61,6 @@ extern struct xarray smbrdma_listeners;
 /* listener.c */
 int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
 				     const struct rdma_conn_param *request);
-void smbrdma_listener_established(struct smbrdma_conn *conn);
-void smbrdma_listener_ended(struct smbrdma_conn *conn);
 void smbrdma_listener_update(struct smbrdma_listener *listener,
 			     const struct smbrdma_options *options, unsigned int backlog);
 bool smbrdma_listener_readable(struct smbrdma_listener *listener);
@@ -70,6 +72,7 @@ int smbrdma_trial_bind(struct net *net, const struct smbrdma_address *address, b
 int smbrdma_endpoints_open(struct smbrdma_listener *listener);
 void smbrdma_endpoints_close(struct smbrdma_listener *listener);
 void smbrdma_endpoints_refresh(void);
+int smbrdma_endpoints_init(void);
 void smbrdma_endpoints_exit(void);
 
 /* local_address.c */
@@ -83,4 +86,4 @@ int smbrdma_list_addresses(struct net *net, struct smbrdma_ifaddr **list);
 int smbrdma_address_events_init(void);
 void smbrdma_address_events_exit(void);
 
-#endif /* _SMBRDMA_LISTENER_H */
+#endif /* _SMBRDMA_LISTEN_LISTENER_H */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "conn/conn.h"
 #include "conn/netns.h"
 #include "family.h"
+#include "host/quota.h"
 
 static int put_counters(struct sk_buff *skb, int type, const struct smbrdma_stats *stats)
 {
@@ -42,7 +44,7 @@ static int put_stalls(struct sk_buff *skb, int type, const struct smbrdma_stats 
 	return 0;
 }
 
-static int fill_conn(struct sk_buff *skb, struct net *net, const void *object)
+int smbrdma_fill_conn(struct sk_buff *skb, struct net *net, const void *object)
 {
 	const struct smbrdma_snapshot *snapshot = object;
 
@@ -83,7 +85,7 @@ int smbrdma_nl_conn_get(struct sk_buff *skb, struct genl_info *info)
 
 	smbrdma_conn_snapshot(conn, &snapshot);
 	smbrdma_conn_put(conn);
-	return smbrdma_reply(info, fill_conn, &snapshot);
+	return smbrdma_reply(info, smbrdma_fill_conn, &snapshot);
 }
 
 int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info)
@@ -100,7 +102,7 @@ int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info)
 
 static int dump_snapshot(const struct smbrdma_snapshot *snapshot, void *dump)
 {
-	return smbrdma_dump_put(dump, fill_conn, snapshot);
+	return smbrdma_dump_put(dump, smbrdma_fill_conn, snapshot);
 }
 
 int smbrdma_nl_conn_dump(struct sk_buff *skb, struct netlink_callback *cb)
@@ -117,11 +119,6 @@ int smbrdma_nl_history_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	return smbrdma_dump_end(&dump, smbrdma_netns_visit_history(dump.net, dump.position,
 								   dump_snapshot, &dump));
-}
-
-void smbrdma_notify_conn(struct net *net, const struct smbrdma_snapshot *snapshot, u8 command)
-{
-	smbrdma_multicast(net, SMBRDMA_GROUP_CONNECTIONS, command, fill_conn, snapshot);
 }
 
 static int put_ends(struct sk_buff *skb, const struct smbrdma_totals *totals)

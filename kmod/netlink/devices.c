@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conn/netns.h"
-#include "conn/qp.h"
 #include "family.h"
 #include "host/device.h"
 
@@ -23,7 +22,7 @@ static int put_port(struct sk_buff *skb, struct net *net, struct ib_device *devi
 	return 0;
 }
 
-static int fill_identity(struct sk_buff *skb, struct net *net, const void *object)
+int smbrdma_fill_device_name(struct sk_buff *skb, struct net *net, const void *object)
 {
 	const struct ib_device *device = object;
 
@@ -31,13 +30,13 @@ static int fill_identity(struct sk_buff *skb, struct net *net, const void *objec
 	       nla_put_string(skb, SMBRDMA_A_DEVICE_NAME, device->name);
 }
 
-static int fill_device(struct sk_buff *skb, struct net *net, const void *object)
+int smbrdma_fill_device(struct sk_buff *skb, struct net *net, const void *object)
 {
 	struct ib_device *device = (struct ib_device *)object;
 	const struct ib_device_attr *attrs = &device->attrs;
 	u32 port;
 
-	if (fill_identity(skb, net, device) ||
+	if (smbrdma_fill_device_name(skb, net, device) ||
 	    (smbrdma_device_capable(device) && nla_put_flag(skb, SMBRDMA_A_DEVICE_CAPABLE)) ||
 	    (net && nla_put_u32(skb, SMBRDMA_A_DEVICE_CONNECTIONS,
 				smbrdma_netns_count_on_device(net, device->index))) ||
@@ -58,7 +57,7 @@ static int dump_device(struct ib_device *device, void *context)
 
 	if (!rdma_dev_access_netns(device, dump->net))
 		return 0;
-	return smbrdma_dump_put(dump, fill_device, device);
+	return smbrdma_dump_put(dump, smbrdma_fill_device, device);
 }
 
 int smbrdma_nl_device_dump(struct sk_buff *skb, struct netlink_callback *cb)
@@ -66,16 +65,4 @@ int smbrdma_nl_device_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	struct smbrdma_dump dump = smbrdma_dump_begin(skb, cb);
 
 	return smbrdma_dump_end(&dump, smbrdma_devices_visit(dump.position, dump_device, &dump));
-}
-
-void smbrdma_notify_device(struct ib_device *device, enum smbrdma_device_event event)
-{
-	static const u8 commands[] = {
-		[SMBRDMA_DEVICE_ADDED] = SMBRDMA_CMD_DEVICE_ADD_NTF,
-		[SMBRDMA_DEVICE_REMOVED] = SMBRDMA_CMD_DEVICE_DEL_NTF,
-		[SMBRDMA_DEVICE_CHANGED] = SMBRDMA_CMD_DEVICE_CHANGE_NTF,
-	};
-
-	smbrdma_multicast(NULL, SMBRDMA_GROUP_DEVICES, commands[event],
-			  event == SMBRDMA_DEVICE_REMOVED ? fill_identity : fill_device, device);
 }

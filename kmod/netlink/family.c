@@ -2,8 +2,11 @@
 /* The generic netlink family: its commands, and the making of messages. */
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
+#include <net/sock.h>
 
 #include "family.h"
+#include "host/events.h"
+#include "netlink.h"
 
 /* Room for the largest message: a device with many ports */
 #define MESSAGE_SIZE NLMSG_DEFAULT_SIZE
@@ -203,12 +206,50 @@ void smbrdma_multicast(struct net *net, enum smbrdma_group group, u8 command, sm
 	}
 }
 
+#define NOTIFICATION(event, group, command, object)                                     \
+	[SMBRDMA_EVENT_##event] = { SMBRDMA_GROUP_##group, SMBRDMA_CMD_##command##_NTF, \
+				    smbrdma_fill_##object }
+
+static const struct {
+	enum smbrdma_group group;
+	u8 command;
+	smbrdma_filler *fill;
+} notifications[] = {
+	NOTIFICATION(DEVICE_ADDED, DEVICES, DEVICE_ADD, device),
+	NOTIFICATION(DEVICE_REMOVED, DEVICES, DEVICE_DEL, device_name),
+	NOTIFICATION(DEVICE_CHANGED, DEVICES, DEVICE_CHANGE, device),
+	NOTIFICATION(LISTENER_ADDED, LISTENERS, LISTENER_ADD, listener),
+	NOTIFICATION(LISTENER_REMOVED, LISTENERS, LISTENER_DEL, listener),
+	NOTIFICATION(ENDPOINT_ADDED, LISTENERS, ENDPOINT_ADD, endpoint),
+	NOTIFICATION(ENDPOINT_REMOVED, LISTENERS, ENDPOINT_DEL, endpoint),
+	NOTIFICATION(CONN_ESTABLISHED, CONNECTIONS, CONN_ADD, conn),
+	NOTIFICATION(CONN_ENDED, CONNECTIONS, CONN_DEL, conn),
+};
+
+static_assert(ARRAY_SIZE(notifications) == SMBRDMA_NR_EVENTS);
+
+static int multicast_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct smbrdma_event_info *info = data;
+
+	smbrdma_multicast(info->net, notifications[event].group, notifications[event].command,
+			  notifications[event].fill, info->subject);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block event_notifier = { .notifier_call = multicast_event };
+
 int __init smbrdma_netlink_init(void)
 {
-	return genl_register_family(&family);
+	int err = genl_register_family(&family);
+
+	if (!err)
+		smbrdma_events_subscribe(&event_notifier);
+	return err;
 }
 
 void smbrdma_netlink_exit(void)
 {
+	smbrdma_events_unsubscribe(&event_notifier);
 	genl_unregister_family(&family);
 }

@@ -2,10 +2,11 @@
 #ifndef _SMBRDMA_NETLINK_FAMILY_H
 #define _SMBRDMA_NETLINK_FAMILY_H
 
+#include <linux/smbrdma_netlink.h>
 #include <net/genetlink.h>
 
-#include "conn/internal.h"
-#include "netlink.h"
+#include "compat/compat.h"
+#include "conn/snapshot.h"
 
 enum smbrdma_group {
 	SMBRDMA_GROUP_SETTINGS,
@@ -37,6 +38,12 @@ int smbrdma_put_address(struct sk_buff *skb, int type, const struct smbrdma_addr
 int smbrdma_put_pid(struct sk_buff *skb, int type, pid_t pid);
 int smbrdma_put_owner(struct sk_buff *skb, int name_type, int pid_type,
 		      const struct smbrdma_owner *owner);
+
+int smbrdma_fill_device(struct sk_buff *skb, struct net *net, const void *object);
+int smbrdma_fill_device_name(struct sk_buff *skb, struct net *net, const void *object);
+int smbrdma_fill_listener(struct sk_buff *skb, struct net *net, const void *object);
+int smbrdma_fill_endpoint(struct sk_buff *skb, struct net *net, const void *object);
+int smbrdma_fill_conn(struct sk_buff *skb, struct net *net, const void *object);
 
 int smbrdma_nl_settings_get(struct sk_buff *skb, struct genl_info *info);
 int smbrdma_nl_settings_change(struct sk_buff *skb, struct genl_info *info);

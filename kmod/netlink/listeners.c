@@ -2,7 +2,7 @@
 #include "family.h"
 #include "listen/listener.h"
 
-static int fill_listener(struct sk_buff *skb, struct net *net, const void *object)
+int smbrdma_fill_listener(struct sk_buff *skb, struct net *net, const void *object)
 {
 	struct smbrdma_listener *listener = (struct smbrdma_listener *)object;
 	const struct smbrdma_params *params = &listener->params;
@@ -25,7 +25,7 @@ static int fill_listener(struct sk_buff *skb, struct net *net, const void *objec
 	return err;
 }
 
-static int fill_endpoint(struct sk_buff *skb, struct net *net, const void *object)
+int smbrdma_fill_endpoint(struct sk_buff *skb, struct net *net, const void *object)
 {
 	const struct smbrdma_endpoint *endpoint = object;
 
@@ -39,7 +39,7 @@ static int fill_endpoint(struct sk_buff *skb, struct net *net, const void *objec
 
 static int dump_listener(struct smbrdma_dump *dump, struct smbrdma_listener *listener)
 {
-	return smbrdma_dump_put(dump, fill_listener, listener);
+	return smbrdma_dump_put(dump, smbrdma_fill_listener, listener);
 }
 
 /* The second position is the last endpoint sent of the current listener. */
@@ -50,7 +50,7 @@ static int dump_endpoints(struct smbrdma_dump *dump, struct smbrdma_listener *li
 	list_for_each_entry(endpoint, &listener->endpoints, node) {
 		if (endpoint->serial <= dump->position[1])
 			continue;
-		if (smbrdma_dump_put(dump, fill_endpoint, endpoint))
+		if (smbrdma_dump_put(dump, smbrdma_fill_endpoint, endpoint))
 			return -EMSGSIZE;
 		dump->position[1] = endpoint->serial;
 	}
@@ -89,16 +89,4 @@ int smbrdma_nl_listener_dump(struct sk_buff *skb, struct netlink_callback *cb)
 int smbrdma_nl_endpoint_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return dump_each(skb, cb, dump_endpoints);
-}
-
-void smbrdma_notify_listener(struct smbrdma_listener *listener, u8 command)
-{
-	smbrdma_multicast(listener->params.net, SMBRDMA_GROUP_LISTENERS, command, fill_listener,
-			  listener);
-}
-
-void smbrdma_notify_endpoint(struct smbrdma_endpoint *endpoint, u8 command)
-{
-	smbrdma_multicast(endpoint->listener->params.net, SMBRDMA_GROUP_LISTENERS, command,
-			  fill_endpoint, endpoint);
 }

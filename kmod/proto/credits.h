@@ -6,8 +6,8 @@
  * granted; with the reader; or spare. A buffer is posted only by the send that
  * grants it, so one counter describes both and no grant can lack a receive.
  */
-#ifndef _SMBRDMA_CREDITS_H
-#define _SMBRDMA_CREDITS_H
+#ifndef _SMBRDMA_PROTO_CREDITS_H
+#define _SMBRDMA_PROTO_CREDITS_H
 
 #include "portable.h"
 
@@ -42,4 +42,4 @@ u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits);
 void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added);
 bool smbrdma_credits_decay(struct smbrdma_credits *credits);
 
-#endif /* _SMBRDMA_CREDITS_H */
+#endif /* _SMBRDMA_PROTO_CREDITS_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the pure files need, in the kernel and in user-space tests alike. */
-#ifndef _SMBRDMA_PORTABLE_H
-#define _SMBRDMA_PORTABLE_H
+#ifndef _SMBRDMA_PROTO_PORTABLE_H
+#define _SMBRDMA_PROTO_PORTABLE_H
 
 #include <asm/byteorder.h>
 #include <linux/types.h>
@@ -43,4 +43,4 @@ static inline u32 max(u32 a, u32 b)
 }
 #endif
 
-#endif /* _SMBRDMA_PORTABLE_H */
+#endif /* _SMBRDMA_PROTO_PORTABLE_H */

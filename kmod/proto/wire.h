@@ -4,8 +4,8 @@
  * pure, and also build in user space. Those that check return
  * SMBRDMA_REASON_NONE, or why the connection must end.
  */
-#ifndef _SMBRDMA_WIRE_H
-#define _SMBRDMA_WIRE_H
+#ifndef _SMBRDMA_PROTO_WIRE_H
+#define _SMBRDMA_PROTO_WIRE_H
 
 #include <linux/smbrdma.h>
 
@@ -74,4 +74,4 @@ bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depth
 bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count, u64 offset, u32 length,
 		    struct smbrdma_span *span);
 
-#endif /* _SMBRDMA_WIRE_H */
+#endif /* _SMBRDMA_PROTO_WIRE_H */

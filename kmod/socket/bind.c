@@ -169,10 +169,10 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer)
 	int length;
 
 	if (conn) {
-		spin_lock_bh(&conn->lock);
-		address = peer ? conn->peer : conn->local;
-		connected = conn->negotiated;
-		spin_unlock_bh(&conn->lock);
+		struct smbrdma_address local, remote;
+
+		connected = smbrdma_conn_addresses(conn, &local, &remote);
+		address = peer ? remote : local;
 	} else {
 		lock_sock(sock->sk);
 		address = ssk->params.local;

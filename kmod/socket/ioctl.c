@@ -4,8 +4,6 @@
 #include <linux/slab.h>
 #include <linux/sockios.h>
 
-#include "conn/mr.h"
-#include "conn/rw.h"
 #include "socket.h"
 
 struct sock_registration {
@@ -81,8 +79,8 @@ static int add_buffer(struct smbrdma_placement *placement, struct smbrdma_buffer
 }
 
 /* Points @iter into a buffer, which stays until its users are lowered again. */
-struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
-				    bool write, struct iov_iter *iter)
+static struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset,
+					   u32 length, bool write, struct iov_iter *iter)
 {
 	struct smbrdma_pin *pin;
 	int err;
@@ -300,8 +298,8 @@ static bool well_formed(enum smbrdma_op op, const struct smbrdma_transfer_req *r
 	return op == SMBRDMA_OP_WRITE && !(request->flags & ~SMBRDMA_TRANSFER_INVALIDATE);
 }
 
-int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
-			  const struct smbrdma_transfer_req *request)
+static int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
+				 const struct smbrdma_transfer_req *request)
 {
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	struct iov_iter memory;
@@ -357,7 +355,7 @@ static struct sock_transfer *take_completed(struct smbrdma_placement *placement)
 	return transfer;
 }
 
-int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_req *request)
+static int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_req *request)
 {
 	struct smbrdma_completion __user *out = u64_to_user_ptr(request->completions);
 	struct smbrdma_placement *placement = &ssk->placement;
@@ -382,7 +380,7 @@ int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_
 	return taken;
 }
 
-void smbrdma_sock_drop_completed(struct smbrdma_sock *ssk)
+static void smbrdma_sock_drop_completed(struct smbrdma_sock *ssk)
 {
 	struct sock_transfer *transfer;
 
@@ -439,7 +437,7 @@ int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long 
 	int err;
 
 	if (command == SIOCINQ)
-		return put_user(conn ? READ_ONCE(conn->rx.unread) : 0, (int __user *)pointer);
+		return put_user(conn ? smbrdma_conn_unread(conn) : 0, (int __user *)pointer);
 	if (!known)
 		return -ENOIOCTLCMD;
 	if (_IOC_SIZE(command) < _IOC_SIZE(known))

@@ -118,9 +118,7 @@ static int set_relay(struct smbrdma_conn *conn, sockptr_t value, unsigned int le
 	if (relay.family && relay.family != AF_INET && relay.family != AF_INET6)
 		return -EINVAL;
 
-	spin_lock_bh(&conn->lock);
-	conn->relay = relay;
-	spin_unlock_bh(&conn->lock);
+	smbrdma_conn_set_relay(conn, &relay);
 	return 0;
 }
 
@@ -187,7 +185,7 @@ static noinline_for_stack int get_setting(struct smbrdma_sock *ssk, int setting,
 	struct smbrdma_options options = ssk->params.options;
 
 	if (ssk->conn)
-		options = ssk->conn->options;
+		options = *smbrdma_conn_options(ssk->conn);
 	else
 		smbrdma_options_resolve(&options);
 	return put_optval_u32(optval, options.value[setting]);

@@ -11,7 +11,104 @@
 
 #include "socket.h"
 
-/* Listening, accepting, connecting and closing. */
+void smbrdma_sock_wake(struct sock *sk, __poll_t events)
+{
+	struct socket_wq *wq;
+
+	rcu_read_lock();
+	wq = rcu_dereference(sk->sk_wq);
+	if (skwq_has_sleeper(wq))
+		wake_up_interruptible_poll(&wq->wait, events);
+	sk_wake_async(sk, SOCK_WAKE_IO, events & EPOLLIN ? POLL_IN : POLL_OUT);
+	rcu_read_unlock();
+}
+
+static void conn_changed(void *context, __poll_t events)
+{
+	struct smbrdma_sock *ssk = context;
+
+	if (unlikely(events & EPOLLERR) && !ssk->error_posted) {
+		ssk->error_posted = true;
+		WRITE_ONCE(ssk->inet.sk.sk_err, -smbrdma_conn_error(ssk->conn));
+	}
+	if (events)
+		smbrdma_sock_wake(&ssk->inet.sk, events);
+}
+
+static void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn)
+{
+	/* Pairs with smbrdma_sock_conn(). */
+	smp_store_release(&ssk->conn, conn);
+	smbrdma_set_notify(conn, conn_changed, ssk);
+}
+
+/* It allocates nothing: the core may still drop the socket without release. */
+static void smbrdma_sock_setup(struct sock *sk)
+{
+	static struct lock_class_key spin_key, owner_key;
+	struct smbrdma_sock *ssk = smbrdma_sk(sk);
+
+	/* siw takes a TCP socket's lock inside this one. */
+	sock_lock_init_class_and_name(sk, "slock-SMBRDMA", &spin_key, "sk_lock-SMBRDMA",
+				      &owner_key);
+	ssk->params.net = sock_net(sk);
+	ssk->params.local.family = sk->sk_family;
+	INIT_LIST_HEAD(&ssk->bound);
+
+	mutex_init(&ssk->writer.lock);
+	INIT_LIST_HEAD(&ssk->writer.ctx.fragments);
+
+	mutex_init(&ssk->placement.lock);
+	xa_init_flags(&ssk->placement.buffers, XA_FLAGS_ALLOC1);
+	xa_init_flags(&ssk->placement.registrations, XA_FLAGS_ALLOC1);
+	spin_lock_init(&ssk->placement.completed_lock);
+	INIT_LIST_HEAD(&ssk->placement.completed);
+}
+
+static void close_conn(struct smbrdma_sock *ssk)
+{
+	struct smbrdma_conn *conn = ssk->conn;
+	struct sock *sk = &ssk->inet.sk;
+	bool linger = sock_flag(sk, SOCK_LINGER);
+
+	smbrdma_send_ctx_discard(conn, &ssk->writer.ctx);
+	if (linger && !sk->sk_lingertime)
+		smbrdma_abort(conn);
+	smbrdma_conn_orphan(conn);
+
+	/* The caller's memory is its own again when close() returns. */
+	if (smbrdma_placement_in_use(ssk))
+		smbrdma_wait_quiesced(conn);
+	else if (linger && !(current->flags & PF_EXITING))
+		smbrdma_conn_wait_closed(conn, sk->sk_lingertime);
+}
+
+static int smbrdma_sock_release(struct socket *sock)
+{
+	struct smbrdma_sock *ssk;
+
+	if (!sock->sk)
+		return 0;
+	ssk = smbrdma_sk(sock->sk);
+
+	if (ssk->listener)
+		smbrdma_listener_shutdown(ssk->listener);
+	smbrdma_sock_unbind(ssk);
+	if (ssk->conn)
+		close_conn(ssk);
+	smbrdma_placement_destroy(ssk);
+
+	if (ssk->listener)
+		smbrdma_listener_put(ssk->listener);
+	if (ssk->conn)
+		smbrdma_conn_put(ssk->conn);
+	kfree(ssk->allow);
+
+	ssk->inet.sk.sk_state = TCP_CLOSE;
+	sk_common_release(&ssk->inet.sk);
+	sock->sk = NULL;
+	return 0;
+}
 
 static void listener_changed(void *context, __poll_t events)
 {
@@ -41,7 +138,7 @@ static int start_listening(struct smbrdma_sock *ssk)
 	return 0;
 }
 
-int smbrdma_sock_listen(struct socket *sock, int backlog)
+static int smbrdma_sock_listen(struct socket *sock, int backlog)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 	int err = 0;
@@ -83,7 +180,7 @@ static struct sock *create_child(struct sock *parent, struct socket *child, bool
 	return sk;
 }
 
-int smbrdma_sock_accept(struct socket *sock, struct socket *child, int flags, bool kern)
+static int smbrdma_sock_accept(struct socket *sock, struct socket *child, int flags, bool kern)
 {
 	struct smbrdma_listener *listener = smbrdma_sock_listener(smbrdma_sk(sock->sk));
 	long timeout = sock_rcvtimeo(sock->sk, flags & O_NONBLOCK);
@@ -125,7 +222,7 @@ static int start_connecting(struct socket *sock, struct sockaddr *sa, int length
 }
 
 /* A socket has one try: once that has failed, so does every later call. */
-int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, int flags)
+static int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, int flags)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 	long timeout = sock_sndtimeo(sock->sk, flags & O_NONBLOCK);
@@ -164,7 +261,7 @@ int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, i
 }
 
 /* RDMA has no half-close, so every direction means both. */
-int smbrdma_sock_shutdown(struct socket *sock, int how)
+static int smbrdma_sock_shutdown(struct socket *sock, int how)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 	int err = 0;
@@ -183,106 +280,6 @@ int smbrdma_sock_shutdown(struct socket *sock, int how)
 	}
 	release_sock(sock->sk);
 	return err;
-}
-
-static void close_conn(struct smbrdma_sock *ssk)
-{
-	struct smbrdma_conn *conn = ssk->conn;
-	struct sock *sk = &ssk->inet.sk;
-	bool linger = sock_flag(sk, SOCK_LINGER);
-
-	smbrdma_send_ctx_discard(conn, &ssk->writer.ctx);
-	if (linger && !sk->sk_lingertime)
-		smbrdma_abort(conn);
-	smbrdma_conn_orphan(conn);
-
-	/* The caller's memory is its own again when close() returns. */
-	if (smbrdma_placement_in_use(ssk))
-		smbrdma_wait_quiesced(conn);
-	else if (linger && !(current->flags & PF_EXITING))
-		wait_event_interruptible_timeout(conn->rx.wait, smbrdma_is_closed(conn),
-						 sk->sk_lingertime);
-}
-
-int smbrdma_sock_release(struct socket *sock)
-{
-	struct smbrdma_sock *ssk;
-
-	if (!sock->sk)
-		return 0;
-	ssk = smbrdma_sk(sock->sk);
-
-	if (ssk->listener)
-		smbrdma_listener_shutdown(ssk->listener);
-	smbrdma_sock_unbind(ssk);
-	if (ssk->conn)
-		close_conn(ssk);
-	smbrdma_placement_destroy(ssk);
-
-	if (ssk->listener)
-		smbrdma_listener_put(ssk->listener);
-	if (ssk->conn)
-		smbrdma_conn_put(ssk->conn);
-	kfree(ssk->allow);
-
-	ssk->inet.sk.sk_state = TCP_CLOSE;
-	sk_common_release(&ssk->inet.sk);
-	sock->sk = NULL;
-	return 0;
-}
-
-void smbrdma_sock_wake(struct sock *sk, __poll_t events)
-{
-	struct socket_wq *wq;
-
-	rcu_read_lock();
-	wq = rcu_dereference(sk->sk_wq);
-	if (skwq_has_sleeper(wq))
-		wake_up_interruptible_poll(&wq->wait, events);
-	sk_wake_async(sk, SOCK_WAKE_IO, events & EPOLLIN ? POLL_IN : POLL_OUT);
-	rcu_read_unlock();
-}
-
-static void conn_changed(void *context, __poll_t events)
-{
-	struct smbrdma_sock *ssk = context;
-
-	if (unlikely(events & EPOLLERR) && !ssk->error_posted) {
-		ssk->error_posted = true;
-		WRITE_ONCE(ssk->inet.sk.sk_err, -smbrdma_conn_error(ssk->conn));
-	}
-	if (events)
-		smbrdma_sock_wake(&ssk->inet.sk, events);
-}
-
-void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn)
-{
-	/* Pairs with smbrdma_sock_conn(). */
-	smp_store_release(&ssk->conn, conn);
-	smbrdma_set_notify(conn, conn_changed, ssk);
-}
-
-/* It allocates nothing: the core may still drop the socket without release. */
-void smbrdma_sock_setup(struct sock *sk)
-{
-	static struct lock_class_key spin_key, owner_key;
-	struct smbrdma_sock *ssk = smbrdma_sk(sk);
-
-	/* siw takes a TCP socket's lock inside this one. */
-	sock_lock_init_class_and_name(sk, "slock-SMBRDMA", &spin_key, "sk_lock-SMBRDMA",
-				      &owner_key);
-	ssk->params.net = sock_net(sk);
-	ssk->params.local.family = sk->sk_family;
-	INIT_LIST_HEAD(&ssk->bound);
-
-	mutex_init(&ssk->writer.lock);
-	INIT_LIST_HEAD(&ssk->writer.ctx.fragments);
-
-	mutex_init(&ssk->placement.lock);
-	xa_init_flags(&ssk->placement.buffers, XA_FLAGS_ALLOC1);
-	xa_init_flags(&ssk->placement.registrations, XA_FLAGS_ALLOC1);
-	spin_lock_init(&ssk->placement.completed_lock);
-	INIT_LIST_HEAD(&ssk->placement.completed);
 }
 
 static bool may_create(void)

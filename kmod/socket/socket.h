@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef _SMBRDMA_SOCKET_H
-#define _SMBRDMA_SOCKET_H
+#ifndef _SMBRDMA_SOCKET_SOCKET_H
+#define _SMBRDMA_SOCKET_SOCKET_H
 
 #include <net/inet_sock.h>
 
-#include "conn/tx.h"
+#include "compat/compat.h"
+#include "conn/conn.h"
+#include "conn/send.h"
 #include "listen/listener.h"
 
 /* The frame being written */
@@ -77,10 +79,8 @@ static inline struct smbrdma_listener *smbrdma_sock_listener(struct smbrdma_sock
 	return smp_load_acquire(&ssk->listener);
 }
 
-/* protocol.c */
-void smbrdma_sock_setup(struct sock *sk);
+/* socket.c */
 void smbrdma_sock_wake(struct sock *sk, __poll_t events);
-void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *conn);
 int smbrdma_socket_init(void);
 void smbrdma_socket_exit(void);
 
@@ -91,13 +91,6 @@ int smbrdma_sock_bind(struct socket *sock, struct sockaddr *sa, int length);
 int smbrdma_sock_prepare_listen(struct smbrdma_sock *ssk);
 void smbrdma_sock_unbind(struct smbrdma_sock *ssk);
 int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer);
-
-/* life.c */
-int smbrdma_sock_listen(struct socket *sock, int backlog);
-int smbrdma_sock_accept(struct socket *sock, struct socket *child, int flags, bool kern);
-int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, int flags);
-int smbrdma_sock_shutdown(struct socket *sock, int how);
-int smbrdma_sock_release(struct socket *sock);
 
 /* options.c */
 int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
@@ -117,17 +110,9 @@ void smbrdma_unpin(struct smbrdma_pin *pin);
 int smbrdma_pin_range(struct smbrdma_pin *pin, u32 offset, u32 length, bool write,
 		      struct iov_iter *iter);
 
-/* placement.c */
-struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
-				    bool write, struct iov_iter *iter);
+/* ioctl.c */
 int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long argument);
 bool smbrdma_placement_in_use(struct smbrdma_sock *ssk);
 void smbrdma_placement_destroy(struct smbrdma_sock *ssk);
 
-/* rdma.c */
-int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
-			  const struct smbrdma_transfer_req *request);
-int smbrdma_sock_collect(struct smbrdma_sock *ssk, const struct smbrdma_collect_req *request);
-void smbrdma_sock_drop_completed(struct smbrdma_sock *ssk);
-
-#endif /* _SMBRDMA_SOCKET_H */
+#endif /* _SMBRDMA_SOCKET_SOCKET_H */

@@ -98,8 +98,7 @@ static int wait_writable(struct smbrdma_conn *conn, long *timeout)
 	long left = *timeout;
 
 	if (left)
-		left = wait_event_interruptible_timeout(conn->tx.wait, smbrdma_writable(conn),
-							left);
+		left = smbrdma_wait_writable(conn, left);
 	if (left <= 0)
 		return left ? sock_intr_errno(*timeout) : -EAGAIN;
 

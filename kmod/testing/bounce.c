@@ -8,7 +8,7 @@
 #include <linux/slab.h>
 #include <linux/xarray.h>
 
-#include "conn/dma.h"
+#include "bounce.h"
 
 /* Entries are merged up to this size, which keeps allocations small. */
 #define MERGE_LIMIT SZ_64K

@@ -3,8 +3,8 @@
  * Test hooks, which reach the paths that soft devices hide. Without
  * CONFIG_SMBRDMA_TEST_HOOKS they compile to nothing.
  */
-#ifndef _SMBRDMA_HOOKS_H
-#define _SMBRDMA_HOOKS_H
+#ifndef _SMBRDMA_TESTING_HOOKS_H
+#define _SMBRDMA_TESTING_HOOKS_H
 
 #include <linux/types.h>
 
@@ -49,4 +49,4 @@ static inline void smbrdma_hook_delay_polling(struct ib_cq *cq)
 }
 #endif
 
-#endif /* _SMBRDMA_HOOKS_H */
+#endif /* _SMBRDMA_TESTING_HOOKS_H */

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What listen/, socket/ and netlink/ may do with a connection, beyond the kernel API of
+ * <net/smbrdma.h>. The structure itself is private to conn/.
+ */
+#ifndef _SMBRDMA_CONN_CONN_H
+#define _SMBRDMA_CONN_CONN_H
+
+#include <net/smbrdma.h>
+
+#include "host/quota.h"
+#include "snapshot.h"
+
+struct rdma_cm_id;
+struct rdma_conn_param;
+struct smbrdma_child;
+
+/* How a connection that a peer requested reports to its parent, the listener. All may sleep. */
+struct smbrdma_parent_ops {
+	/* Negotiation has succeeded. */
+	void (*established)(struct smbrdma_child *child);
+	/* Teardown has finished with the QP. */
+	void (*ended)(struct smbrdma_child *child);
+	/* The connection is about to be freed. */
+	void (*release)(struct smbrdma_child *child);
+};
+
+/* The part of a connection that belongs to its parent */
+struct smbrdma_child {
+	struct smbrdma_conn *conn;
+	/* Set before smbrdma_conn_start(); NULL in a connector */
+	const struct smbrdma_parent_ops *ops;
+	void *parent;
+	/* Guarded by the parent's lock */
+	struct list_head node; /* on one of the parent's lists, until it is accepted */
+	bool queued; /* that list is the accept queue */
+};
+
+/* conn.c */
+struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
+					 const struct smbrdma_snapshot *origin,
+					 struct smbrdma_quota *quota);
+struct smbrdma_child *smbrdma_conn_child(struct smbrdma_conn *conn);
+void smbrdma_conn_start(struct smbrdma_conn *conn);
+void smbrdma_conn_put(struct smbrdma_conn *conn);
+void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason);
+void smbrdma_conn_orphan(struct smbrdma_conn *conn);
+void smbrdma_conn_wait_closed(struct smbrdma_conn *conn, long timeout);
+int smbrdma_conn_error(const struct smbrdma_conn *conn);
+int smbrdma_send_error(const struct smbrdma_conn *conn);
+
+/* cm.c */
+void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
+		       const struct rdma_conn_param *request);
+
+/* status.c */
+void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *snapshot);
+bool smbrdma_conn_addresses(struct smbrdma_conn *conn, struct smbrdma_address *local,
+			    struct smbrdma_address *peer);
+const struct smbrdma_options *smbrdma_conn_options(const struct smbrdma_conn *conn);
+size_t smbrdma_conn_unread(const struct smbrdma_conn *conn);
+bool smbrdma_conn_worth_accepting(struct smbrdma_conn *conn);
+void smbrdma_conn_set_owner(struct smbrdma_conn *conn, const char *module);
+void smbrdma_conn_set_relay(struct smbrdma_conn *conn, const struct smbrdma_address *relay);
+
+/* mr.c */
+int smbrdma_registration_wait(struct smbrdma_registration *registration);
+
+/* rw.c */
+int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post);
+
+#endif /* _SMBRDMA_CONN_CONN_H */
