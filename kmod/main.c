@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * smbrdma: the SMB Direct transport, which Microsoft specifies in [MS-SMBD]. Comments
+ * cite its sections, and those of [MS-SMB2]. This file starts and stops the layers,
+ * lowest first.
+ */
 #include <linux/module.h>
 
 #include "conn/netns.h"
@@ -64,7 +69,7 @@ static void __exit smbrdma_exit(void)
 module_init(smbrdma_init);
 module_exit(smbrdma_exit);
 
-/* No alias: opening a socket must not let a user load this. */
+/* There is no MODULE_ALIAS, so that a user cannot load the module by opening a socket. */
 MODULE_DESCRIPTION("SMB Direct (SMB3 over RDMA) transport");
 MODULE_VERSION(SMBRDMA_RELEASE);
 MODULE_LICENSE("GPL");

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every difference between kernels. Distributions backport, so a version number
- * settles nothing: a macro is tested for here, and all else by one of probes/.
+ * Every difference between kernels. Distributions backport, so a version number settles
+ * nothing. A macro is tested with #ifdef, and anything else by compiling a file of
+ * probes/.
  */
 #ifndef _SMBRDMA_COMPAT_H
 #define _SMBRDMA_COMPAT_H
@@ -75,8 +76,9 @@ enum {
 
 #ifndef NL_SET_ERR_MSG_FMT
 /*
- * An extended ack only points to its text, which is read just after the
- * handler returns. Slots are reused in turn, and always stay terminated.
+ * Without NL_SET_ERR_MSG_FMT an extended ack only points to its text, which is read
+ * just after the handler returns. So format into static buffers, used in turn and
+ * always terminated.
  */
 #define SMBRDMA_SET_ERR_MSG_FMT(extack, ...)                       \
 	do {                                                       \
@@ -96,8 +98,9 @@ static inline struct page *smbrdma_page_of(const void *address)
 }
 
 /*
- * Takes up to @limit bytes of kernel memory that lie in one page, with no
- * reference to it. Returns their number, or less than 1 on failure.
+ * Advances @iter over up to @limit bytes of kernel memory that lie in one page, and
+ * takes no reference to the page. Returns the number of bytes, or less than 1 on
+ * failure.
  */
 static inline ssize_t smbrdma_iter_take_page(struct iov_iter *iter, size_t limit,
 					     struct page **page, size_t *offset)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The RDMA connection, in both roles. rdma_cm runs handlers on queues that the
- * whole host shares, so they only take note; the QP is made, and the peer asked
- * or answered, from a work item of the connection's own.
+ * Connecting ([MS-SMBD] 3.1.4.1) and accepting (3.1.7.2) through rdma_cm. It runs event
+ * handlers on workqueues that the whole host shares, so they only record the event.
+ * Creating the QP, rdma_connect() and rdma_accept() are left to setup_work.
  */
 #include "host/address.h"
 #include "host/device.h"
@@ -19,10 +19,12 @@ static bool is_iwarp(const struct smbrdma_conn *conn)
 	return conn->transport == SMBRDMA_TRANSPORT_IWARP;
 }
 
-/* With the lock held: rdma_cm has chosen a device and both addresses. */
+/* Records the device and the addresses that rdma_cm has chosen, and our own IRD and ORD. */
 static void record_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 {
 	const struct ib_device_attr *attrs = &id->device->attrs;
+
+	lockdep_assert_held(&conn->lock);
 
 	smbrdma_addresses_of(id, &conn->local, &conn->peer);
 	conn->transport = smbrdma_transport_of(id->device, id->port_num);
@@ -35,7 +37,7 @@ static void record_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 				 smbrdma_option(conn, INITIATOR_DEPTH));
 }
 
-/* Lowers the own depths to those given, of which 0 is unstated. */
+/* Lowers our IRD and ORD to those given; 0 means that the peer stated none. */
 static void limit_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 {
 	conn->depths.ird = min_not_zero(conn->depths.ird, ird);
@@ -43,8 +45,9 @@ static void limit_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 }
 
 /*
- * Drivers differ in what they report. Most tell a connector the depths as its
- * peer sees them, but cxgb4 does not; irdma tells an acceptor only its own.
+ * iWARP drivers differ in the depths that their events report. Most give a connector
+ * the peer's IRD and ORD, which must be swapped, but cxgb4 gives its own. irdma gives
+ * an acceptor only its own limits, which say nothing of the peer.
  */
 static void limit_iwarp_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 {
@@ -57,7 +60,10 @@ static void limit_iwarp_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 	limit_depths(conn, ird, ord);
 }
 
-/* With the lock held. Returns whether it had legacy iWARP private data. */
+/*
+ * Lowers our IRD and ORD to suit the peer's. Returns whether its private data held the
+ * IRD/ORD header of [MS-SMBD] 6.1, which stands in for RFC 6581 on older iWARP.
+ */
 static bool negotiate_depths(struct smbrdma_conn *conn, const struct rdma_conn_param *param)
 {
 	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
@@ -65,8 +71,13 @@ static bool negotiate_depths(struct smbrdma_conn *conn, const struct rdma_conn_p
 	u32 ord = param->initiator_depth;
 	struct smbrdma_depths legacy;
 
+	lockdep_assert_held(&conn->lock);
+
 	if (!is_iwarp(conn)) {
-		/* Here a 0 is meant, but a peer may still send one read. */
+		/*
+		 * A 0 is a real depth here, but keep 1: a peer may issue an RDMA Read
+		 * regardless.
+		 */
 		limit_depths(conn, max(ird, 1U), max(ord, 1U));
 		return false;
 	}
@@ -76,7 +87,7 @@ static bool negotiate_depths(struct smbrdma_conn *conn, const struct rdma_conn_p
 	if (!smbrdma_parse_depths(param->private_data, param->private_data_len, &legacy))
 		return false;
 
-	/* Both the offer and the answer are from the connector's viewpoint. */
+	/* [MS-SMBD] 6.2: the offer and the answer are both from the connector's viewpoint. */
 	if (acceptor)
 		limit_depths(conn, legacy.ord, legacy.ird);
 	else
@@ -92,7 +103,7 @@ static int connect_or_accept(struct smbrdma_conn *conn)
 		.responder_resources = depths.ird,
 		.initiator_depth = depths.ord,
 		.retry_count = RETRY_COUNT,
-		/* Credits promise a receive, so waiting for one hides a bug. */
+		/* A credit promises a posted receive, so an RNR retry could only hide a bug. */
 		.rnr_retry_count = 0,
 	};
 	u8 legacy[SMBRDMA_DEPTHS_SIZE];
@@ -173,7 +184,7 @@ static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 {
 	spin_lock_bh(&conn->lock);
 	record_path(conn, id);
-	/* The device decides the port, and routing is the first to use it. */
+	/* The port depends on the transport, which is known only now; routing needs it next. */
 	if (conn->flags & SMBRDMA_STANDARD_PORT) {
 		conn->peer.port = smbrdma_standard_port(&conn->options, conn->transport);
 		set_port(&id->route.addr.dst_addr, conn->peer.port);
@@ -207,10 +218,12 @@ static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
 	}
 }
 
-/* With the lock held. Late, repeated and unknown events change nothing. */
+/* Late, repeated and unknown events change nothing. */
 static void handle_event(struct smbrdma_conn *conn, const struct rdma_cm_event *event)
 {
 	enum smbrdma_reason reason = event_reason(event);
+
+	lockdep_assert_held(&conn->lock);
 
 	if (reason)
 		smbrdma_conn_close_locked(conn, reason);
@@ -226,7 +239,7 @@ static void handle_event(struct smbrdma_conn *conn, const struct rdma_cm_event *
 	}
 }
 
-/* Teardown destroys the ID, which waits for this, before its last put. */
+/* The connection outlives this: teardown destroys the ID, which waits for its handler. */
 static int cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct smbrdma_conn *conn = id->context;
@@ -245,7 +258,7 @@ static int cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-/* Takes over the ID of a request that a listener has admitted. */
+/* Takes over the ID of a connect request that a listener has admitted, and queues the accept. */
 void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
 		       const struct rdma_conn_param *request)
 {
@@ -284,6 +297,19 @@ static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
 				 RESOLVE_TIMEOUT_MS);
 }
 
+/**
+ * smbrdma_connect() - start to connect to a peer
+ * @params: the namespace, owner, options and callback; copied
+ * @peer: its address; with SMBRDMA_STANDARD_PORT the port is ignored
+ *
+ * smbrdma_wait_established() or the notify callback gives the outcome. Release the
+ * connection even if that is a failure.
+ *
+ * Context: Process context. May sleep.
+ * Return: The connection, or an ERR_PTR(): -EAFNOSUPPORT, -ENETUNREACH for a
+ *	wildcard or loopback address, -ENOBUFS at a limit of the host, -ENOMEM, or an
+ *	error of rdma_cm.
+ */
 struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 				     const struct smbrdma_address *peer)
 {
@@ -299,7 +325,7 @@ struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 
 	if (peer->family != AF_INET && peer->family != AF_INET6)
 		return ERR_PTR(-EAFNOSUPPORT);
-	/* rdma_cm would pick any device for these, where nothing listens. */
+	/* For these addresses rdma_cm would pick an arbitrary device, on which nothing listens. */
 	if (smbrdma_address_is_any(peer) || smbrdma_address_is_loopback(peer))
 		return ERR_PTR(-ENETUNREACH);
 	if (params->flags & SMBRDMA_STANDARD_PORT)

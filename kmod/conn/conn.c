@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection's life:
+ * A connection's states, references and teardown:
  *
  *	CONNECTING -> NEGOTIATING -> ESTABLISHED -> CLOSING -> CLOSED
  *
- * Any state may go straight to CLOSED, from any context, and that queues the
- * one teardown. Teardown frees all that the device knows of without help from
- * the peer or the owner, whose handle stays valid until it is released.
+ * Any state may go straight to CLOSED, in process or softirq context. Teardown starts
+ * once the last active reference is gone. It frees every RDMA resource with no help
+ * from the peer or the owner, whose handle stays valid until it is released.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -23,11 +23,13 @@
 
 #define CLOSE_DEADLINE (30 * HZ)
 
-/* With the lock held */
+/* The only place where the state changes. It wakes every waiter. */
 void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
 {
+	lockdep_assert_held(&conn->lock);
+
 	trace_smbrdma_conn_state(conn->id, conn->state, state, conn->reason);
-	/* Whoever sees the state without the lock sees the terms or reason. */
+	/* Release, so that a lockless reader of the state also sees the terms or the reason. */
 	smp_store_release(&conn->state, state);
 
 	smbrdma_timer_arm(conn);
@@ -37,6 +39,13 @@ void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
 	smbrdma_notify_owner(conn, smbrdma_poll_locked(conn));
 }
 
+/**
+ * smbrdma_is_established() - test whether a connection accepts new work
+ * @conn: the connection
+ *
+ * Context: Any context.
+ * Return: true from the end of negotiation until the connection begins to close.
+ */
 bool smbrdma_is_established(const struct smbrdma_conn *conn)
 {
 	/* Pairs with smbrdma_set_state(). */
@@ -44,7 +53,7 @@ bool smbrdma_is_established(const struct smbrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(smbrdma_is_established);
 
-/* Why the connection ended, as a negative errno; 0 if orderly or not yet */
+/* Returns why the connection ended, as a negative errno; 0 if it is open or ended in order. */
 int smbrdma_conn_error(const struct smbrdma_conn *conn)
 {
 	int err;
@@ -57,7 +66,7 @@ int smbrdma_conn_error(const struct smbrdma_conn *conn)
 	return err || conn->negotiated ? err : -ECONNRESET;
 }
 
-/* Why new work cannot be accepted, or 0 if it can */
+/* Returns 0 if new work can be accepted, or else the negative errno with which it fails. */
 int smbrdma_send_error(const struct smbrdma_conn *conn)
 {
 	/* Pairs with smbrdma_set_state(). */
@@ -70,16 +79,19 @@ int smbrdma_send_error(const struct smbrdma_conn *conn)
 	return smbrdma_conn_error(conn) ?: -EPIPE;
 }
 
-/* After these, messages that arrived in time may still be on the CQ. */
+/* After an end for @reason, the CQ may still hold good messages, which must be delivered. */
 static bool may_have_more(enum smbrdma_reason reason)
 {
 	return reason == SMBRDMA_REASON_PEER_CLOSE || reason == SMBRDMA_REASON_PEER_LOST ||
 	       reason == SMBRDMA_REASON_LOCAL_CLOSE;
 }
 
+/* Ends the connection, if it is still open ([MS-SMBD] 3.1.7.1). The first reason is kept. */
 void smbrdma_conn_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 {
 	int cause;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->state == SMBRDMA_STATE_CLOSED)
 		return;
@@ -93,6 +105,7 @@ void smbrdma_conn_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason re
 		smbrdma_stall(conn, cause, false, 0);
 
 	smbrdma_conn_set_state(conn, SMBRDMA_STATE_CLOSED);
+	/* Drop the active reference that the open state held. */
 	smbrdma_conn_put_active(conn);
 }
 
@@ -103,20 +116,41 @@ void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 	spin_unlock_bh(&conn->lock);
 }
 
+/**
+ * smbrdma_abort() - disconnect at once
+ * @conn: the connection
+ *
+ * Whatever has not been sent is lost, and every waiter wakes with an error. The caller
+ * must still release @conn.
+ *
+ * Context: Process or softirq context. Does not sleep.
+ */
 void smbrdma_abort(struct smbrdma_conn *conn)
 {
 	smbrdma_conn_close(conn, SMBRDMA_REASON_ABORTED);
 }
 EXPORT_SYMBOL_GPL(smbrdma_abort);
 
-/* With the lock held. The pump closes once everything has been sent. */
+/* Starts an orderly close, which smbrdma_progress() ends once everything has been sent. */
 void smbrdma_conn_begin_closing(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->deadlines.state = jiffies + CLOSE_DEADLINE;
 	smbrdma_conn_set_state(conn, SMBRDMA_STATE_CLOSING);
 	smbrdma_progress(conn);
 }
 
+/**
+ * smbrdma_shutdown() - send what was accepted, then disconnect
+ * @conn: the connection
+ *
+ * It returns at once. New sends fail from now on, and the connection ends after 30 s
+ * even if the peer has not taken everything. One that is not yet established is
+ * aborted.
+ *
+ * Context: Process or softirq context. Does not sleep.
+ */
 void smbrdma_shutdown(struct smbrdma_conn *conn)
 {
 	spin_lock_bh(&conn->lock);
@@ -128,7 +162,10 @@ void smbrdma_shutdown(struct smbrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(smbrdma_shutdown);
 
-/* The owner has lost interest: unread data must not hold up the last sends. */
+/*
+ * Detaches the owner and shuts down. Unread data is dropped: it would withhold credits,
+ * without which the peer cannot grant those that the last sends need.
+ */
 void smbrdma_conn_orphan(struct smbrdma_conn *conn)
 {
 	smbrdma_set_notify(conn, NULL, NULL);
@@ -136,6 +173,15 @@ void smbrdma_conn_orphan(struct smbrdma_conn *conn)
 	smbrdma_shutdown(conn);
 }
 
+/**
+ * smbrdma_release() - shut a connection down and give up its handle
+ * @conn: the connection, on which no other call may be running
+ *
+ * The notify callback is not called again, but those of sends and transfers in flight
+ * are. Registrations stay valid handles, and must still be deregistered.
+ *
+ * Context: Process context. May sleep.
+ */
 void smbrdma_release(struct smbrdma_conn *conn)
 {
 	smbrdma_conn_orphan(conn);
@@ -143,6 +189,16 @@ void smbrdma_release(struct smbrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(smbrdma_release);
 
+/**
+ * smbrdma_wait_quiesced() - wait until an ended connection has let go of all
+ *	memory
+ * @conn: a connection that has ended or been shut down
+ *
+ * Afterwards the device touches no memory of the caller, and no callback is made. A
+ * fatal signal aborts the connection after a few seconds, and the wait goes on.
+ *
+ * Context: Process context. May sleep.
+ */
 void smbrdma_wait_quiesced(struct smbrdma_conn *conn)
 {
 	/* Pairs with teardown(). */
@@ -162,28 +218,42 @@ static bool has_outcome(const struct smbrdma_conn *conn)
 	return smp_load_acquire(&conn->state) >= SMBRDMA_STATE_ESTABLISHED;
 }
 
+/**
+ * smbrdma_wait_established() - wait for the outcome of smbrdma_connect()
+ * @conn: the connection
+ * @timeout: in jiffies; 0 does not wait
+ *
+ * Context: Process context. May sleep.
+ * Return: 0 if negotiation succeeded, -EAGAIN on time-out, -ERESTARTSYS on any
+ *	signal, or the negative errno of the reason that it failed.
+ */
 int smbrdma_wait_established(struct smbrdma_conn *conn, long timeout)
 {
 	long left = wait_event_interruptible_timeout(conn->rx.wait, has_outcome(conn), timeout);
 
 	if (left <= 0)
 		return left ?: -EAGAIN;
-	/* One that has ended since may still have data to read. */
+	/* A connection that was established and has ended since may still have data to read. */
 	return conn->negotiated ? 0 : smbrdma_send_error(conn);
 }
 EXPORT_SYMBOL_GPL(smbrdma_wait_established);
 
+/*
+ * Takes an active reference, which holds off teardown, so that the QP and the device
+ * can be used without conn->lock. It fails once the connection is CLOSED.
+ */
 bool smbrdma_conn_get_active(struct smbrdma_conn *conn)
 {
 	return !smbrdma_is_closed(conn) && refcount_inc_not_zero(&conn->active_refs);
 }
 
+/* Whether teardown may have to wait for a connect, and so must keep off the other queues. */
 static bool may_be_connecting(const struct smbrdma_conn *conn)
 {
 	return conn->role == SMBRDMA_ROLE_CONNECTOR && !conn->negotiated;
 }
 
-/* The last to leave a closed connection starts its teardown. */
+/* Dropping the last active reference, which implies CLOSED, starts teardown. */
 void smbrdma_conn_put_active(struct smbrdma_conn *conn)
 {
 	if (refcount_dec_and_test(&conn->active_refs))
@@ -191,13 +261,15 @@ void smbrdma_conn_put_active(struct smbrdma_conn *conn)
 			   &conn->teardown_work);
 }
 
-/* With the lock held: has io_work() look for what needs process context. */
 void smbrdma_queue_io_work(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (conn->state != SMBRDMA_STATE_CLOSED)
 		queue_work(smbrdma_io_wq, &conn->io_work);
 }
 
+/* Does what completion handlers cannot, because it allocates or takes a mutex. */
 static void io_work(struct work_struct *work)
 {
 	struct smbrdma_conn *conn = container_of(work, typeof(*conn), io_work);
@@ -220,7 +292,10 @@ static void io_work(struct work_struct *work)
 	smbrdma_conn_put_active(conn);
 }
 
-/* Being CLOSED, it posts and arms nothing, and nobody is inside the device. */
+/*
+ * The connection is CLOSED and has no active reference, so nothing posts to the QP or
+ * arms the timer any more. Reclaim may be waiting for the memory that this returns.
+ */
 static void teardown(struct work_struct *work)
 {
 	struct smbrdma_conn *conn = container_of(work, typeof(*conn), teardown_work);
@@ -252,7 +327,7 @@ static void teardown(struct work_struct *work)
 		   &conn->finish_work);
 }
 
-/* The rest of teardown, which reclaim does not wait for */
+/* The rest of teardown, which may allocate and block, since reclaim does not wait for it. */
 static void finish(struct work_struct *work)
 {
 	struct smbrdma_conn *conn = container_of(work, typeof(*conn), finish_work);
@@ -261,7 +336,7 @@ static void finish(struct work_struct *work)
 	cancel_work_sync(&conn->io_work);
 	if (conn->child.ops)
 		conn->child.ops->ended(&conn->child);
-	/* Device removal waits for this, so it follows the last use of one. */
+	/* Device removal waits only for the rdma_cm ID, so it must outlive every other resource. */
 	if (conn->cm_id)
 		smbrdma_cm_id_destroy(conn->cm_id);
 	smbrdma_quota_return(&conn->quota);
@@ -321,10 +396,9 @@ static void init_parts(struct smbrdma_conn *conn)
 }
 
 /*
- * Makes the connection that @origin describes, which takes over @quota, or
- * returns NULL and gives @quota back. The caller holds the owner's reference,
- * and has entered the device so that no teardown overtakes it: it finishes with
- * smbrdma_conn_start().
+ * Creates the connection that @origin describes, which takes over @quota. On failure it
+ * returns NULL and gives @quota back. The caller gets the owner's reference, and an
+ * active one that holds off teardown until smbrdma_conn_start().
  */
 struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
 					 const struct smbrdma_snapshot *origin,
@@ -371,6 +445,7 @@ struct smbrdma_child *smbrdma_conn_child(struct smbrdma_conn *conn)
 	return &conn->child;
 }
 
+/* Starts the negotiation timer ([MS-SMBD] 3.1.2.1), and allows teardown. */
 void smbrdma_conn_start(struct smbrdma_conn *conn)
 {
 	spin_lock_bh(&conn->lock);

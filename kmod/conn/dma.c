@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Message buffers, which stay mapped all their life. A reader or writer may sit
- * on one for ever, so teardown unmaps them all and their holders free them.
+ * Preparing memory for DMA: message buffers, and scatterlists for MRs and transfers.
+ *
+ * A reader or writer may hold a message buffer indefinitely, and teardown must not wait
+ * for it. So teardown only unmaps the buffers, and whoever holds one frees it.
  */
 #include <linux/bvec.h>
 #include <linux/slab.h>
@@ -11,11 +13,13 @@
 #include "dma.h"
 #include "testing/hooks.h"
 
-/* About that of the structure around a buffer, which outweighs a tiny one */
+/* Roughly the size of the structure that holds a buffer, which outweighs a tiny one */
 #define CONTAINER_SIZE 256
 
 static void charge(struct smbrdma_conn *conn, long bytes)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->memory += bytes;
 	smbrdma_memory_charge(bytes);
 }
@@ -66,9 +70,10 @@ static void msgbuf_unmap(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf)
 	list_del_init(&buf->mapped);
 }
 
-/* With the lock held */
 void smbrdma_msgbuf_destroy(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (!list_empty(&buf->mapped))
 		msgbuf_unmap(conn, buf);
 	charge(conn, -footprint(buf));
@@ -89,24 +94,18 @@ void smbrdma_msgbufs_unmap(struct smbrdma_conn *conn)
 	} while (buf);
 }
 
-/*
- * Turning kernel memory into a scatterlist that one memory region can cover.
- * The two usual kinds of iterator are walked directly: asking them for a page
- * at a time costs more than all else that the module does for a large transfer.
- */
-
-/* Bounce buffers cannot take much larger entries. */
+/* swiotlb cannot bounce much larger scatterlist entries. */
 #define MAX_ENTRY SZ_64K
 
 struct sg_builder {
 	struct scatterlist *first, *last;
 	unsigned int max_entry;
 	unsigned int pages_left;
-	unsigned long next_pfn; /* which would extend the last entry */
+	unsigned long next_pfn; /* the page that would extend the last entry */
 	size_t length;
 };
 
-/* Adds part of one page, unless it follows a gap. Returns whether more may come. */
+/* Adds part of one page, unless that would leave a gap. Returns whether more may follow. */
 static __always_inline bool add_page(struct sg_builder *builder, struct page *page, u32 offset,
 				     u32 size)
 {
@@ -184,9 +183,12 @@ static void add_any(struct sg_builder *builder, struct iov_iter from)
 }
 
 /*
- * Moves up to @max_pages of @from, which is not empty, into as many entries of
- * @sg or fewer. It stops at a gap: a piece that starts, or follows one that
- * ended, inside a page. Returns the number of entries.
+ * Fills @sg with up to @max_pages pages of @from, which is not empty, and advances
+ * @from. It stops at a gap, which one MR could not cover: a piece that starts inside a
+ * page, or follows one that ended inside a page. Returns the number of entries.
+ *
+ * bvec and kvec iterators are walked directly: extracting a page at a time would cost
+ * more than all the rest of a large transfer.
  */
 int smbrdma_iter_to_sg(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
 		       unsigned int max_pages)

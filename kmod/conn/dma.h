@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every DMA mapping that the module makes itself. Soft devices need none, and
- * hide any mistake, so a build with test hooks can put a strict layer here.
+ * Every DMA mapping that the module makes itself goes through these wrappers. Soft
+ * devices need no mapping and so hide mistakes; a build with test hooks can divert them
+ * to the strict emulation in testing/bounce.c.
  */
 #ifndef _SMBRDMA_CONN_DMA_H
 #define _SMBRDMA_CONN_DMA_H
@@ -12,8 +13,9 @@
 #include "testing/bounce.h"
 #include "testing/hooks.h"
 
+/* The memory of one Send or Receive, which stays DMA-mapped all its life */
 struct smbrdma_msgbuf {
-	struct list_head mapped; /* empty once teardown has unmapped it */
+	struct list_head mapped; /* on conn->msgbufs, until teardown has unmapped it */
 	u8 *data;
 	u64 dma;
 	u32 size;
@@ -72,7 +74,7 @@ static inline void smbrdma_dma_sync_for_cpu(struct ib_device *device, u64 addres
 		ib_dma_sync_single_for_cpu(device, address, size, direction);
 }
 
-/* Returns the number of mapped entries, or 0. Unmapping takes @count again. */
+/* Returns the number of mapped entries, or 0. Unmap with the original @count. */
 static inline int smbrdma_dma_map_sg(struct ib_device *device, struct scatterlist *sg, int count,
 				     enum dma_data_direction direction)
 {

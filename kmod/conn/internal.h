@@ -1,17 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A connection, and what the files that run it offer each other.
+ * struct smbrdma_conn, which only the files of conn/ see. It holds the connection's
+ * state of [MS-SMBD] 3.1.1.1.
  *
- * conn->lock guards every field that does not say otherwise, and with them the
- * credit rule and the order of posting. Completions and the timer take it in
- * softirq context. The mutexes nest outside it:
+ * conn->lock guards every field that does not say otherwise, and with them the credit
+ * rule and the order of posting. Completions and the timer take it in softirq context.
+ * The mutexes nest outside it:
  *
- *	tx.sender -> transfers.issuer -> lock
- *	rx.reader -> lock
+ *	tx.mutex -> rw.mutex -> lock
+ *	rx.mutex -> lock
  *
- * The device may be used under the lock until the state is CLOSED, or between
- * smbrdma_device_enter() and smbrdma_device_leave(). Teardown waits for the
- * latter, so nothing there may touch user memory or sleep through a close.
+ * The QP, the PD and the device may be used under the lock until the state is CLOSED,
+ * or with an active reference (smbrdma_conn_get_active()). Teardown waits for active
+ * references, so their holders must not touch user memory, and must wake when the
+ * connection closes.
  */
 #ifndef _SMBRDMA_CONN_INTERNAL_H
 #define _SMBRDMA_CONN_INTERNAL_H
@@ -28,115 +30,120 @@
 #include "proto/credits.h"
 #include "proto/wire.h"
 
+/* The sizes of send buffer; each has a free list. */
 enum smbrdma_fragment_kind {
-	SMBRDMA_FRAGMENT_CONTROL, /* never holds a payload */
-	SMBRDMA_FRAGMENT_SMALL,
-	SMBRDMA_FRAGMENT_FULL,
+	SMBRDMA_FRAGMENT_CONTROL, /* a negotiate or empty message */
+	SMBRDMA_FRAGMENT_SMALL, /* a short payload, or one that stays in the sender's pages */
+	SMBRDMA_FRAGMENT_FULL, /* the negotiated send size */
 	SMBRDMA_NR_FRAGMENT_KINDS
 };
 
 /*
- * The verbs objects. The send queue is shared out once, so that messages,
- * transfers and registrations never wait for each other's slots.
+ * The QP with its CQ and PD. A slot is one entry of the send queue. The slots are
+ * divided once between Sends, RDMA Reads and Writes, and MR work requests, so that no
+ * kind can starve another.
  */
 struct smbrdma_qp {
 	/* Fixed once the QP exists */
 	struct ib_device *device;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
-	irq_poll_fn *core_poll;
+	irq_poll_fn *core_poll; /* ib_core's CQ handler, which poll_cq() wraps */
 	struct ib_qp *ib_qp;
 	u32 port;
 	u32 max_sge;
-	u32 max_receives;
+	u32 max_receives; /* the most credits that the receive queue can back */
 	u32 max_rw_slots;
 	u32 max_mr_pages;
-	u32 signal_interval;
-	bool signal_all;
-	bool always_invalidate;
+	u32 signal_interval; /* signal at least one work request in this many */
+	bool signal_all; /* a completion says nothing of earlier work requests */
+	bool always_invalidate; /* a reported remote invalidation cannot be trusted */
 	struct ib_cqe recv_cqe;
-	struct ib_cqe error_cqe; /* of requests that retire nothing */
+	struct ib_cqe error_cqe; /* for work requests that matter only if they fail */
 
+	/* The slots that are free */
 	u32 send_slots;
 	u32 rw_slots;
 	u32 mr_slots;
 	struct list_head chains; /* added and not yet retired, oldest first */
 	struct ib_send_wr *first_wr, *last_wr; /* added and not yet posted */
-	u32 unsignalled;
-	u32 serial;
-	bool abandoned; /* completions no longer retire anything */
+	u32 unsignalled; /* work requests added since the last signalled one */
+	u32 serial; /* of the latest operation, for tracing */
+	bool abandoned; /* teardown has begun to fail the chains; ignore completions */
 	enum smbrdma_reason async_error; /* set without the lock, by a QP event */
 	atomic_t pollers; /* CPUs inside core_poll() */
 };
 
 struct smbrdma_tx {
-	struct mutex mutex; /* one kernel sender queues fragments at a time */
-	wait_queue_head_t wait;
-	struct list_head queue; /* fragments that wait to be posted */
+	struct mutex mutex; /* keeps the fragments of concurrent smbrdma_send() calls apart */
+	wait_queue_head_t wait; /* senders, for room on the queue */
+	struct list_head queue; /* fragments that wait for a credit or a slot */
 	struct list_head free[SMBRDMA_NR_FRAGMENT_KINDS];
 	u32 nr_free;
-	u32 queued; /* memory of fragments accepted and not completed */
-	bool mid_message;
-	bool response_due;
-	bool keepalive_due;
+	u32 queued; /* bytes of fragments committed and not yet completed */
+	bool mid_message; /* the last fragment sent was not the end of its message */
+	bool response_due; /* the peer has set SMB_DIRECT_RESPONSE_REQUESTED */
+	bool keepalive_due; /* the next message sets that flag */
 	bool wants_room; /* a sender was turned away since the last wake-up */
 	bool busy; /* a fragment was taken since the last trim */
 };
 
+/* A receive buffer goes round the lists: spare, posted, completed, reading, spare. */
 struct smbrdma_rx {
-	struct mutex mutex; /* guards reading, and the receives on it */
+	struct mutex mutex; /* serialises readers, and guards the reading list */
 	struct list_head reading;
 	wait_queue_head_t wait; /* for data, and for changes of state */
 	struct list_head spare;
 	struct list_head posted;
 	struct list_head completed;
 	struct smbrdma_rx_buf *negotiate; /* holds the peer's negotiate message */
-	size_t unread; /* on arrived and reading, with prefixes */
-	u32 remaining;
-	u32 rkey;
+	size_t unread; /* bytes on completed and reading, frame prefixes included */
+	u32 remaining; /* bytes that the message in progress still lacks */
+	u32 rkey; /* ours, which the message in progress has invalidated */
 	bool has_rkey;
-	bool prefixed; /* the message in progress has got its prefix */
+	bool prefixed; /* the message in progress has been given its frame prefix */
 	bool stopped; /* nothing more will arrive */
 	bool discarding; /* there is no reader any more */
-	pid_t reader_pid;
+	pid_t reader_pid; /* the last task to read, which a slow-reader stall names */
 };
 
 struct smbrdma_rw {
-	struct mutex mutex; /* guards the progress of pending transfers */
-	struct list_head pending; /* not yet wholly on the send queue */
+	struct mutex mutex; /* held while pending transfers are mapped and issued */
+	struct list_head pending; /* transfers that are not yet wholly on the send queue */
+	/* A fragment waits until the RDMA Writes started before it have been issued. */
 	u32 writes_started;
 	u32 writes_issued;
-	u32 reads; /* chunks on the send queue */
+	u32 reads; /* RDMA Read chunks on the send queue */
 };
 
 struct smbrdma_mr_pool {
-	wait_queue_head_t wait;
+	wait_queue_head_t wait; /* for a free MR, a slot or a completion */
 	struct list_head free;
 	struct list_head active;
 	u32 count;
 	u32 waiters;
 };
 
-/* All in jiffies */
+/* Times in jiffies, all served by the one timer */
 struct smbrdma_deadlines {
 	struct timer_list timer;
-	unsigned long state; /* for the handshake, or for closing */
-	unsigned long last_rx;
-	unsigned long response;
-	unsigned long credit;
-	unsigned long trim;
+	unsigned long state; /* the deadline of the handshake, or of closing */
+	unsigned long last_rx; /* when the keepalive interval began */
+	unsigned long response; /* the deadline for the answer to a keepalive */
+	unsigned long credit; /* the deadline of a peer-credits stall */
+	unsigned long trim; /* when idle buffers are next freed */
 	bool awaiting_response;
 	bool trimming;
 };
 
 struct smbrdma_conn {
-	spinlock_t lock; /* see above */
+	spinlock_t lock; /* see the top of this file */
 	enum smbrdma_state state; /* may be read without the lock */
 	enum smbrdma_reason reason;
 	bool qp_ready; /* the QP exists, and has its first receive */
-	bool connected; /* rdma_cm has established it, so it may have sent */
-	bool negotiated; /* from then on the terms are fixed */
-	bool quiesced;
+	bool connected; /* rdma_cm has reported ESTABLISHED */
+	bool negotiated; /* negotiation has succeeded, and the terms are fixed */
+	bool quiesced; /* teardown has returned all of the owner's memory */
 	struct smbrdma_terms terms;
 	struct smbrdma_depths depths;
 	struct smbrdma_credits credits;
@@ -146,20 +153,20 @@ struct smbrdma_conn {
 	struct smbrdma_rw rw;
 	struct smbrdma_mr_pool mrs;
 	struct smbrdma_deadlines deadlines;
-	struct list_head msgbufs; /* every one that is mapped */
-	size_t memory;
+	struct list_head msgbufs; /* the send and receive buffers that are DMA-mapped */
+	size_t memory; /* bytes charged for them */
 	void (*notify)(void *context, __poll_t events);
 	void *context;
 
 	struct smbrdma_stats stats;
-	u32 stalled;
+	u32 stalled; /* a bit for each enum smbrdma_stall in progress */
 	u64 ended;
 	struct smbrdma_address local, peer, relay;
 	enum smbrdma_transport transport;
 	char device_name[SMBRDMA_DEVICE_NAME_SIZE];
 	u32 device_index;
 	struct smbrdma_owner owner;
-	bool legacy_depths; /* the request had legacy iWARP private data */
+	bool legacy_depths; /* the connect request had an IRD/ORD header, so answer with one */
 
 	/* Fixed from the start */
 	u64 id;
@@ -173,18 +180,21 @@ struct smbrdma_conn {
 
 	struct smbrdma_child child;
 	struct smbrdma_quota quota;
-	struct kref refs; /* its owner, its teardown, and each registration */
-	refcount_t active_refs; /* and one until it is CLOSED */
-	struct work_struct setup_work;
-	struct work_struct io_work;
+	struct kref refs; /* held by the owner, by teardown and by each registration */
+	refcount_t active_refs; /* hold off teardown; the state has one until CLOSED */
+	struct work_struct setup_work; /* creates the QP, then connects or accepts */
+	struct work_struct io_work; /* the parts of I/O that may sleep */
 	struct work_struct teardown_work;
-	struct work_struct finish_work;
+	struct work_struct finish_work; /* the second half of teardown */
 };
 
 #define smbrdma_option(conn, name) ((conn)->options.value[SMBRDMA_SETTING_##name])
 #define smbrdma_jiffies(conn, name) msecs_to_jiffies(smbrdma_option(conn, name))
 #define smbrdma_count(conn, name, amount) \
 	((conn)->stats.counters[SMBRDMA_COUNTER_##name] += (amount))
+
+/* Active references are anonymous, so this catches only a use during or after teardown. */
+#define smbrdma_assert_active(conn) lockdep_assert(refcount_read(&(conn)->active_refs))
 
 static inline bool smbrdma_is_closed(const struct smbrdma_conn *conn)
 {
@@ -193,6 +203,8 @@ static inline bool smbrdma_is_closed(const struct smbrdma_conn *conn)
 
 static inline void smbrdma_notify_owner(struct smbrdma_conn *conn, __poll_t events)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (conn->notify)
 		conn->notify(conn->context, events);
 }
@@ -206,9 +218,10 @@ bool smbrdma_conn_get_active(struct smbrdma_conn *conn);
 void smbrdma_conn_put_active(struct smbrdma_conn *conn);
 
 /*
- * Waits for something that the end of the connection also brings about, and
- * that a caller cannot walk away from since the device holds its memory. A task
- * that is dying gives the fabric a few seconds, then ends the connection.
+ * Waits for @condition, which closing the connection must also make true. The caller
+ * cannot simply return on a fatal signal, since the device still has its memory. So a
+ * dying task gives the fabric a few seconds, then aborts the connection and waits
+ * again.
  */
 #define SMBRDMA_DYING_GRACE (5 * HZ)
 #define smbrdma_wait_or_abort(conn, wq, condition)                                         \
@@ -225,9 +238,12 @@ void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *inf
 __poll_t smbrdma_poll_locked(struct smbrdma_conn *conn);
 void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid);
 
+/* Records whether work now waits for @cause; @pid is the task that it holds up. */
 static inline void smbrdma_stall(struct smbrdma_conn *conn, enum smbrdma_stall cause, bool stalled,
 				 pid_t pid)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (unlikely(stalled != !!(conn->stalled & BIT(cause))))
 		smbrdma_stall_change(conn, cause, pid);
 }

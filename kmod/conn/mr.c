@@ -1,7 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Opening memory to the peer, and closing it again. A registration is not
- * posted by itself: it goes with the message that tells the peer of it.
+ * Memory registration ([MS-SMBD] 3.1.4.3, 3.1.4.4), with a pool of fast-registration
+ * MRs that grows on demand.
+ *
+ * An MR is taken from the pool and DMA-mapped. A REG_MR makes it valid under a new
+ * rkey; that work request is not posted by itself, but with the next message, which
+ * tells the peer of the rkey. The peer's Send With Invalidate or our own LOCAL_INV
+ * makes it invalid again. Then it is unmapped and returns to the pool.
+ *
+ * Teardown deregisters every MR, whoever holds it. Each struct smbrdma_mr lasts until
+ * the connection is freed, so a registration stays a valid handle.
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -10,15 +18,6 @@
 #include "dma.h"
 #include "host/trace.h"
 #include "mr.h"
-
-/*
- * The pool of memory regions, which are made on demand.
- *
- * A region is free, then mapped, then open to the peer under a fresh key, then
- * closed by the peer's send or by a request of ours, then unmapped and free
- * again. Teardown destroys the MRs of them all, whoever holds them; what is
- * left of each is freed with the connection.
- */
 
 #define MIN_PAGES 16U
 
@@ -49,21 +48,26 @@ static void mr_unmap(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 	mr->nr_entries = 0;
 }
 
+/* Begins a memory-regions stall, for a task that waits for an MR or a slot. */
 static void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->mrs.waiters++;
 	smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, true, task_pid_nr(current));
-	/* What it waits for may not have been posted yet. */
+	/* The work requests that hold the slots may not have been posted yet. */
 	smbrdma_sq_post(conn);
 }
 
 static void smbrdma_mr_wait_end(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (!--conn->mrs.waiters)
 		smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, false, 0);
 }
 
-/* Takes the one that has rested longest, so that its keys recur seldom. */
+/* Takes the least recently used MR that is large enough, so that rkeys recur seldom. */
 static struct smbrdma_mr *take_free(struct smbrdma_conn *conn, u32 pages)
 {
 	struct smbrdma_mr *mr, *found = NULL;
@@ -80,7 +84,7 @@ static struct smbrdma_mr *take_free(struct smbrdma_conn *conn, u32 pages)
 	return found;
 }
 
-/* Counts one more region; at the limit, a free one makes way for it. */
+/* Counts one more MR. At SMBRDMA_MAX_REGIONS, a free one is deregistered to make room. */
 static bool pool_make_room(struct smbrdma_conn *conn)
 {
 	struct smbrdma_mr_pool *mrs = &conn->mrs;
@@ -92,7 +96,7 @@ static bool pool_make_room(struct smbrdma_conn *conn)
 		mrs->count++;
 	} else {
 		victim = list_first_entry_or_null(&mrs->free, typeof(*victim), node);
-		/* The largest are the reserve against reclaim. */
+		/* Keep MRs of the largest size: one of them is the reserve for reclaim. */
 		room = victim && victim->capacity < conn->qp.max_mr_pages;
 		if (room)
 			list_del(&victim->node);
@@ -141,11 +145,13 @@ static struct smbrdma_mr *wait_for_free(struct smbrdma_conn *conn, u32 pages)
 	return mr ?: ERR_PTR(err ? -EINTR : smbrdma_send_error(conn));
 }
 
-/* Inside the device, as are the next three. Waiting needs a reserve. */
+/* Returns an MR for @pages pages. @may_wait requires that smbrdma_mr_reserve() was called. */
 static struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp,
 					 bool may_wait)
 {
 	struct smbrdma_mr *mr = take_free(conn, pages);
+
+	smbrdma_assert_active(conn);
 
 	if (mr)
 		return mr;
@@ -156,7 +162,7 @@ static struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, g
 	return IS_ERR(mr) ? wait_for_free(conn, pages) : mr;
 }
 
-/* Covers as much of @from as one key can, at least a byte, and consumes that. */
+/* Maps as much of @from as one MR can cover, at least a byte, and advances @from past it. */
 static int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
 			  u32 pages, enum dma_data_direction direction)
 {
@@ -164,6 +170,8 @@ static int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, stru
 	size_t before = iov_iter_count(from);
 	struct ib_mr *ib_mr = mr->ib_mr;
 	int entries, mapped;
+
+	smbrdma_assert_active(conn);
 
 	entries = smbrdma_iter_to_sg(device, from, mr->sg, pages);
 	if (entries < 0)
@@ -177,18 +185,23 @@ static int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, stru
 
 	if (ib_map_mr_sg(ib_mr, mr->sg, mapped, NULL, PAGE_SIZE) < 0 || !ib_mr->length)
 		return -EIO;
-	/* The mapping may have made gaps of its own. */
+	/* DMA mapping may have added a gap, at which the MR ends: give back the rest. */
 	iov_iter_revert(from, before - iov_iter_count(from) - ib_mr->length);
 
-	/* An address that says nothing of ours, and is too low to wrap */
+	/*
+	 * Randomise the IOVA, so that it leaks no DMA address; keep it low, so that the MR
+	 * cannot wrap.
+	 */
 	ib_mr->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib_mr->iova);
 	ib_update_fast_reg_key(ib_mr, ib_inc_rkey(ib_mr->rkey));
 	return 0;
 }
 
-/* @region is neither open nor busy. */
+/* Returns @mr to the pool. It is invalid, and has no work request pending. */
 static void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
+	smbrdma_assert_active(conn);
+
 	mr_unmap(conn, mr);
 
 	spin_lock_bh(&conn->lock);
@@ -198,9 +211,12 @@ static void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 	spin_unlock_bh(&conn->lock);
 }
 
+/* Adds one MR of the largest size, for which a registration can wait during reclaim. */
 int smbrdma_mr_reserve(struct smbrdma_conn *conn)
 {
 	struct smbrdma_mr *mr = pool_grow(conn, conn->qp.max_mr_pages, GFP_KERNEL);
+
+	smbrdma_assert_active(conn);
 
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
@@ -209,10 +225,12 @@ int smbrdma_mr_reserve(struct smbrdma_conn *conn)
 	return 0;
 }
 
-/* Replies come roughly in order, so the search is short. */
+/* Notes the peer's Send With Invalidate. Replies come roughly in order, so the search is short. */
 void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey)
 {
 	struct smbrdma_mr *mr;
+
+	lockdep_assert_held(&conn->lock);
 
 	trace_smbrdma_remote_invalidate(conn->id, rkey);
 	smbrdma_count(conn, INVALIDATIONS_RECEIVED, 1);
@@ -227,7 +245,7 @@ void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey)
 	}
 }
 
-/* The QP is gone and nobody is inside the device, so the lists stand still. */
+/* For teardown. It needs no lock: the QP is gone, and nobody has an active reference. */
 void smbrdma_mr_dereg_all(struct smbrdma_conn *conn)
 {
 	struct smbrdma_mr *mr;
@@ -270,7 +288,7 @@ static bool has_slot(struct smbrdma_conn *conn)
 	return READ_ONCE(conn->qp.mr_slots) || smbrdma_is_closed(conn);
 }
 
-/* Returns with the lock held, and whether a request may be added. */
+/* Takes conn->lock once a send queue slot is free. Returns false if the connection has closed. */
 static bool lock_with_slot(struct smbrdma_conn *conn) __acquires(&conn->lock)
 {
 	spin_lock_bh(&conn->lock);
@@ -286,6 +304,8 @@ static bool lock_with_slot(struct smbrdma_conn *conn) __acquires(&conn->lock)
 
 static void add_mr_wr(struct smbrdma_conn *conn, struct smbrdma_mr *mr, enum smbrdma_op op)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->qp.mr_slots--;
 	mr->wr_pending = true;
 	mr->chain.done = mr_wr_done;
@@ -293,6 +313,7 @@ static void add_mr_wr(struct smbrdma_conn *conn, struct smbrdma_mr *mr, enum smb
 	smbrdma_sq_add(conn, &mr->chain, &mr->reg_wr.wr);
 }
 
+/* Adds the REG_MR, with only the access asked for. Returns false if the connection has closed. */
 static bool register_mr(struct smbrdma_conn *conn, struct smbrdma_mr *mr, unsigned int flags)
 {
 	bool alive;
@@ -323,7 +344,7 @@ static bool wr_completed(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 	return !READ_ONCE(mr->wr_pending) || smbrdma_is_closed(conn);
 }
 
-/* Waits for its requests, or for the connection to end. */
+/* Waits until the registration's work requests have completed, or the connection has closed. */
 static void wait_for_wrs(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
@@ -340,7 +361,10 @@ static void wait_for_wrs(struct smbrdma_registration *registration)
 	}
 }
 
-/* For a caller that may pass the keys on by other means than this connection */
+/*
+ * Waits until the rkeys are valid, for a caller that may pass them to the peer by other
+ * means than a message on this connection.
+ */
 int smbrdma_registration_wait(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
@@ -349,12 +373,14 @@ int smbrdma_registration_wait(struct smbrdma_registration *registration)
 	return smbrdma_is_closed(conn) ? smbrdma_send_error(conn) : 0;
 }
 
-/* Inside the device. Returns whether every key is known to be dead. */
+/* Invalidates the rkeys that the peer has not. Returns whether all are known to be invalid. */
 static bool invalidate_mrs(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
 	struct smbrdma_mr *mr;
 	bool invalidated = true;
+
+	smbrdma_assert_active(conn);
 
 	wait_for_wrs(registration);
 	list_for_each_entry(mr, &registration->mrs, sibling) {
@@ -379,6 +405,16 @@ static bool invalidate_mrs(struct smbrdma_registration *registration)
 	return invalidated;
 }
 
+/**
+ * smbrdma_deregister() - end the peer's access to registered memory
+ * @registration: from smbrdma_register(); it is freed
+ *
+ * It returns once the peer can no longer reach the memory, whether or not the peer
+ * invalidated the rkeys. It cannot fail, and works after the connection has ended or
+ * been released.
+ *
+ * Context: Process context. May sleep.
+ */
 void smbrdma_deregister(struct smbrdma_registration *registration)
 {
 	struct smbrdma_conn *conn = registration->conn;
@@ -391,7 +427,10 @@ void smbrdma_deregister(struct smbrdma_registration *registration)
 
 	if (smbrdma_conn_get_active(conn)) {
 		invalidated = invalidate_mrs(registration);
-		/* The registration lives in its first region. */
+		/*
+		 * The registration is part of its first MR, so take the list out before
+		 * freeing that.
+		 */
 		if (invalidated)
 			list_splice(&registration->mrs, &mrs);
 		list_for_each_entry_safe(mr, next, &mrs, sibling)
@@ -411,7 +450,10 @@ static enum dma_data_direction direction_for(unsigned int flags)
 	return flags & SMBRDMA_REMOTE_WRITE ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
-/* On failure, *@result is whatever must be deregistered. */
+/*
+ * Maps @memory to as many MRs as it needs. Even on failure, *@result must be
+ * deregistered if set.
+ */
 static int map_mrs(struct smbrdma_conn *conn, struct iov_iter memory, unsigned int flags, gfp_t gfp,
 		   struct smbrdma_registration **result)
 {
@@ -420,7 +462,7 @@ static int map_mrs(struct smbrdma_conn *conn, struct iov_iter memory, unsigned i
 
 	while (!err && iov_iter_count(&memory)) {
 		u32 pages = iov_iter_npages(&memory, conn->qp.max_mr_pages);
-		/* Whoever holds a region and waited for more could deadlock. */
+		/* Wait only for the first MR: waiting while holding one could deadlock. */
 		bool may_wait = !registration && conn->flags & SMBRDMA_RECLAIM;
 		struct smbrdma_mr *mr;
 
@@ -444,6 +486,7 @@ static int map_mrs(struct smbrdma_conn *conn, struct iov_iter memory, unsigned i
 	return err;
 }
 
+/* Adds a REG_MR for each MR, and fills in its descriptor ([MS-SMBD] 2.2.3.1). */
 static int register_mrs(struct smbrdma_registration *registration, unsigned int flags, gfp_t gfp)
 {
 	struct smbrdma_descriptor *descriptor = &registration->only;
@@ -467,6 +510,24 @@ static int register_mrs(struct smbrdma_registration *registration, unsigned int 
 	return 0;
 }
 
+/**
+ * smbrdma_register() - let the peer RDMA Read or Write local memory
+ * @conn: the connection
+ * @memory: kernel pages, not a stack; all are registered, and the iterator is not
+ *	advanced
+ * @flags: SMBRDMA_REMOTE_READ, SMBRDMA_REMOTE_WRITE or both, and optionally
+ *	SMBRDMA_REGISTER_SINGLE
+ * @gfp: for its allocations; it must allow sleeping
+ *
+ * It does not wait for the adapter: the rkeys are valid by the time any later message
+ * reaches the peer. The memory belongs to the device until smbrdma_deregister().
+ *
+ * Context: Process context. May sleep.
+ * Return: The registration, or an ERR_PTR(): -EINVAL; -EMSGSIZE if
+ *	SMBRDMA_REGISTER_SINGLE cannot be met; -ENOBUFS at SMBRDMA_MAX_REGIONS;
+ *	-ENOMEM; -EINTR; or what smbrdma_send() gives on a connection that is not
+ *	established.
+ */
 struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
 					      const struct iov_iter *memory, unsigned int flags,
 					      gfp_t gfp)
@@ -483,7 +544,7 @@ struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
 	if (err || !smbrdma_conn_get_active(conn))
 		return ERR_PTR(smbrdma_send_error(conn));
 
-	/* The driver allocates as it likes, and must not come back here. */
+	/* ib_alloc_mr() takes no gfp flags, and must not recurse into writeback. */
 	noio = memalloc_noio_save();
 	err = map_mrs(conn, *memory, flags, gfp, &registration);
 	if (!err)
@@ -497,6 +558,15 @@ struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
 }
 EXPORT_SYMBOL_GPL(smbrdma_register);
 
+/**
+ * smbrdma_descriptors() - get the buffer descriptors of a registration
+ * @registration: from smbrdma_register()
+ * @count: set to their number, which is at least 1
+ *
+ * Context: Any context.
+ * Return: The descriptors in wire format and in the order of the memory, valid
+ *	until smbrdma_deregister().
+ */
 const struct smbrdma_descriptor *smbrdma_descriptors(
 	const struct smbrdma_registration *registration, unsigned int *count)
 {

@@ -4,37 +4,36 @@
 
 #include "qp.h"
 
+/* The MRs that together cover one buffer, and their descriptors */
 struct smbrdma_registration {
 	struct smbrdma_conn *conn;
 	struct list_head mrs;
 	unsigned int count;
 	struct smbrdma_descriptor *descriptors;
-	struct smbrdma_descriptor only; /* spares the usual case an allocation */
+	struct smbrdma_descriptor only; /* the descriptor of a single MR, with no allocation */
 };
 
-/* One fast-registration MR. The connection's lock guards node, busy and open. */
+/* One fast-registration MR. conn->lock guards node, wr_pending and valid. */
 struct smbrdma_mr {
-	struct list_head node; /* free or active */
+	struct list_head node; /* on the pool's free or active list */
 	struct ib_mr *ib_mr; /* NULL after teardown */
 	u32 capacity; /* in pages */
-	bool wr_pending; /* its request is on the send queue */
-	bool valid; /* the peer can, or soon will be able to, use its key */
+	bool wr_pending; /* its REG_MR or LOCAL_INV has yet to complete */
+	bool valid; /* the peer can use its rkey, or can once the REG_MR has run */
 
-	struct list_head sibling;
-	struct smbrdma_registration registration; /* if it is the first of one */
+	struct list_head sibling; /* on its registration's list */
+	struct smbrdma_registration registration; /* used if this is its first MR */
 	struct smbrdma_wr_chain chain;
 	struct smbrdma_timing timing;
-	struct ib_reg_wr reg_wr;
+	struct ib_reg_wr reg_wr; /* reg_wr.wr also serves the LOCAL_INV */
 	enum dma_data_direction direction;
-	u32 nr_entries; /* as passed to the mapping, or 0 if unmapped */
+	u32 nr_entries; /* of sg before DMA mapping, or 0 if unmapped */
 	struct scatterlist sg[];
 };
 
-/* region.c: the pool */
 int smbrdma_mr_reserve(struct smbrdma_conn *conn);
 void smbrdma_mr_dereg_all(struct smbrdma_conn *conn);
 void smbrdma_mr_free_all(struct smbrdma_conn *conn);
-/* With the lock held */
 void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey);
 
 #endif /* _SMBRDMA_CONN_MR_H */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The first message each way. The peer's may arrive before rdma_cm reports the
- * connection, so it is parsed only once both have happened.
+ * The negotiate request and response ([MS-SMBD] 3.1.5.2, 3.1.5.3, 3.1.5.6 and 3.1.5.7).
+ * The peer's message may complete before rdma_cm reports ESTABLISHED, so it is parsed
+ * only once both have happened.
  */
 #include "host/trace.h"
 #include "mr.h"
@@ -9,10 +10,13 @@
 #include "rx.h"
 #include "tx.h"
 
-/* Grants in flight at once; the next waits for a completion. */
+/* Empty messages that can be in flight at once; one more waits for a completion. */
 #define CONTROL_FRAGMENTS 4
 
-/* Before connecting or accepting, so that the peer can never be too early */
+/*
+ * Posts the receive for the peer's negotiate message. That precedes rdma_connect() and
+ * rdma_accept(), so the message can never come too early ([MS-SMBD] 3.1.4.1, 3.1.7.2).
+ */
 int smbrdma_negotiate_prepare(struct smbrdma_conn *conn)
 {
 	struct smbrdma_terms offer = {
@@ -35,17 +39,19 @@ int smbrdma_negotiate_prepare(struct smbrdma_conn *conn)
 	return 0;
 }
 
-/* Each end sends one negotiate message, so a fragment is always free. */
+/* This cannot fail: the negotiate message is the first to use a control fragment. */
 static struct smbrdma_fragment *take_fragment(struct smbrdma_conn *conn)
 {
 	return smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL);
 }
 
-/* With the lock held: rdma_cm has established the connection. */
+/* rdma_cm has reported ESTABLISHED. A connector sends its request ([MS-SMBD] 3.1.5.2). */
 void smbrdma_negotiate_begin(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *request;
 	u32 size;
+
+	lockdep_assert_held(&conn->lock);
 
 	conn->connected = true;
 	smbrdma_conn_set_state(conn, SMBRDMA_STATE_NEGOTIATING);
@@ -59,12 +65,18 @@ void smbrdma_negotiate_begin(struct smbrdma_conn *conn)
 		smbrdma_queue_io_work(conn);
 }
 
-/* With the lock held. Only these two failures are explained to the peer. */
+/*
+ * An acceptor answers a wrong version or a lack of memory with a failure response, and
+ * then closes in order. Any other failure just disconnects ([MS-SMBD] 3.1.5.6,
+ * 3.1.5.7).
+ */
 static void refuse(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 {
 	u32 status = reason == SMBRDMA_REASON_BAD_VERSION ? SMBRDMA_STATUS_NOT_SUPPORTED :
 							    SMBRDMA_STATUS_NO_RESOURCES;
 	struct smbrdma_fragment *response;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->role == SMBRDMA_ROLE_CONNECTOR ||
 	    (reason != SMBRDMA_REASON_BAD_VERSION && reason != SMBRDMA_REASON_NO_RESOURCES)) {
@@ -78,13 +90,15 @@ static void refuse(struct smbrdma_conn *conn, enum smbrdma_reason reason)
 	smbrdma_conn_begin_closing(conn);
 }
 
-/* With the lock held: returns whether the peer's message is there and good. */
+/* Returns whether the peer's negotiate message has arrived and is valid. */
 static bool parse_negotiate(struct smbrdma_conn *conn)
 {
 	struct smbrdma_rx_buf *rxb = conn->rx.negotiate;
 	struct smbrdma_terms *terms = &conn->terms;
 	enum smbrdma_reason reason;
 	u32 limit;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->state != SMBRDMA_STATE_NEGOTIATING || !rxb)
 		return false;
@@ -107,6 +121,7 @@ static bool parse_negotiate(struct smbrdma_conn *conn)
 	return true;
 }
 
+/* Allocates the first receive buffers and, for SMBRDMA_RECLAIM, the reserves. */
 static bool allocate_buffers(struct smbrdma_conn *conn)
 {
 	u32 count = conn->credits.buffers;
@@ -118,21 +133,25 @@ static bool allocate_buffers(struct smbrdma_conn *conn)
 	return !smbrdma_tx_reserve(conn, SMBRDMA_FRAGMENT_FULL, 1) && !smbrdma_mr_reserve(conn);
 }
 
+/* Queues the negotiate response, and posts the receives that it grants ([MS-SMBD] 3.1.5.3). */
 static void respond(struct smbrdma_conn *conn)
 {
 	u32 granted = smbrdma_credits_first_grant(&conn->credits);
 	struct smbrdma_fragment *response = take_fragment(conn);
 	u32 size = smbrdma_build_response(response->buf.data, &conn->terms, granted);
 
+	lockdep_assert_held(&conn->lock);
+
 	smbrdma_count(conn, CREDITS_GRANTED, granted);
 	smbrdma_tx_add_send(conn, response, size);
 	smbrdma_rx_post(conn, granted);
 }
 
-/* With the lock held */
 static void establish(struct smbrdma_conn *conn)
 {
 	struct smbrdma_info info;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->role == SMBRDMA_ROLE_ACCEPTOR)
 		respond(conn);
@@ -151,10 +170,12 @@ static void establish(struct smbrdma_conn *conn)
 	smbrdma_progress(conn);
 }
 
-/* From io_work(), inside the device; it does nothing if it is too early. */
+/* Called by io_work(). It does nothing until both ESTABLISHED and the peer's message are in. */
 void smbrdma_negotiate_finish(struct smbrdma_conn *conn)
 {
 	bool agreed, allocated;
+
+	smbrdma_assert_active(conn);
 
 	spin_lock_bh(&conn->lock);
 	agreed = parse_negotiate(conn);
@@ -163,7 +184,7 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn)
 		return;
 
 	allocated = allocate_buffers(conn);
-	/* Early, so that a peer's next request never finds this one counted */
+	/* Before responding, or the next request of this peer could still hit max-handshakes. */
 	smbrdma_quota_end_handshake(&conn->quota);
 
 	spin_lock_bh(&conn->lock);

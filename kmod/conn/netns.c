@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each network namespace's connections: the live, the recent, and the sums. */
+/* Each network namespace's live connections, its history of ended ones, and its totals. */
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
@@ -13,9 +13,9 @@
 #define HISTORY_SIZE 64
 
 struct smbrdma_net {
-	struct mutex lock; /* guards the rest, and keeps listed connections alive */
+	struct mutex lock; /* guards the rest; a listed connection cannot be freed */
 	struct xarray conns; /* by ID */
-	struct smbrdma_totals totals; /* their stats are of ended ones alone */
+	struct smbrdma_totals totals; /* totals.stats covers only ended connections */
 	struct smbrdma_snapshot *history[HISTORY_SIZE];
 	unsigned long nr_ended;
 };
@@ -41,9 +41,9 @@ static void add_stats(struct smbrdma_stats *sum, const struct smbrdma_stats *sta
 }
 
 /*
- * Linux 7 can preempt a BPF program on a tracepoint, and skips it on that CPU
- * until it resumes. The tools' other events are traced under a spinlock, which
- * is enough except on PREEMPT_RT.
+ * Linux 7 can preempt a BPF program on a tracepoint, and until it resumes skips that
+ * program on that CPU, which loses events. The other tracepoints that the tools use
+ * fire under conn->lock, which prevents that except on PREEMPT_RT.
  */
 static void trace_start(const struct smbrdma_info *info)
 {
@@ -59,7 +59,7 @@ static void trace_end(const struct smbrdma_snapshot *snapshot)
 	preempt_enable();
 }
 
-/* Gives @origin its ID. */
+/* Gives an ID to the connection, or request for one, that @origin describes. */
 void smbrdma_netns_new_id(struct net *net, struct smbrdma_snapshot *origin)
 {
 	struct smbrdma_net *sn = smbrdma_pernet(net);
@@ -113,6 +113,7 @@ static void record_end(struct net *net, const struct smbrdma_snapshot *snapshot,
 	smbrdma_events_publish(SMBRDMA_EVENT_CONN_ENDED, net, snapshot);
 }
 
+/* Records the end of an ID for which no connection was created. */
 void smbrdma_netns_refused(struct net *net, struct smbrdma_snapshot *origin,
 			   enum smbrdma_reason reason)
 {
@@ -127,7 +128,7 @@ int smbrdma_netns_add(struct smbrdma_conn *conn)
 	struct smbrdma_net *sn = smbrdma_pernet(conn->net);
 	int err;
 
-	/* Negotiation takes the lock on the queue that reclaim waits for. */
+	/* GFP_NOIO, since io_work() takes this mutex and reclaim may be waiting for that. */
 	mutex_lock(&sn->lock);
 	err = xa_insert(&sn->conns, conn->id, conn, GFP_NOIO);
 	mutex_unlock(&sn->lock);
@@ -172,8 +173,9 @@ struct smbrdma_conn *smbrdma_netns_find(struct net *net, u64 id)
 }
 
 /*
- * Visits from *@position, at first 0, until @visit fails. Going by ID, a dump
- * that resumes there neither repeats nor misses one that lived throughout.
+ * Calls @visit for each connection from *@position, which starts at 0, until it fails.
+ * The position is an ID, so a dump that resumes neither repeats nor misses a connection
+ * that lived throughout.
  */
 int smbrdma_netns_visit_conns(struct net *net, unsigned long *position,
 			      smbrdma_snapshot_visitor *visit, void *context)
@@ -196,6 +198,7 @@ int smbrdma_netns_visit_conns(struct net *net, unsigned long *position,
 	return err;
 }
 
+/* As smbrdma_netns_visit_conns(), for the most recently ended ones, oldest first. */
 int smbrdma_netns_visit_history(struct net *net, unsigned long *position,
 				smbrdma_snapshot_visitor *visit, void *context)
 {
@@ -254,7 +257,7 @@ static int __net_init init_net_state(struct net *net)
 	return 0;
 }
 
-/* Connections and listeners hold their namespace, so none is left. */
+/* Only the history is left: connections and listeners hold a reference to their namespace. */
 static void __net_exit exit_net_state(struct net *net)
 {
 	struct smbrdma_net *sn = smbrdma_pernet(net);

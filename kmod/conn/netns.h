@@ -18,7 +18,7 @@ struct smbrdma_totals {
 
 typedef int smbrdma_snapshot_visitor(const struct smbrdma_snapshot *snapshot, void *context);
 
-/* Each ID passes through begin, then either refuse, or add and remove. */
+/* Each new ID is then either refused, or added, perhaps established, and removed. */
 void smbrdma_netns_new_id(struct net *net, struct smbrdma_snapshot *origin);
 void smbrdma_netns_refused(struct net *net, struct smbrdma_snapshot *origin,
 			   enum smbrdma_reason reason);

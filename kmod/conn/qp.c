@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The send queue. Work is added to a chain that is posted in one call, with
- * only its end signalled; that completion retires all that came before. Failed
- * work is left for teardown, which retires it once the QP and the CQ are gone.
+ * A connection's QP, CQ and PD: sizing, creating and destroying them, and the send
+ * queue.
+ *
+ * Work requests are linked by smbrdma_sq_add() and posted together by
+ * smbrdma_sq_post(). Mostly only the last is signalled, and its completion retires
+ * every chain before it. A chain that fails stays listed until teardown retires it,
+ * after the QP and the CQ are gone.
  */
 #include <linux/delay.h>
 
@@ -13,21 +17,23 @@
 #include "testing/hooks.h"
 #include "tx.h"
 
-/* Sizing, creating and destroying a connection's verbs objects. */
-
-/* With 255 credits, this queue and the CQ stay just below a power of two. */
+/* With 255 credits, the send queue and the CQ each stay just below a power of two. */
 #define SEND_DEPTH 253U
-/* Beyond this, larger queue entries cost more than longer requests save. */
+/* More SGEs would enlarge every queue entry, and save few work requests. */
 #define MAX_SGE 16U
 #define MAX_RW_CTXS 32U
-/* A grant above the window, and the drain marker */
+/* One for a grant above the window, and one for ib_drain_qp()'s marker */
 #define EXTRA_RECEIVES 2U
-/* irdma may give a larger region two levels of page list, and register it as one. */
+/*
+ * irdma may give a larger MR a two-level page list, which its fast registration treats
+ * as one level.
+ */
 #define IRDMA_MAX_MR_PAGES 512U
 
+/* Why the QP is flushing, when no earlier error has said. */
 static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
 {
-	/* Only on iWARP does the peer's disconnect itself stop the QP. */
+	/* On iWARP the peer's disconnect itself flushes the QP; elsewhere only an error does. */
 	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
 		return READ_ONCE(conn->qp.async_error) ?: SMBRDMA_REASON_PEER_CLOSE;
 	return SMBRDMA_REASON_QUEUE_ERROR;
@@ -35,7 +41,7 @@ static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
 
 static enum smbrdma_reason recv_reason(struct smbrdma_conn *conn, enum ib_wc_status status)
 {
-	/* rxe reports an overflow as one of these; siw means a bad key by them. */
+	/* By these, rxe means that the message overflowed the buffer, and siw a bad rkey. */
 	bool ambiguous = status == IB_WC_LOC_QP_OP_ERR || status == IB_WC_REM_INV_REQ_ERR;
 
 	if (status == IB_WC_LOC_LEN_ERR ||
@@ -60,21 +66,29 @@ static enum smbrdma_reason send_reason(enum ib_wc_status status)
 	}
 }
 
-/* Only the status of a failed completion means anything. */
+/* Ends the connection for a failed completion, whose opcode is not valid; hence @receive. */
 void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (wc->status != IB_WC_WR_FLUSH_ERR) {
 		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
 		smbrdma_conn_close_locked(conn, receive ? recv_reason(conn, wc->status) :
 							  send_reason(wc->status));
 	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
-		/* Until then it is rdma_cm's doing, whose event says why. */
+		/*
+		 * While CONNECTING a flush is rdma_cm's doing, and its event has the better
+		 * reason.
+		 */
 		smbrdma_conn_close_locked(conn, flush_reason(conn));
 	}
 }
 
+/* Ends the connection after ib_post_send() or ib_post_recv() has failed. */
 void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
 {
+	lockdep_assert_held(&conn->lock);
+
 	smbrdma_conn_close_locked(conn, error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR :
 							   flush_reason(conn));
 }
@@ -91,7 +105,10 @@ static void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
 	spin_unlock(&conn->lock);
 }
 
-/* This may run in a hard interrupt, or under a lock that posting takes. */
+/*
+ * This may run in a hard interrupt, or under a driver lock that posting takes, so it
+ * cannot take conn->lock.
+ */
 static void qp_event(struct ib_event *event, void *context)
 {
 	struct smbrdma_conn *conn = context;
@@ -99,7 +116,7 @@ static void qp_event(struct ib_event *event, void *context)
 	trace_smbrdma_qp_event(conn->id, event->event, 0);
 	switch (event->event) {
 	case IB_EVENT_COMM_EST:
-		/* Data has overtaken the last message of the handshake. */
+		/* A message has overtaken the CM's ready-to-use, which may have been lost. */
 		if (conn->transport != SMBRDMA_TRANSPORT_IWARP)
 			rdma_notify(conn->cm_id, event->event);
 		break;
@@ -116,13 +133,13 @@ static void qp_event(struct ib_event *event, void *context)
 
 static void partition_sq(struct smbrdma_qp *qp, u32 send_depth)
 {
-	u32 slots = send_depth - 1; /* the drain marker */
+	u32 slots = send_depth - 1; /* less ib_drain_qp()'s marker */
 
 	qp->mr_slots = max(slots / 8, 2U);
 	qp->rw_slots = max(slots * 3 / 8, 2 * SMBRDMA_SLOTS_PER_RW_CTX);
 	qp->send_slots = slots - qp->mr_slots - qp->rw_slots;
 	qp->max_rw_slots = qp->rw_slots;
-	/* Slots come back by the quarter, so that the queue never runs dry. */
+	/* Get slots back a quarter at a time, so that a long burst never drains the queue. */
 	qp->signal_interval = max(qp->send_slots / 4, 1U);
 }
 
@@ -138,7 +155,7 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 		.port_num = qp->port,
-		/* The core adds a slot or more for each context. */
+		/* ib_core adds at least one entry for each rdma_rw context. */
 		.cap.max_send_wr = send_depth - rw_ctxs,
 		.cap.max_rdma_ctxs = rw_ctxs,
 		.cap.max_recv_wr = receive_depth,
@@ -162,8 +179,9 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 }
 
 /*
- * The core's handler re-arms a CQ after it has let irq_poll_disable() return,
- * which is all that ib_free_cq() waits for. free_cq() waits for this count too.
+ * ib_core's poll handler re-arms the CQ after it has let irq_poll_disable() return, and
+ * that is all that ib_free_cq() waits for. Count the running handlers, so that
+ * free_cq() can wait for them too.
  */
 static int poll_cq(struct irq_poll *iop, int budget)
 {
@@ -171,14 +189,14 @@ static int poll_cq(struct irq_poll *iop, int budget)
 	struct smbrdma_qp *qp = &conn->qp;
 	int done;
 
-	/* irq_poll_complete() has the barrier that publishes this. */
+	/* irq_poll_complete() has the barrier that makes this visible to free_cq(). */
 	atomic_inc(&qp->pollers);
 	done = qp->core_poll(iop, budget);
 	atomic_dec_return_release(&qp->pollers);
 	return done;
 }
 
-/* An adapter may refuse much less than it reports, so try smaller too. */
+/* An adapter may refuse a QP far shallower than its stated limit, so halve the depth and retry. */
 static int create_queues(struct smbrdma_conn *conn)
 {
 	struct smbrdma_qp *qp = &conn->qp;
@@ -195,7 +213,7 @@ static int create_queues(struct smbrdma_conn *conn)
 
 	if (smbrdma_hook_fail())
 		return -ENOMEM;
-	/* On an error, unsignalled requests complete too. */
+	/* Room for every work request: when the QP fails, unsignalled ones complete too. */
 	cq = ib_alloc_cq_any(qp->device, conn, send_depth + receive_depth, IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -240,15 +258,14 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 	qp->recv_cqe.done = smbrdma_rx_done;
 	qp->error_cqe.done = smbrdma_sq_error_done;
 	/*
-	 * On siw one completion says nothing of earlier requests: it finishes
-	 * sends ahead of reads, and leaves the pages of an unsignalled request
-	 * with TCP for as long as TCP likes.
+	 * On siw a completion says nothing of earlier work requests: Sends finish ahead of
+	 * RDMA Reads, and TCP may keep the pages of an unsignalled request indefinitely.
 	 */
 	qp->signal_all = device->ops.driver_id == RDMA_DRIVER_SIW;
-	/* It also lets a peer "invalidate" a key that is about to be registered. */
+	/* siw also reports the invalidation of an rkey whose REG_MR has yet to run. */
 	qp->always_invalidate = device->ops.driver_id == RDMA_DRIVER_SIW;
 
-	/* A domain of its own keeps one peer from another's keys. */
+	/* A PD for each connection keeps one peer from using another's rkeys. */
 	pd = smbrdma_hook_fail() ? ERR_PTR(-ENOMEM) : ib_alloc_pd(device, 0);
 	if (IS_ERR(pd))
 		return SMBRDMA_REASON_NO_RESOURCES;
@@ -265,15 +282,16 @@ static int move_qp_to_error(struct smbrdma_conn *conn)
 }
 
 /*
- * rxe flushes no receives of a QP that ran out of memory while connecting. Other
- * drivers need the drain even then: their entries in the CQ point to the QP.
+ * Whether ib_drain_qp() will return. rxe flushes no receives of a QP that ran out of
+ * memory while connecting. Other drivers need the drain even for a QP that never
+ * connected, since their CQ entries point to it.
  */
 static bool will_flush(const struct smbrdma_conn *conn)
 {
 	return conn->connected || conn->qp.device->ops.driver_id != RDMA_DRIVER_RXE;
 }
 
-/* Afterwards, if the adapter works, every completion that matters has been seen. */
+/* Disconnects, and handles every outstanding completion unless the adapter has failed. */
 void smbrdma_qp_drain(struct smbrdma_conn *conn)
 {
 	bool orderly = conn->reason == SMBRDMA_REASON_LOCAL_CLOSE ||
@@ -282,12 +300,12 @@ void smbrdma_qp_drain(struct smbrdma_conn *conn)
 	if (!conn->qp.ib_qp)
 		return;
 
-	/* Reset the stream, or cxgb4 waits a minute for a dead peer to close it. */
+	/* Reset the TCP stream, or cxgb4 waits a minute for a dead peer to close it. */
 	if (conn->transport == SMBRDMA_TRANSPORT_IWARP && conn->negotiated && !orderly)
 		move_qp_to_error(conn);
-	/* This fails harmlessly if it never connected. */
+	/* rdma_disconnect() fails harmlessly if the QP never connected. */
 	rdma_disconnect(conn->cm_id);
-	/* cxgb4 refuses while it terminates the stream, and the drain would warn. */
+	/* cxgb4 refuses the move while it terminates the stream; ib_drain_qp() would warn. */
 	if (!move_qp_to_error(conn) && will_flush(conn))
 		ib_drain_qp(conn->qp.ib_qp);
 }
@@ -317,9 +335,12 @@ void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn)
 		ib_dealloc_pd(conn->qp.pd);
 }
 
+/* Traces the post of an operation. The clock is read only while its completion is traced. */
 void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
 			  enum smbrdma_op op, u32 bytes)
 {
+	lockdep_assert_held(&conn->lock);
+
 	timing->op = op;
 	timing->bytes = bytes;
 	timing->serial = ++conn->qp.serial;
@@ -340,6 +361,8 @@ void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *
 
 static void retire(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
+	lockdep_assert_held(&conn->lock);
+
 	list_del(&chain->node);
 	if (chain->detach && !conn->qp.abandoned)
 		chain->detach(conn, chain);
@@ -382,20 +405,25 @@ static void signal_last(struct smbrdma_qp *qp)
 }
 
 /*
- * cxgb4 reports a later request without waiting for an unsignalled read, whose
- * data may then still be on its way.
+ * Every RDMA Read is signalled: cxgb4 completes a later work request without waiting
+ * for an unsignalled Read, whose data may still be on its way.
  */
 static bool must_signal(const struct ib_send_wr *wr)
 {
 	return wr->opcode == IB_WR_RDMA_READ || wr->opcode == IB_WR_RDMA_READ_WITH_INV;
 }
 
-/* The caller has taken a slot for each request, and done() returns them. */
+/*
+ * Appends the list @wr to what smbrdma_sq_post() will post. The caller has taken a slot
+ * for each work request, and chain->done() returns them.
+ */
 void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 		    struct ib_send_wr *wr)
 {
 	struct smbrdma_qp *qp = &conn->qp;
 	bool signal = qp->signal_all;
+
+	lockdep_assert_held(&conn->lock);
 
 	list_add_tail(&chain->node, &qp->chains);
 	if (qp->first_wr)
@@ -419,6 +447,8 @@ void smbrdma_sq_post(struct smbrdma_conn *conn)
 	struct smbrdma_qp *qp = &conn->qp;
 	int err;
 
+	lockdep_assert_held(&conn->lock);
+
 	if (!qp->first_wr || conn->state == SMBRDMA_STATE_CLOSED)
 		return;
 
@@ -430,12 +460,15 @@ void smbrdma_sq_post(struct smbrdma_conn *conn)
 }
 
 /*
- * Lets the QP be destroyed. The work itself must outlive the CQ: an adapter in
- * reset cannot be drained, and may yet produce a completion that points to it.
+ * Detaches every chain from the QP, so that it can be destroyed. The chains must
+ * outlive the CQ: an adapter in reset cannot be drained, and may yet produce a
+ * completion that points to one.
  */
 void smbrdma_sq_abandon(struct smbrdma_conn *conn)
 {
 	struct smbrdma_wr_chain *chain;
+
+	lockdep_assert_held(&conn->lock);
 
 	conn->qp.abandoned = true;
 	list_for_each_entry(chain, &conn->qp.chains, node)
@@ -443,8 +476,11 @@ void smbrdma_sq_abandon(struct smbrdma_conn *conn)
 			chain->detach(conn, chain);
 }
 
+/* Retires the abandoned chains with an error, once the CQ is gone. */
 void smbrdma_sq_fail_all(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->qp.first_wr = NULL;
 	while (!list_empty(&conn->qp.chains))
 		retire(conn, oldest(conn), smbrdma_send_error(conn));

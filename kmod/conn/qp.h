@@ -4,15 +4,19 @@
 
 #include "internal.h"
 
-/* An RDMA read or write may need an invalidation and a registration too. */
+/* An rdma_rw context may need a LOCAL_INV and a REG_MR besides its RDMA Read or Write. */
 #define SMBRDMA_SLOTS_PER_RW_CTX 3U
 
-/* A chain of requests on the send queue. Its functions run with the lock held. */
+/*
+ * Work requests that are added to the send queue, and retired, together. retire() calls
+ * both functions, under conn->lock.
+ */
 struct smbrdma_wr_chain {
 	struct list_head node;
 	struct ib_cqe cqe;
-	/* Optional: gives back what belongs to the QP, some time before done(). */
+	/* Optional: frees what needs the QP. Teardown calls it before destroying that. */
 	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain);
+	/* Returns the slots. The chain may be freed or added again. */
 	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);
 };
 
@@ -24,13 +28,11 @@ struct smbrdma_timing {
 	enum smbrdma_op op;
 };
 
-/* verbs.c */
 enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn);
 void smbrdma_qp_drain(struct smbrdma_conn *conn);
 void smbrdma_qp_destroy(struct smbrdma_conn *conn);
 void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn);
 
-/* queue.c, all but the first with the lock held */
 void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 		    struct ib_send_wr *wr);
 void smbrdma_sq_post(struct smbrdma_conn *conn);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The reader, who sees what arrived as a stream of frames. */
+/*
+ * The reader's side: copying received payloads out as a stream of frames, each a 4-byte
+ * prefix and one message. rx.c fills the buffers.
+ */
 #include <linux/sched/signal.h>
 
 #include "rx.h"
 #include "tx.h"
 
-/* Hand buffers back this often, so that the peer sends while we copy. */
+/* Recycle buffers in batches of this many, so that the peer can send while we copy. */
 #define RECYCLE_BATCH 32
 
 struct reader {
@@ -33,7 +36,7 @@ static size_t copy_out(struct reader *reader, const void *from, size_t size)
 	return copied;
 }
 
-/* Returns whether it got to the end of @receive. */
+/* Returns whether it has read to the end of @rxb. */
 static bool read_one(struct reader *reader, struct smbrdma_rx_buf *rxb)
 {
 	const u8 *payload = rxb->buf.data + rxb->offset;
@@ -60,6 +63,8 @@ static void recycle_all(struct smbrdma_conn *conn, struct list_head *list)
 {
 	struct smbrdma_rx_buf *rxb, *next;
 
+	lockdep_assert_held(&conn->lock);
+
 	if (list_empty(list))
 		return;
 
@@ -68,6 +73,7 @@ static void recycle_all(struct smbrdma_conn *conn, struct list_head *list)
 	smbrdma_progress(conn);
 }
 
+/* Counts @bytes as read, and recycles the buffers on @finished. */
 static void account_read(struct smbrdma_conn *conn, struct list_head *finished, size_t bytes)
 {
 	spin_lock_bh(&conn->lock);
@@ -77,13 +83,15 @@ static void account_read(struct smbrdma_conn *conn, struct list_head *finished, 
 	spin_unlock_bh(&conn->lock);
 }
 
-/* With rx.reader held: takes what has arrived, without waiting. */
+/* Copies what has arrived, without waiting. */
 static void read_completed(struct smbrdma_conn *conn, struct reader *reader)
 {
 	struct smbrdma_rx_buf *rxb, *next;
 	size_t reported = reader->copied;
 	unsigned int count = 0;
 	LIST_HEAD(finished);
+
+	lockdep_assert_held(&conn->rx.mutex);
 
 	spin_lock_bh(&conn->lock);
 	list_splice_tail_init(&conn->rx.completed, &conn->rx.reading);
@@ -139,6 +147,23 @@ static int wait_for_data(struct smbrdma_conn *conn, long *timeout)
 	return result;
 }
 
+/**
+ * smbrdma_recv() - read from the stream of frames
+ * @conn: the connection
+ * @to: where to copy; a discarding iterator skips bytes
+ * @received: optional; if set, the read stops after a frame that invalidated an
+ *	rkey, and this reports it
+ * @flags: MSG_WAITALL, MSG_DONTWAIT and MSG_PEEK, as for a socket
+ * @timeout: in jiffies; 0 does not wait
+ *
+ * Each frame is a 4-byte length prefix and one message. The read takes what has
+ * arrived: at least a byte, or with MSG_WAITALL as much as @timeout allows.
+ *
+ * Context: Process context. May sleep.
+ * Return: The number of bytes read; 0 after an orderly end; -EAGAIN on time-out;
+ *	-ERESTARTSYS on any signal; -EINTR; -EFAULT; or the negative errno of the
+ *	reason that the connection ended.
+ */
 ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
 		     struct smbrdma_received *received, int flags, long timeout)
 {
@@ -172,7 +197,7 @@ ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
 }
 EXPORT_SYMBOL_GPL(smbrdma_recv);
 
-/* Drops what is unread, and whatever else arrives. No reader is running. */
+/* Drops unread data, and all that arrives later. No reader may be running. */
 void smbrdma_recv_discard(struct smbrdma_conn *conn)
 {
 	spin_lock_bh(&conn->lock);

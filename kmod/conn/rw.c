@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * RDMA read and write. A transfer is cut into chunks, each within one of the
- * peer's descriptors and one rdma_rw context. The caller issues as many as the
- * send queue takes, and completions have the rest issued by io_work(). A
- * transfer that cannot be finished ends the connection, since a message behind
- * it may already claim that it was.
+ * Transfers: RDMA Write to and RDMA Read from the peer's buffers ([MS-SMBD] 3.1.4.5,
+ * 3.1.4.6).
+ *
+ * A transfer is cut into chunks, each of which lies within one of the peer's
+ * descriptors and is one rdma_rw context. The caller issues as many chunks as the send
+ * queue takes; io_work() issues the rest as those complete. A transfer that cannot be
+ * finished ends the connection, since a message queued behind it may already tell the
+ * peer that it succeeded.
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -16,25 +19,25 @@
 #include "testing/hooks.h"
 #include "tx.h"
 
-/* rdma_rw's own MRs hold no more, and a chunk must need only one. */
+/* The most that one of rdma_rw's own MRs holds; a chunk must not need a second. */
 #define MAX_CHUNK_PAGES 256U
 
 struct rw_transfer {
 	struct list_head node;
 	enum smbrdma_op op;
 	u32 length;
-	u32 refs; /* its chunks, and one while it is pending */
+	u32 refs; /* one for each chunk in flight, and one while it is pending */
 	int error;
-	bool begun;
+	bool begun; /* its first chunk has been added */
 	pid_t pid;
 	struct smbrdma_timing timing;
 	void (*done)(void *context, int error);
 	void *context;
 
-	/* What is still to be issued; guarded by transfers.issuer */
+	/* What is still to be issued; guarded by rw.mutex */
 	struct iov_iter memory;
 	const struct smbrdma_descriptor *descriptor;
-	u32 skip;
+	u32 skip; /* bytes of that descriptor already used */
 	struct smbrdma_descriptor descriptors[];
 };
 
@@ -57,9 +60,11 @@ static enum dma_data_direction direction_of(const struct rw_transfer *transfer)
 	return is_read(transfer) ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
-/* With the lock held */
+/* The last reference completes the transfer, with the first error that it had. */
 static void put_transfer(struct smbrdma_conn *conn, struct rw_transfer *transfer, int error)
 {
+	lockdep_assert_held(&conn->lock);
+
 	transfer->error = transfer->error ?: error;
 	if (--transfer->refs)
 		return;
@@ -99,21 +104,23 @@ static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain
 		smbrdma_queue_io_work(conn);
 }
 
-/* The pages that one work request of this transfer can surely cover */
+/* The pages that one work request of this transfer can always cover */
 static u32 pages_per_wr(struct smbrdma_conn *conn, const struct rw_transfer *transfer)
 {
 	if (!is_read(transfer))
 		return conn->qp.ib_qp->max_write_sge;
 	if (conn->transport == SMBRDMA_TRANSPORT_IWARP)
-		return MAX_CHUNK_PAGES; /* its sink is always an MR */
+		return MAX_CHUNK_PAGES; /* an iWARP Read always lands in an MR */
 	return conn->qp.ib_qp->max_read_sge;
 }
 
-/* Sets @piece to the rest of the current descriptor; returns a chunk's pages. */
+/* Sets @piece to what fits the current descriptor. Returns the pages of the next chunk. */
 static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 		      struct iov_iter *piece)
 {
-	/* Two chunks must fit the queue, to keep it busy. */
+	lockdep_assert_held(&conn->rw.mutex);
+
+	/* Two chunks must fit the send queue, so that one runs while the next is mapped. */
 	u32 pages = pages_per_wr(conn, transfer) * (conn->qp.max_rw_slots / 2);
 
 	while (transfer->skip == le32_to_cpu(transfer->descriptor->length)) {
@@ -126,19 +133,21 @@ static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 	return iov_iter_npages(piece, min3(pages, MAX_CHUNK_PAGES, conn->qp.max_mr_pages));
 }
 
-/* Only the issuer takes these, so they are still there after it has slept. */
+/* Only the holder of rw.mutex takes slots or adds Reads, so a yes stays true. */
 static bool has_room(struct smbrdma_conn *conn, const struct rw_transfer *transfer, u32 pages)
 {
 	u32 wrs = DIV_ROUND_UP(pages, pages_per_wr(conn, transfer));
 
-	/* A legacy peer's lower depth arrives too late for the QP to learn it. */
+	lockdep_assert_held(&conn->rw.mutex);
+
+	/* Enforce the ORD here: one lowered by the IRD/ORD header comes too late for the QP. */
 	if (is_read(transfer) && conn->transport == SMBRDMA_TRANSPORT_IWARP &&
 	    READ_ONCE(conn->rw.reads) >= conn->depths.ord)
 		return false;
 	return READ_ONCE(conn->qp.rw_slots) >= max(wrs, SMBRDMA_SLOTS_PER_RW_CTX);
 }
 
-/* Maps the next chunk. -EAGAIN means that a completion will make way for it. */
+/* DMA-maps the next chunk. -EAGAIN means no room until a chunk completes. */
 static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer)
 {
 	const struct smbrdma_descriptor *descriptor;
@@ -147,6 +156,8 @@ static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer 
 	size_t length = iov_iter_count(&piece);
 	struct rw_chunk *chunk;
 	int result;
+
+	lockdep_assert_held(&conn->rw.mutex);
 
 	if (!has_room(conn, transfer, pages))
 		return ERR_PTR(-EAGAIN);
@@ -181,11 +192,17 @@ free:
 	return ERR_PTR(result);
 }
 
-/* With the lock held, inside the device: teardown has yet to retire its work. */
+/*
+ * This is safe after a close too: the caller's active reference holds off teardown,
+ * which will retire the chunk.
+ */
 static void add_chunk(struct smbrdma_conn *conn, struct rw_chunk *chunk)
 {
 	struct rw_transfer *transfer = chunk->transfer;
 	struct smbrdma_qp *qp = &conn->qp;
+
+	lockdep_assert_held(&conn->lock);
+	smbrdma_assert_active(conn);
 
 	if (!transfer->begun)
 		smbrdma_timing_begin(conn, &transfer->timing, transfer->op, transfer->length);
@@ -205,13 +222,15 @@ static void add_chunk(struct smbrdma_conn *conn, struct rw_chunk *chunk)
 	put_transfer(conn, transfer, 0);
 }
 
-/* Inside the device: issues pending transfers in order, while there is room. */
+/* Issues pending transfers in order, while the send queue has room. */
 static void issue(struct smbrdma_conn *conn, bool post)
 {
 	struct smbrdma_rw *rw = &conn->rw;
 	unsigned int noio = memalloc_noio_save();
 	struct rw_transfer *transfer;
 	struct rw_chunk *chunk;
+
+	smbrdma_assert_active(conn);
 
 	mutex_lock(&rw->mutex);
 	spin_lock_bh(&conn->lock);
@@ -277,6 +296,10 @@ static struct rw_transfer *transfer_create(struct smbrdma_conn *conn,
 	return transfer;
 }
 
+/*
+ * Starts a transfer. If @post is false, the caller must commit a message next, so that
+ * both are posted in one call.
+ */
 int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post)
 {
 	int err = smbrdma_send_error(conn);
@@ -302,6 +325,19 @@ int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *req
 	return 0;
 }
 
+/**
+ * smbrdma_transfer_start() - start an RDMA Read or Write
+ * @conn: the connection
+ * @transfer: what to move; its @done is called once if this returns 0
+ * @then: optional, for a Write: a message to send behind it
+ *
+ * With @then, both are accepted or neither, and they are posted together. A transfer
+ * that fails after it has started ends the connection.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0; -EINVAL if @transfer is malformed or the descriptors are too short;
+ *	-EMSGSIZE above MaxReadWriteSize; -ENOMEM; or an error of smbrdma_send().
+ */
 int smbrdma_transfer_start(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer,
 			   const struct smbrdma_message *then)
 {
@@ -315,7 +351,7 @@ EXPORT_SYMBOL_GPL(smbrdma_transfer_start);
 
 struct waiter {
 	wait_queue_head_t wait;
-	int result; /* 1 until the end */
+	int result; /* 1 until the transfer has completed */
 };
 
 static void wake_waiter(void *context, int error)
@@ -326,6 +362,18 @@ static void wake_waiter(void *context, int error)
 	wake_up(&waiter->wait);
 }
 
+/**
+ * smbrdma_transfer_wait() - do an RDMA Read or Write and wait for it
+ * @conn: the connection
+ * @transfer: what to move; its callback is ignored
+ *
+ * It never returns while the device can touch the memory. A fatal signal aborts the
+ * connection after a few seconds.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0, an error of smbrdma_transfer_start(), or the negative errno with
+ *	which the connection ended.
+ */
 int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer)
 {
 	struct smbrdma_transfer request = *transfer;
@@ -340,7 +388,7 @@ int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transf
 		return err;
 
 	smbrdma_wait_or_abort(conn, waiter.wait, READ_ONCE(waiter.result) <= 0);
-	/* The callback runs under the lock, and must be off this stack first. */
+	/* wake_waiter() runs under conn->lock, and must be done with our stack before we return. */
 	spin_lock_bh(&conn->lock);
 	err = waiter.result;
 	spin_unlock_bh(&conn->lock);
@@ -348,10 +396,12 @@ int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transf
 }
 EXPORT_SYMBOL_GPL(smbrdma_transfer_wait);
 
-/* With the lock held, from teardown */
+/* For teardown: fails the transfers that were never wholly issued. */
 void smbrdma_rw_fail_all(struct smbrdma_conn *conn)
 {
 	struct rw_transfer *transfer, *next;
+
+	lockdep_assert_held(&conn->lock);
 
 	list_for_each_entry_safe(transfer, next, &conn->rw.pending, node) {
 		list_del(&transfer->node);

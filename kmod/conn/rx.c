@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The pool of receive buffers. Nothing is reassembled: the reader copies
- * straight from each buffer, which is then granted again. So a message may be
- * larger than the window, and a slow reader stops the peer.
+ * The receive path: the pool of receive buffers, and their completions ([MS-SMBD]
+ * 3.1.5.5, 3.1.5.8).
+ *
+ * Messages are not reassembled. The reader (recv.c) copies straight from each buffer,
+ * which can then be granted again. So a message may have more fragments than there are
+ * credits, and a slow reader stops the peer.
  */
 #include <linux/slab.h>
 
@@ -14,6 +17,8 @@
 
 void smbrdma_rx_free(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
 {
+	lockdep_assert_held(&conn->lock);
+
 	list_del(&rxb->node);
 	smbrdma_msgbuf_destroy(conn, &rxb->buf);
 	kfree(rxb);
@@ -29,13 +34,15 @@ static void free_list(struct smbrdma_conn *conn, struct list_head *list)
 
 /*
  * Adds up to @count buffers to the spare list, and returns how many. The caller
- * has entered the device, and tells the credits.
+ * accounts for them in conn->credits.
  */
 u32 smbrdma_rx_alloc(struct smbrdma_conn *conn, u32 count, u32 size, gfp_t gfp)
 {
 	struct smbrdma_rx_buf *rxb;
 	LIST_HEAD(list);
 	u32 added;
+
+	smbrdma_assert_active(conn);
 
 	for (added = 0; added < count; added++) {
 		rxb = kzalloc(sizeof(*rxb), gfp);
@@ -66,11 +73,13 @@ static struct smbrdma_rx_buf *first_spare(struct smbrdma_conn *conn)
 	return list_first_entry(&conn->rx.spare, struct smbrdma_rx_buf, node);
 }
 
-/* Posts the spare buffers that the credits have just granted. */
+/* Posts @count spare buffers, one for each credit that has just been granted. */
 void smbrdma_rx_post(struct smbrdma_conn *conn, u32 count)
 {
 	struct ib_recv_wr *first = NULL, **link = &first;
 	int err;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (!count || conn->state == SMBRDMA_STATE_CLOSED)
 		return;
@@ -91,26 +100,30 @@ void smbrdma_rx_post(struct smbrdma_conn *conn, u32 count)
 		smbrdma_qp_post_error(conn, err);
 }
 
+/* Frees the spare buffers that a narrowed window no longer needs. */
 static void free_surplus(struct smbrdma_conn *conn)
 {
 	while (smbrdma_credits_shed(&conn->credits))
 		smbrdma_rx_free(conn, first_spare(conn));
 }
 
+/* Makes @rxb spare again. The caller then calls smbrdma_progress(), which may grant it. */
 void smbrdma_rx_recycle(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (conn->state == SMBRDMA_STATE_CLOSED) {
 		smbrdma_rx_free(conn, rxb);
 		return;
 	}
 
-	/* At the front, since its memory is still in the cache */
+	/* At the head, so that it is reused while it is still in the CPU cache */
 	list_move(&rxb->node, &conn->rx.spare);
 	smbrdma_credits_recycle(&conn->credits);
 	free_surplus(conn);
 }
 
-/* Widens the window if the peer presses; failing to is no error. */
+/* Widens the credit window if the peer is running short. A failed allocation is no error. */
 void smbrdma_rx_grow(struct smbrdma_conn *conn)
 {
 	struct smbrdma_credits *credits = &conn->credits;
@@ -137,9 +150,11 @@ void smbrdma_rx_grow(struct smbrdma_conn *conn)
 	spin_unlock_bh(&conn->lock);
 }
 
-/* Returns whether there may be more to give back later. */
+/* Narrows an idle credit window. Returns whether to try again later. */
 bool smbrdma_rx_trim(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (smbrdma_credits_decay(&conn->credits)) {
 		trace_smbrdma_window(conn->id, conn->credits.window);
 		free_surplus(conn);
@@ -147,9 +162,11 @@ bool smbrdma_rx_trim(struct smbrdma_conn *conn)
 	return conn->credits.window > SMBRDMA_FIRST_WINDOW;
 }
 
-/* The QP is gone: only what is still to be read is worth keeping. */
+/* For teardown, once the QP is gone: frees every buffer but those with unread data. */
 void smbrdma_rx_stop(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->rx.stopped = true;
 	conn->rx.negotiate = NULL;
 	free_list(conn, &conn->rx.spare);
@@ -166,8 +183,7 @@ void smbrdma_rx_free_all(struct smbrdma_conn *conn)
 	spin_unlock_bh(&conn->lock);
 }
 
-/* What a message from the peer does, in softirq context and under the lock. */
-
+/* Ends the connection for a malformed message. */
 static void reject(struct smbrdma_conn *conn, const struct smbrdma_rx_buf *rxb,
 		   enum smbrdma_reason reason)
 {
@@ -176,11 +192,17 @@ static void reject(struct smbrdma_conn *conn, const struct smbrdma_rx_buf *rxb,
 	smbrdma_conn_close_locked(conn, reason);
 }
 
+/*
+ * Hands the payload of @rxb to the reader. A frame prefix goes before the first
+ * fragment of each message, as in Direct TCP ([MS-SMB2] 2.1).
+ */
 static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 			  const struct smbrdma_header *header)
 {
 	struct smbrdma_rx *rx = &conn->rx;
 	bool last = !header->remaining;
+
+	lockdep_assert_held(&conn->lock);
 
 	rxb->prefix = cpu_to_be32(header->length + header->remaining);
 	rxb->prefix_size = rx->prefixed ? 0 : SMBRDMA_PREFIX_SIZE;
@@ -206,6 +228,7 @@ static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 	smbrdma_notify_owner(conn, EPOLLIN | EPOLLRDNORM);
 }
 
+/* Validates a data transfer message, and accounts for the credit it spends and those it grants. */
 static enum smbrdma_reason check_message(struct smbrdma_conn *conn,
 					 const struct smbrdma_rx_buf *rxb,
 					 struct smbrdma_header *header)
@@ -221,11 +244,14 @@ static enum smbrdma_reason check_message(struct smbrdma_conn *conn,
 	return reason;
 }
 
+/* [MS-SMBD] 3.1.5.8 */
 static void handle_data_transfer(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 				 const struct ib_wc *wc)
 {
 	struct smbrdma_header header;
 	enum smbrdma_reason reason = check_message(conn, rxb, &header);
+
+	lockdep_assert_held(&conn->lock);
 
 	if (unlikely(reason)) {
 		reject(conn, rxb, reason);
@@ -262,10 +288,15 @@ static void handle_data_transfer(struct smbrdma_conn *conn, struct smbrdma_rx_bu
 	smbrdma_progress(conn);
 }
 
-/* Receives complete in the order of posting, so they share one ib_cqe. */
+/*
+ * Receives complete in the order of posting, so they share one ib_cqe, and the buffer
+ * is the first on the posted list.
+ */
 static void handle_completion(struct smbrdma_conn *conn, const struct ib_wc *wc)
 {
 	struct smbrdma_rx_buf *rxb;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
 		conn->rx.stopped = true;

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sending a whole message from kernel memory. */
+/*
+ * The sender's side: cutting a message into fragments ([MS-SMBD] 3.1.4.2, 3.1.5.4),
+ * which tx.c then posts.
+ *
+ * Nothing may come between the fragments of a message, so they gather in a struct
+ * smbrdma_send_ctx and join tx.queue together. A writer that stalls in mid-message
+ * therefore holds up no grant or keepalive.
+ */
 #include "send.h"
 #include "tx.h"
 
-/*
- * Cutting a message into fragments. Nothing may come between those, so they
- * join the queue together: a writer that stalls holds up no grant or keepalive.
- */
-
-/* Below this, a copy is cheaper than a mapping. */
+/* A shorter fragment is cheaper to copy than to DMA-map. */
 #define MIN_ZERO_COPY 1024U
 
+/* Starts a message of @length bytes, which must fit the peer's MaxFragmentedSize. */
 int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, size_t length,
 			  gfp_t gfp)
 {
@@ -26,7 +29,7 @@ int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ct
 	return 0;
 }
 
-/* Queues the fragments so far. If the connection has ended they fail. */
+/* Queues the fragments that have been filled so far. If the connection has ended, they fail. */
 void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
 {
 	struct smbrdma_fragment *fragment;
@@ -39,7 +42,10 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 		ctx->started = true;
 	}
 
-	/* Lent pages go back in order, after those that teardown still has. */
+	/*
+	 * After a close, fail the fragments here, unless earlier ones of this message may
+	 * be queued: done() must not run until teardown has unmapped those too.
+	 */
 	if (unlikely(conn->state == SMBRDMA_STATE_CLOSED) && !ctx->may_commit_early) {
 		smbrdma_fragments_put(conn, &ctx->fragments);
 	} else {
@@ -58,7 +64,7 @@ void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx
 	ctx->room = 0;
 }
 
-/* Returns NULL, and asks for a wake-up, while all are in flight. */
+/* Returns a cached full-size fragment; or NULL, and asks for a wake-up, while all are in flight. */
 static struct smbrdma_fragment *take_reserve(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment;
@@ -75,8 +81,9 @@ static struct smbrdma_fragment *take_reserve(struct smbrdma_conn *conn)
 }
 
 /*
- * Without memory, send what there is and reuse its buffers. That needs only the
- * peer, so writeback over this connection can free memory.
+ * If the allocation fails, send the fragments so far and wait to reuse one. That
+ * depends only on the peer, so writeback over this connection makes progress with no
+ * free memory.
  */
 static struct smbrdma_fragment *get_in_reclaim(struct smbrdma_conn *conn,
 					       struct smbrdma_send_ctx *ctx, u32 payload)
@@ -97,7 +104,7 @@ static u32 next_length(struct smbrdma_conn *conn, const struct smbrdma_send_ctx 
 	return min(ctx->missing, conn->terms.send_size - SMBRDMA_DATA_OFFSET);
 }
 
-/* Appends the next fragment, with space for @copied bytes of its payload. */
+/* Appends the next fragment, with buffer space for @copied bytes of its payload. */
 static struct smbrdma_fragment *append_fragment(struct smbrdma_conn *conn,
 						struct smbrdma_send_ctx *ctx, u32 copied)
 {
@@ -113,6 +120,7 @@ static struct smbrdma_fragment *append_fragment(struct smbrdma_conn *conn,
 	fragment->length = next_length(conn, ctx);
 	fragment->remaining = ctx->missing - fragment->length;
 	fragment->pid = task_pid_nr(current);
+	/* Exactly one fragment carries the invalidation ([MS-SMBD] 3.1.5.4): the first. */
 	if (ctx->invalidate) {
 		fragment->invalidate = true;
 		fragment->rkey = ctx->rkey;
@@ -146,7 +154,7 @@ static int copy_some(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, st
 	return copied < wanted ? -EFAULT : 0;
 }
 
-/* Consumes @from up to the end of the message. It may be called again. */
+/* Copies from @from until it or the message ends. Call it again for the rest of the message. */
 int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 			  struct iov_iter *from)
 {
@@ -157,7 +165,7 @@ int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ct
 	return err;
 }
 
-/* Finds the pages of the next fragment, or returns 0 if they do not fit. */
+/* Finds the pages of the next fragment. Returns their number, or 0 if it must be copied. */
 static u32 find_pages(struct smbrdma_conn *conn, struct iov_iter from, u32 length,
 		      struct bio_vec *pages)
 {
@@ -203,15 +211,17 @@ static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 }
 
 /*
- * As smbrdma_draft_copy(), but sends from the pages themselves where they fit
- * the QP's scatter entries. The caller stays in the device until it has
- * committed or discarded the draft, and discards it on failure.
+ * As smbrdma_send_ctx_copy(), but with no copy for fragments whose pages fit the QP's
+ * SGEs. The caller keeps its active reference until it has committed or discarded @ctx,
+ * and discards it on failure.
  */
 static int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 				struct iov_iter *from)
 {
 	struct bio_vec pages[SMBRDMA_FRAGMENT_SGE - 1];
 	int err = 0;
+
+	smbrdma_assert_active(conn);
 
 	while (!err && ctx->missing && iov_iter_count(from)) {
 		u32 length = next_length(conn, ctx);
@@ -227,7 +237,7 @@ static int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_c
 	return err;
 }
 
-/* Whether a send would not wait: there is room, or it would fail. */
+/* Whether a send would return without waiting, because there is room or because it would fail. */
 bool smbrdma_writable(struct smbrdma_conn *conn)
 {
 	return smbrdma_poll(conn) & EPOLLOUT;
@@ -239,6 +249,7 @@ long smbrdma_wait_writable(struct smbrdma_conn *conn, long timeout)
 	return wait_event_interruptible_timeout(conn->tx.wait, smbrdma_writable(conn), timeout);
 }
 
+/* Waits for room. On success the caller holds tx.mutex and an active reference. */
 static int begin_send(struct smbrdma_conn *conn, bool wait)
 {
 	int err = smbrdma_send_error(conn);
@@ -260,12 +271,15 @@ static int begin_send(struct smbrdma_conn *conn, bool wait)
 	return smbrdma_send_error(conn);
 }
 
+/* @alone is false if an RDMA Write must be queued before any fragment is. */
 static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 			 const struct smbrdma_message *message, bool alone)
 {
 	size_t length = 0;
 	unsigned int i;
 	int err;
+
+	lockdep_assert_held(&conn->tx.mutex);
 
 	for (i = 0; i < message->nr_pieces; i++)
 		length = size_add(length, iov_iter_count(&message->pieces[i]));
@@ -288,7 +302,7 @@ static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 	return err;
 }
 
-/* Either @write, if there is one, and @message are both accepted, or neither. */
+/* Sends @message behind the RDMA Write @write, if that is set. It accepts both or neither. */
 int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
 			     const struct smbrdma_transfer *write)
 {
@@ -317,12 +331,27 @@ int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_mes
 	smbrdma_conn_put_active(conn);
 	mutex_unlock(&conn->tx.mutex);
 
-	/* No callback will come, so lent pages must be free on return. */
+	/* done() will not be called, so the device must let go of the pages before we return. */
 	if (err && ctx.started && message->done)
 		smbrdma_wait_quiesced(conn);
 	return err;
 }
 
+/**
+ * smbrdma_send() - send one message
+ * @conn: the connection
+ * @message: what to send; its iterators are consumed
+ *
+ * It queues the whole message or none of it, and does not wait for the peer. It waits
+ * only for room on the queue, and only a fatal signal ends that wait. Any number of
+ * tasks may send at once.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0; -EAGAIN if there is no room and SMBRDMA_SEND_DONTWAIT is set; -EINTR;
+ *	-EMSGSIZE above the peer's MaxFragmentedSize; -EINVAL for an empty message or
+ *	user memory; -ENOMEM; -ENOTCONN before the connection is established; -EPIPE or
+ *	the errno of its reason afterwards.
+ */
 int smbrdma_send(struct smbrdma_conn *conn, const struct smbrdma_message *message)
 {
 	return smbrdma_send_after_write(conn, message, NULL);

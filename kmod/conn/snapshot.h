@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What can be told about a connection, in a form that outlives it. */
+/* A copy of a connection's state and counters, which can outlive the connection. */
 #ifndef _SMBRDMA_CONN_SNAPSHOT_H
 #define _SMBRDMA_CONN_SNAPSHOT_H
 
@@ -16,7 +16,7 @@ struct smbrdma_owner {
 struct smbrdma_stall_stats {
 	u64 count;
 	u64 nsec;
-	u64 since; /* when the one in progress began */
+	u64 since; /* when the stall in progress began, in ktime_get_ns() */
 	pid_t pid;
 };
 
@@ -30,8 +30,8 @@ struct smbrdma_snapshot {
 	struct smbrdma_stats stats;
 	struct smbrdma_owner owner;
 	struct smbrdma_address relay;
-	u64 listener;
-	u64 ended; /* when, or 0 */
+	u64 listener; /* its ID, or 0 in a connector */
+	u64 ended; /* in ktime_get_ns(), or 0 if it has not ended */
 };
 
 static inline void smbrdma_owner_init(struct smbrdma_owner *owner, const char *module)

@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a connection tells its owner and its observers. */
+/*
+ * What a connection reports: poll events to its owner, stalls and snapshots to its
+ * observers, and the accessors through which the upper layers reach it.
+ */
 #include "host/trace.h"
 #include "internal.h"
 #include "tx.h"
 
-/* With the lock held: a stall of this cause begins, or ends. */
+/* Ends the stall of this @cause if one is in progress, and otherwise begins one. */
 void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid)
 {
 	struct smbrdma_stall_stats *stall = &conn->stats.stalls[cause];
 	u64 now = ktime_get_ns();
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->stalled & BIT(cause)) {
 		conn->stalled &= ~BIT(cause);
@@ -33,10 +38,11 @@ void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, p
 	}
 }
 
-/* With the lock held */
 void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *info)
 {
 	const struct smbrdma_terms *terms = &conn->terms;
+
+	lockdep_assert_held(&conn->lock);
 
 	*info = (struct smbrdma_info){
 		.id = conn->id,
@@ -59,7 +65,7 @@ void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *inf
 	info->max_send_message = terms->max_send_message;
 	info->max_receive_message = terms->max_receive_message;
 	info->max_read_write_size = terms->max_read_write_size;
-	/* A range that is not aligned takes one page more. */
+	/* A range that does not start on a page boundary needs one page more. */
 	info->max_region_size = (conn->qp.max_mr_pages - 1) * PAGE_SIZE;
 	info->placement_threshold = smbrdma_option(conn, PLACEMENT_THRESHOLD);
 	info->initiator_depth = conn->depths.ord;
@@ -70,6 +76,15 @@ void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *inf
 	info->peer_credit_target = conn->credits.target;
 }
 
+/**
+ * smbrdma_get_info() - read a connection's state and negotiated parameters
+ * @conn: the connection, which may have ended
+ * @info: filled in; sizes and credits are 0 until negotiation has succeeded
+ *
+ * See [MS-SMBD] 3.1.4.7.
+ *
+ * Context: Process or softirq context. Does not sleep.
+ */
 void smbrdma_get_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
 {
 	spin_lock_bh(&conn->lock);
@@ -90,10 +105,11 @@ void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *s
 	spin_unlock_bh(&conn->lock);
 }
 
-/* With the lock held */
 __poll_t smbrdma_poll_locked(struct smbrdma_conn *conn)
 {
 	__poll_t events = 0;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->rx.unread)
 		events |= EPOLLIN | EPOLLRDNORM;
@@ -102,13 +118,21 @@ __poll_t smbrdma_poll_locked(struct smbrdma_conn *conn)
 	if (smbrdma_conn_error(conn))
 		events |= EPOLLERR;
 
-	/* Once it is closing, a send fails without waiting. */
+	/* Report a closing connection as writable, since a send then fails without waiting. */
 	if (conn->state > SMBRDMA_STATE_ESTABLISHED ||
 	    (conn->state == SMBRDMA_STATE_ESTABLISHED && smbrdma_tx_check_room(conn)))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	return events;
 }
 
+/**
+ * smbrdma_poll() - test a connection's readiness
+ * @conn: the connection
+ *
+ * Context: Process or softirq context. Does not sleep.
+ * Return: The EPOLL* events that are true now, as for a socket. If EPOLLOUT is
+ *	missing, the notify callback is called when it becomes true.
+ */
 __poll_t smbrdma_poll(struct smbrdma_conn *conn)
 {
 	__poll_t events;
@@ -120,7 +144,17 @@ __poll_t smbrdma_poll(struct smbrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(smbrdma_poll);
 
-/* @notify is called at once with what is true now, so nothing is missed. */
+/**
+ * smbrdma_set_notify() - set or clear a connection's event callback
+ * @conn: the connection
+ * @notify: told which EPOLL* events may have become true; or NULL
+ * @context: its first argument
+ *
+ * @notify is called at once with the events that are true now, so none is missed. When
+ * this returns, the previous callback is no longer running.
+ *
+ * Context: Process or softirq context. Does not sleep.
+ */
 void smbrdma_set_notify(struct smbrdma_conn *conn, void (*notify)(void *context, __poll_t events),
 			void *context)
 {
@@ -158,7 +192,7 @@ size_t smbrdma_conn_unread(const struct smbrdma_conn *conn)
 	return READ_ONCE(conn->rx.unread);
 }
 
-/* A peer may connect, send and leave before anyone accepts. */
+/* A peer may connect, send and disconnect before accept(); its data must stay readable. */
 bool smbrdma_conn_worth_accepting(struct smbrdma_conn *conn)
 {
 	bool worth;

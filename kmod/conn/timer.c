@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One timer serves all of a connection's deadlines. Traffic only moves a time
- * stamp; the timer finds out when it fires whether anything is really due.
+ * One timer serves all of a connection's deadlines: negotiation ([MS-SMBD] 3.1.6.1),
+ * keepalives (3.1.6.2), and our own for credits, closing and idle buffers. Traffic only
+ * updates a timestamp; the timer finds out when it fires whether anything is due.
  */
 #include "host/trace.h"
 #include "internal.h"
@@ -34,11 +35,13 @@ static bool waits_for_credits(const struct smbrdma_conn *conn)
 	return conn->stalled & BIT(SMBRDMA_STALL_PEER_CREDITS);
 }
 
-/* With the lock held */
+/* Brings the timer forward to the earliest deadline. It never postpones it. */
 void smbrdma_timer_arm(struct smbrdma_conn *conn)
 {
 	struct smbrdma_deadlines *deadlines = &conn->deadlines;
 	unsigned long next = state_deadline(conn);
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->state == SMBRDMA_STATE_CLOSED)
 		return;
@@ -50,9 +53,11 @@ void smbrdma_timer_arm(struct smbrdma_conn *conn)
 	timer_reduce(&deadlines->timer, next);
 }
 
-/* With the lock held: the peer has sent something. */
+/* Any message restarts the idle timer and answers a keepalive ([MS-SMBD] 3.1.5.5). */
 void smbrdma_timer_note_rx(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->deadlines.last_rx = jiffies;
 	if (likely(!conn->deadlines.awaiting_response))
 		return;
@@ -63,9 +68,11 @@ void smbrdma_timer_note_rx(struct smbrdma_conn *conn)
 	smbrdma_timer_arm(conn);
 }
 
-/* With the lock held: there are buffers that a quiet connection gives back. */
+/* Called when a buffer pool grows, so that it shrinks again once the connection is quiet. */
 void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (conn->deadlines.trimming)
 		return;
 
@@ -78,6 +85,8 @@ static void trim(struct smbrdma_conn *conn)
 {
 	bool more = smbrdma_tx_trim(conn);
 
+	lockdep_assert_held(&conn->lock);
+
 	more |= smbrdma_rx_trim(conn);
 	conn->deadlines.trimming = more;
 	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
@@ -87,9 +96,11 @@ static void request_keepalive(struct smbrdma_conn *conn)
 {
 	struct smbrdma_deadlines *deadlines = &conn->deadlines;
 
+	lockdep_assert_held(&conn->lock);
+
 	/*
-	 * A peer that our own reader has silenced owes no answer. The probe
-	 * still goes, to tell it that we are alive.
+	 * Expect no keepalive answer while we withhold credits: the peer cannot send one.
+	 * The keepalive still goes out, to tell the peer that we are alive.
 	 */
 	deadlines->awaiting_response = !smbrdma_credits_withheld(&conn->credits);
 	deadlines->response = jiffies + smbrdma_jiffies(conn, KEEPALIVE_TIMEOUT);
@@ -99,6 +110,8 @@ static void request_keepalive(struct smbrdma_conn *conn)
 
 static void state_expired(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (conn->state < SMBRDMA_STATE_ESTABLISHED)
 		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_NEGOTIATE_TIMEOUT);
 	else if (conn->state > SMBRDMA_STATE_ESTABLISHED)

@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The pump posts whatever credits and slots allow. Whoever changes either runs
- * it, in their own context, so no thread stands between a sender and the wire.
+ * The transmit path: the pool of send buffers, and the queue on which fragments wait
+ * for credits ([MS-SMBD] 3.1.5.1).
+ *
+ * smbrdma_progress() posts whatever credits and send queue slots allow, and puts the
+ * grant that proto/credits.c has computed into each header. Whoever frees a credit, a
+ * slot or a buffer calls it directly, so no thread stands between a sender and the
+ * wire.
  */
 #include <linux/slab.h>
 
@@ -9,11 +14,10 @@
 #include "rx.h"
 #include "tx.h"
 
-/* The pool of send buffers, and the bound on how many may be queued. */
-
 #define CONTROL_SIZE SMBRDMA_RESPONSE_SIZE
 /* Holds most SMB2 requests, and replies without data. */
 #define SMALL_SIZE 512U
+/* No new message starts while this many bytes are queued or in flight. */
 #define QUEUE_LIMIT SZ_1M
 #define MAX_CACHED 512U
 
@@ -51,16 +55,20 @@ static void fragment_destroy(struct smbrdma_conn *conn, struct smbrdma_fragment 
 
 static void fragment_cache(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
 {
+	lockdep_assert_held(&conn->lock);
+
 	list_add(&fragment->chain.node, &conn->tx.free[fragment->kind]);
 	conn->tx.nr_free++;
 }
 
-/* Returns a free fragment of this kind, or NULL. */
+/* Returns a cached fragment of this kind, or NULL. */
 struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind)
 {
 	struct smbrdma_fragment *fragment = list_first_entry_or_null(&conn->tx.free[kind],
 								     typeof(*fragment), chain.node);
+
+	lockdep_assert_held(&conn->lock);
 
 	if (fragment) {
 		list_del(&fragment->chain.node);
@@ -69,6 +77,7 @@ struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 	return fragment;
 }
 
+/* Returns a fragment with room for @payload bytes, cached or new, or an ERR_PTR(). */
 struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 payload, gfp_t gfp)
 {
 	enum smbrdma_fragment_kind kind = SMBRDMA_FRAGMENT_FULL;
@@ -87,9 +96,11 @@ struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 pay
 	return fragment ?: fragment_create(conn, kind, gfp);
 }
 
-/* The caller has entered the device. */
+/* Puts @count new fragments in the cache. */
 int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count)
 {
+	smbrdma_assert_active(conn);
+
 	while (count--) {
 		struct smbrdma_fragment *fragment = fragment_create(conn, kind, GFP_KERNEL);
 
@@ -108,9 +119,11 @@ static bool has_room(const struct smbrdma_conn *conn, u32 limit)
 	return !conn->tx.queued || (conn->tx.queued < limit && !smbrdma_memory_exhausted());
 }
 
-/* Whether a message may start. If not, senders are woken when one may. */
+/* Returns whether a new message may start. If not, senders are woken when one may. */
 bool smbrdma_tx_check_room(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	if (has_room(conn, QUEUE_LIMIT))
 		return true;
 
@@ -122,19 +135,21 @@ static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragme
 {
 	if (conn->state == SMBRDMA_STATE_CLOSED)
 		return false;
-	/* The last of a kind may be what a sender waits for during reclaim. */
+	/* Keep one of each kind: during reclaim, a sender may be waiting for it. */
 	if (fragment->kind == SMBRDMA_FRAGMENT_CONTROL ||
 	    list_empty(&conn->tx.free[fragment->kind]))
 		return true;
 	return conn->tx.nr_free < MAX_CACHED && !smbrdma_memory_exhausted();
 }
 
-/* @fragment is on no list, and the device has finished with it. */
+/* Completes and frees @fragment, which is on no list and which the device has finished with. */
 static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
 				 int error)
 {
 	struct smbrdma_tx *tx = &conn->tx;
 	u32 i;
+
+	lockdep_assert_held(&conn->lock);
 
 	for (i = 1; i <= fragment->nr_mapped; i++)
 		smbrdma_dma_unmap(conn->qp.device, fragment->sge[i].addr, fragment->sge[i].length,
@@ -149,7 +164,7 @@ static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragm
 	else
 		fragment_destroy(conn, fragment);
 
-	/* Waking at half the limit lets each sender queue a batch. */
+	/* Wake senders only at half the limit, so that each can queue a batch. */
 	if (unlikely(tx->wants_room) && has_room(conn, QUEUE_LIMIT / 2)) {
 		tx->wants_room = false;
 		wake_up_all(&tx->wait);
@@ -157,10 +172,12 @@ static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragm
 	}
 }
 
-/* Gives back fragments that will never be sent. */
+/* Fails and frees a list of fragments that will never be sent. */
 void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list)
 {
 	struct smbrdma_fragment *fragment, *next;
+
+	lockdep_assert_held(&conn->lock);
 
 	list_for_each_entry_safe(fragment, next, list, chain.node) {
 		list_del(&fragment->chain.node);
@@ -168,10 +185,12 @@ void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list)
 	}
 }
 
-/* Cuts an idle cache to one of each; returns whether to look again later. */
+/* Cuts an idle cache to one fragment of each kind. Returns whether to try again later. */
 bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 {
 	int kind;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (conn->tx.busy || conn->tx.queued) {
 		conn->tx.busy = false;
@@ -187,10 +206,13 @@ bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 	return false;
 }
 
+/* For teardown: fails the queued fragments, and empties the cache. */
 void smbrdma_tx_fail_all(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment;
 	int kind;
+
+	lockdep_assert_held(&conn->lock);
 
 	smbrdma_fragments_put(conn, &conn->tx.queue);
 	for (kind = 0; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++)
@@ -207,12 +229,14 @@ static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *ch
 	smbrdma_fragment_put(conn, fragment, error);
 }
 
-/* Puts @fragment, whose header is written, on the send queue. */
+/* Adds @fragment, whose header has been written, to the send queue. */
 void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
 			 u32 header_size)
 {
 	enum smbrdma_op op = fragment->length ? SMBRDMA_OP_SEND : SMBRDMA_OP_CONTROL;
 	struct ib_sge *own = &fragment->sge[0];
+
+	lockdep_assert_held(&conn->lock);
 
 	own->addr = fragment->buf.dma;
 	own->length = header_size + (fragment->nr_mapped ? 0 : fragment->length);
@@ -251,7 +275,10 @@ static void count_send(struct smbrdma_conn *conn, const struct smbrdma_fragment 
 	smbrdma_count(conn, INVALIDATIONS_SENT, fragment->invalidate);
 }
 
-/* Spends a credit on @fragment, and returns the number that it grants. */
+/*
+ * Spends a credit on @fragment and writes its header. Returns the number of credits
+ * that it grants, for each of which the caller must post a receive ([MS-SMBD] 3.1.5.9).
+ */
 static u32 send_fragment(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
 {
 	struct smbrdma_tx *tx = &conn->tx;
@@ -262,6 +289,8 @@ static u32 send_fragment(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 		.remaining = fragment->remaining,
 		.length = fragment->length,
 	};
+
+	lockdep_assert_held(&conn->lock);
 
 	tx->response_due = false;
 	tx->keepalive_due = false;
@@ -277,7 +306,7 @@ static bool can_send(const struct smbrdma_conn *conn)
 	return conn->qp.send_slots && smbrdma_credits_can_send(&conn->credits);
 }
 
-/* The next fragment, unless an RDMA write must go first */
+/* Returns the next fragment to send; NULL if there is none, or an RDMA Write must go first. */
 static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment = list_first_entry_or_null(&conn->tx.queue,
@@ -288,9 +317,10 @@ static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 	return fragment;
 }
 
+/* Whether to send an empty message, for a keepalive, its answer or a grant. */
 static bool control_due(const struct smbrdma_conn *conn)
 {
-	/* Nothing may come between the fragments of a message. */
+	/* Nothing may come between the fragments of a message ([MS-SMBD] 3.1.5.4). */
 	return !conn->tx.mid_message && (conn->tx.response_due || conn->tx.keepalive_due ||
 					 smbrdma_credits_grant_due(&conn->credits));
 }
@@ -300,11 +330,11 @@ static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	bool withheld = smbrdma_credits_withheld(&conn->credits);
 	pid_t pid = waiting ? waiting->pid : 0;
 
-	/* A peer that we have left without credits cannot grant us any. */
+	/* Do not blame the peer while we withhold credits: it needs one to send a grant. */
 	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS,
 		      waiting && !withheld && !smbrdma_credits_can_send(&conn->credits), pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
-	/* While the window is about to grow, it is not the reader's fault. */
+	/* Do not blame the reader while the window is about to grow. */
 	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, withheld && !conn->credits.pressed,
 		      conn->rx.reader_pid);
 }
@@ -313,6 +343,8 @@ static void send_queued(struct smbrdma_conn *conn)
 {
 	struct smbrdma_fragment *fragment, *control;
 	u32 granted = 0;
+
+	lockdep_assert_held(&conn->lock);
 
 	while ((fragment = next_fragment(conn)) && can_send(conn)) {
 		/* Any progress ends a stall, and so restarts credit-timeout. */
@@ -328,6 +360,7 @@ static void send_queued(struct smbrdma_conn *conn)
 	}
 
 	update_stalls(conn, fragment);
+	/* The receives are posted now, and the Sends that grant them only afterwards. */
 	smbrdma_rx_post(conn, granted);
 }
 
@@ -337,6 +370,11 @@ static bool all_sent(const struct smbrdma_conn *conn)
 	       list_empty(&conn->rw.pending) && list_empty(&conn->qp.chains);
 }
 
+/*
+ * The connection's progress function. It sends what it can, posts the receives that
+ * this grants and all added work requests, and ends an orderly close that has nothing
+ * left to send.
+ */
 void smbrdma_progress(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);

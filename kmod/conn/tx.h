@@ -5,35 +5,36 @@
 #include "dma.h"
 #include "qp.h"
 
-/* The header, and a default-sized payload that straddles three pages */
+/* SGEs for the header, and for a payload of the default size that straddles three pages */
 #define SMBRDMA_FRAGMENT_SGE 4U
 
-/* One RDMA Send. Its header is written last, when its grant is known. */
+/*
+ * One RDMA Send, normally a data transfer message ([MS-SMBD] 2.2.3). Its header is
+ * written just before it is posted, when the credits that it grants are known.
+ */
 struct smbrdma_fragment {
-	struct smbrdma_wr_chain chain; /* its node serves every list */
+	struct smbrdma_wr_chain chain; /* chain.node also links it on tx.queue and the free lists */
 	struct smbrdma_msgbuf buf;
 	enum smbrdma_fragment_kind kind;
 	struct ib_send_wr wr;
 	struct ib_sge sge[SMBRDMA_FRAGMENT_SGE];
 	struct smbrdma_timing timing;
 
-	/* The rest is cleared for each use. */
-	u32 length;
-	u32 remaining;
-	u32 nr_mapped; /* pieces of the sender's pages, after sge[0] */
-	u32 charge; /* against tx.queued */
-	u32 after_write; /* waits until this many have been issued */
-	u32 rkey;
+	/* Cleared from here on when the fragment is freed */
+	u32 length; /* DataLength */
+	u32 remaining; /* RemainingDataLength */
+	u32 nr_mapped; /* SGEs after the first, which map the sender's own pages */
+	u32 charge; /* its share of tx.queued */
+	u32 after_write; /* not sent until rw.writes_issued has reached this */
+	u32 rkey; /* the peer's, to invalidate */
 	bool invalidate;
 	pid_t pid;
-	void (*done)(void *context, int error);
+	void (*done)(void *context, int error); /* only on the last fragment of a message */
 	void *context;
 };
 
-/* fragment.c */
 struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 payload, gfp_t gfp);
 int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count);
-/* With the lock held */
 struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind);
 void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list);
@@ -41,7 +42,6 @@ bool smbrdma_tx_trim(struct smbrdma_conn *conn);
 void smbrdma_tx_fail_all(struct smbrdma_conn *conn);
 bool smbrdma_tx_check_room(struct smbrdma_conn *conn);
 
-/* pump.c, with the lock held */
 void smbrdma_progress(struct smbrdma_conn *conn);
 void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
 			 u32 header_size);

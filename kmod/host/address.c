@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* IP addresses in the one form that the module and its interfaces use. */
+/* struct smbrdma_address: conversions, comparisons, and matching against networks. */
 #include <linux/in.h>
 #include <net/ipv6.h>
 #include <net/smbrdma.h>
@@ -19,7 +19,15 @@ static __be32 as_ipv4(const u8 *addr)
 	return as_ipv6(addr).s6_addr32[0];
 }
 
-/* An IPv4-mapped address becomes plain IPv4. */
+/**
+ * smbrdma_address_from_sockaddr() - convert a socket address
+ * @address: the result; an IPv4-mapped address becomes plain IPv4
+ * @sa: an AF_INET or AF_INET6 address
+ * @length: its size in bytes
+ *
+ * Context: Any context.
+ * Return: 0, -EINVAL if @length is too short, or -EAFNOSUPPORT.
+ */
 int smbrdma_address_from_sockaddr(struct smbrdma_address *address, const struct sockaddr *sa,
 				  int length)
 {
@@ -76,7 +84,14 @@ int smbrdma_address_export(void *sa, const struct smbrdma_address *address)
 	return sizeof(*sin6);
 }
 
-/* Returns the length of the result. */
+/**
+ * smbrdma_address_to_sockaddr() - convert to a socket address
+ * @storage: the result; unused bytes are zeroed
+ * @address: what to convert; any family but AF_INET6 counts as AF_INET
+ *
+ * Context: Any context.
+ * Return: The length of the result.
+ */
 int smbrdma_address_to_sockaddr(struct sockaddr_storage *storage,
 				const struct smbrdma_address *address)
 {
@@ -85,7 +100,7 @@ int smbrdma_address_to_sockaddr(struct sockaddr_storage *storage,
 }
 EXPORT_SYMBOL_GPL(smbrdma_address_to_sockaddr);
 
-/* The form in which an AF_INET6 socket shows any address */
+/* Makes an IPv4 address IPv4-mapped, as an AF_INET6 socket reports it. */
 void smbrdma_address_map_to_ipv6(struct smbrdma_address *address)
 {
 	struct in6_addr mapped;
@@ -138,7 +153,7 @@ bool smbrdma_networks_contain(const struct smbrdma_network *networks, unsigned i
 {
 	struct in6_addr bits = as_ipv6(address->addr);
 
-	/* IPv4 takes the leading bits, so one comparison serves both. */
+	/* An IPv4 address fills the leading bytes, so the IPv6 comparison serves both. */
 	for (; count; count--, networks++) {
 		struct in6_addr prefix = as_ipv6(networks->addr);
 

@@ -4,7 +4,7 @@
 
 #include <linux/smbrdma.h>
 
-/* Fills in a whole struct sockaddr_in6's worth; returns the length in use. */
+/* Writes sizeof(struct sockaddr_in6) bytes to @sa, and returns how many are in use. */
 int smbrdma_address_export(void *sa, const struct smbrdma_address *address);
 void smbrdma_address_map_to_ipv6(struct smbrdma_address *address);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The host's RDMA devices. A connection or endpoint is told of removal through
- * its rdma_cm ID and destroys that last. Only then does it hold the device.
+ * The host's RDMA devices: what they can do, which interfaces they serve, and hotplug.
+ * Connections and endpoints hold no reference to a device. rdma_cm tells each of a
+ * removal, which then waits until they have destroyed their rdma_cm IDs.
  */
 #include <linux/if_arp.h>
 #include <linux/netdevice.h>
@@ -19,11 +20,12 @@ struct smbrdma_device {
 	struct work_struct change_work;
 };
 
-/* Either this or the array's own lock keeps an entry's device from removal. */
+/* A listed device cannot be removed while either this or the xarray's lock is taken. */
 static DEFINE_MUTEX(devices_lock);
 static DEFINE_XARRAY(devices);
 static struct ib_client client;
 
+/* SMB Direct needs fast registration, RDMA Read in both directions, and queues of some depth. */
 bool smbrdma_device_capable(struct ib_device *device)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
@@ -45,6 +47,7 @@ enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port)
 						SMBRDMA_TRANSPORT_UNKNOWN;
 }
 
+/* By default 445, or 5445 on iWARP, which shares its ports with TCP ([MS-SMBD] 1.9). */
 u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_transport transport)
 {
 	if (transport == SMBRDMA_TRANSPORT_IWARP)
@@ -58,7 +61,7 @@ static void import_address(struct smbrdma_address *address, struct sockaddr_stor
 	struct sockaddr_storage scoped = *end;
 	struct sockaddr_in6 *ipv6 = (struct sockaddr_in6 *)&scoped;
 
-	/* A RoCE request names no link; rdma_cm knows which it came by. */
+	/* A link-local address in a RoCE request has no scope; use the interface it came by. */
 	if (scoped.ss_family == AF_INET6 && !ipv6->sin6_scope_id)
 		ipv6->sin6_scope_id = ifindex;
 	smbrdma_address_from_sockaddr(address, (struct sockaddr *)&scoped, sizeof(scoped));
@@ -74,8 +77,9 @@ void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
 }
 
 /*
- * rdma_cm lets a removal go on before it puts the ID's GID, by when the GID
- * table may have been freed. A reference holds the removal back until then.
+ * Use this instead of rdma_destroy_id(). That lets a device's removal go on before it
+ * puts the ID's GID, by when the GID table may have been freed. A device reference
+ * delays the removal until then.
  */
 void smbrdma_cm_id_destroy(struct rdma_cm_id *id)
 {
@@ -87,7 +91,10 @@ void smbrdma_cm_id_destroy(struct rdma_cm_id *id)
 		ib_device_put(device);
 }
 
-/* The Ethernet interface of a port if it is in @net, else 0. It never sleeps. */
+/*
+ * Returns the index of a port's Ethernet interface if that is in @net, or else 0. It
+ * never sleeps.
+ */
 int smbrdma_port_ifindex(struct ib_device *device, u32 port, const struct net *net)
 {
 	const struct ib_gid_attr *gid;
@@ -96,7 +103,7 @@ int smbrdma_port_ifindex(struct ib_device *device, u32 port, const struct net *n
 
 	if (rdma_protocol_ib(device, port))
 		return 0;
-	/* The first GID is the default one, which no VLAN has. */
+	/* GID 0 is the default one, so its interface is the port's own and not a VLAN. */
 	gid = rdma_get_gid_attr(device, port, 0);
 	if (IS_ERR(gid))
 		return 0;
@@ -133,7 +140,7 @@ static int is_served(struct net_device *netdev, struct netdev_nested_priv *unuse
 		return served;
 	}
 
-	/* IPoIB names no device, and some drivers do only through their GIDs. */
+	/* The lookup finds neither IPoIB nor drivers that name their interface only in GIDs. */
 	xa_lock(&devices);
 	xa_for_each(&devices, index, device) {
 		if (!smbrdma_device_capable(device->ib))
@@ -147,7 +154,14 @@ static int is_served(struct net_device *netdev, struct netdev_nested_priv *unuse
 	return served;
 }
 
-/* It never sleeps, and the caller may hold the RTNL. */
+/**
+ * smbrdma_netdev_capable() - test whether an interface can carry SMB Direct
+ * @netdev: the interface
+ *
+ * Context: Process context. Does not sleep. The caller may hold the RTNL.
+ * Return: true if a capable RDMA device serves @netdev, or an interface stacked
+ *	below it.
+ */
 bool smbrdma_netdev_capable(struct net_device *netdev)
 {
 	struct netdev_nested_priv walk = {};
@@ -161,7 +175,7 @@ bool smbrdma_netdev_capable(struct net_device *netdev)
 }
 EXPORT_SYMBOL_GPL(smbrdma_netdev_capable);
 
-/* From *@index on, until @visit fails; *@index is then where to resume. */
+/* Calls @visit for each device from *@index until it fails; *@index is then where to resume. */
 int smbrdma_devices_visit(unsigned long *index, int (*visit)(struct ib_device *, void *),
 			  void *context)
 {
@@ -199,7 +213,7 @@ static void change_work(struct work_struct *work)
 	announce(device->ib, SMBRDMA_DEVICE_CHANGED);
 }
 
-/* Events may come under the RTNL, which querying a port takes. */
+/* Defer to a work item: this may be called under the RTNL, which querying a port takes. */
 static void device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct smbrdma_device *device = container_of(handler, typeof(*device), events);

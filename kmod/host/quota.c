@@ -27,11 +27,14 @@ static DECLARE_WAIT_QUEUE_HEAD(unused);
 
 static atomic64_t memory_used;
 
+/* Returns the entry for @address, adding one if need be. */
 static struct smbrdma_peer_quota *find_peer(const struct smbrdma_address *address)
 {
 	static siphash_key_t secret;
 	struct smbrdma_peer_quota *peer;
 	u32 hash;
+
+	lockdep_assert_held(&quota_lock);
 
 	get_random_once(&secret, sizeof(secret));
 	hash = siphash(address->addr, sizeof(address->addr), &secret);
@@ -53,13 +56,15 @@ static enum smbrdma_reason take_request(struct smbrdma_quota *quota,
 {
 	struct smbrdma_peer_quota *peer;
 
+	lockdep_assert_held(&quota_lock);
+
 	if (handshakes >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_HANDSHAKES))
 		return SMBRDMA_REASON_HANDSHAKE_LIMIT;
 
 	peer = find_peer(address);
 	if (!peer)
 		return SMBRDMA_REASON_NO_RESOURCES;
-	/* The limit is at least 1, so this never strands a new entry. */
+	/* A new entry always passes, since the limit is at least 1, so none is leaked. */
 	if (peer->connections >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_CONNECTIONS_PER_PEER))
 		return SMBRDMA_REASON_PEER_LIMIT;
 
@@ -70,7 +75,7 @@ static enum smbrdma_reason take_request(struct smbrdma_quota *quota,
 	return SMBRDMA_REASON_NONE;
 }
 
-/* @requester is the peer that asks to connect, or NULL when this end does. */
+/* Counts a new connection. @requester is the peer that asked for it, or NULL in a connector. */
 enum smbrdma_reason smbrdma_quota_take(struct smbrdma_quota *quota,
 				       const struct smbrdma_address *requester)
 {
@@ -113,7 +118,7 @@ void smbrdma_quota_return(struct smbrdma_quota *quota)
 	spin_unlock(&quota_lock);
 }
 
-/* Released connections linger only until their deadline for closing. */
+/* Waits until no connection is left. A released one lasts at most until its closing deadline. */
 void smbrdma_quota_wait_unused(void)
 {
 	wait_event_idle(unused, !READ_ONCE(connections));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The name, meaning and errno of each reason for which a connection ends. */
 #include <linux/errno.h>
 #include <linux/export.h>
 
@@ -12,6 +13,13 @@ static const struct {
 	int error;
 } reasons[] = { SMBRDMA_REASONS(REASON) };
 
+/**
+ * smbrdma_reason_name() - name the reason that a connection ended
+ * @reason: from &struct smbrdma_info
+ *
+ * Context: Any context.
+ * Return: A static string such as "peer-close", or "unknown".
+ */
 const char *smbrdma_reason_name(enum smbrdma_reason reason)
 {
 	return reason < ARRAY_SIZE(reasons) ? reasons[reason].name : "unknown";
@@ -23,7 +31,7 @@ const char *smbrdma_reason_meaning(enum smbrdma_reason reason)
 	return reasons[reason].meaning;
 }
 
-/* A negative errno, or 0 for an orderly end */
+/* Returns the negative errno that the owner sees, or 0 for end of file. */
 int smbrdma_reason_errno(enum smbrdma_reason reason)
 {
 	return -reasons[reason].error;

@@ -38,6 +38,13 @@ static void copy_settings(u64 *values, int first, int count)
 	} while (read_seqretry(&settings_lock, sequence));
 }
 
+/**
+ * smbrdma_setting_get() - read one of the host's settings
+ * @setting: which
+ *
+ * Context: Process or softirq context. Does not sleep.
+ * Return: Its current value, or 0 if there is no such setting.
+ */
 u64 smbrdma_setting_get(enum smbrdma_setting setting)
 {
 	u64 value = 0;
@@ -65,6 +72,16 @@ void smbrdma_settings_write(const u64 *values, u64 mask)
 	write_sequnlock_bh(&settings_lock);
 }
 
+/**
+ * smbrdma_options_set() - override one of the host's settings
+ * @options: those of a &struct smbrdma_params
+ * @setting: which
+ * @value: its value for that connection or listener
+ *
+ * Context: Any context.
+ * Return: 0, -ENOPROTOOPT if the setting applies only to the whole host, or
+ *	-EINVAL if @value is out of range.
+ */
 int smbrdma_options_set(struct smbrdma_options *options, enum smbrdma_setting setting, u32 value)
 {
 	if (!smbrdma_setting_is_option(setting))

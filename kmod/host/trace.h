@@ -17,7 +17,7 @@
 
 /* clang-format off */
 
-/* Export the numbers, so that perf can print the names. */
+/* Export the enums' values, so that perf can print their names. */
 #undef SMBRDMA_SYMBOL
 #define SMBRDMA_SYMBOL(value, name) TRACE_DEFINE_ENUM(value);
 
@@ -50,7 +50,7 @@ SMBRDMA_DEVICE_EVENTS(DEVICE_SYMBOL)
 #define show_device_event(x) \
 	__print_symbolic(x, SMBRDMA_DEVICE_EVENTS(DEVICE_SYMBOL) { -1, "?" })
 
-/* A connection, or a request for one, has got its ID. */
+/* The first event of every ID: a connection, or a request for one, has begun. */
 TRACE_EVENT(smbrdma_conn_start,
 	TP_PROTO(const struct smbrdma_info *info),
 	TP_ARGS(info),
@@ -201,9 +201,9 @@ TRACE_EVENT(smbrdma_window,
 );
 
 /*
- * Stalls of different causes may overlap. pid is the thread whose work waits,
- * or for a slow reader the one that read last; it is seldom the current one.
- * nsec is 0 at the beginning, and right at the end whenever tracing started.
+ * Stalls of different causes may overlap. pid is the thread whose work waits, or for a
+ * slow reader the one that read last; it is seldom the current one. nsec is 0 at the
+ * beginning. At the end it is the whole duration, even if tracing started later.
  */
 DECLARE_EVENT_CLASS(smbrdma_stall,
 	TP_PROTO(u64 conn, u32 cause, u32 pid, u64 nsec),

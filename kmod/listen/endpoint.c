@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The addresses that listeners listen on. rdma_cm never gets a wildcard: that
- * would take the TCP port wherever there is an iWARP device, and a failure on
- * one device would cost everyone that device. Instead every event has one work
- * item compare the endpoints that exist with those that should.
+ * A listener has an endpoint for each of the host's addresses that it covers. rdma_cm
+ * is never given a wildcard to listen on: that would take the TCP port wherever there
+ * is an iWARP device, and a failure to listen on one device would make rdma_cm drop
+ * that device for all its users.
+ *
+ * Every change of an address or device queues one work item, which compares the
+ * endpoints that exist with those that should.
  */
 #include <linux/slab.h>
 
@@ -14,11 +17,11 @@
 #include "host/workqueue.h"
 #include "listener.h"
 
-/* Events come in bursts, and an address comes before its GID. */
+/* Wait this long after an event: they come in bursts, and an address precedes its GID. */
 #define SETTLE_DELAY msecs_to_jiffies(10)
-/* Nothing tells us that a port is free, or an address no longer tentative. */
+/* Poll this often: no event says that a port is free, or an address no longer tentative. */
 #define RETRY_DELAY (HZ / 2)
-/* For requests that we have yet to see. iWARP allocates for each in advance. */
+/* rdma_cm's backlog, of requests not yet handled. iWARP allocates for all of it at once. */
 #define MIN_CM_BACKLOG 128
 
 DEFINE_MUTEX(smbrdma_listeners_lock);
@@ -48,7 +51,7 @@ static struct rdma_cm_id *bind_id(struct net *net, const struct smbrdma_address 
 	struct rdma_cm_id *id;
 	int err;
 
-	/* rdma_cm takes loopback for a wildcard. */
+	/* rdma_cm would treat a loopback address as a wildcard. */
 	if (smbrdma_address_is_loopback(address))
 		return ERR_PTR(-EADDRNOTAVAIL);
 	id = rdma_create_id(net, endpoint_cm_handler, endpoint, RDMA_PS_TCP, IB_QPT_RC);
@@ -65,7 +68,10 @@ static struct rdma_cm_id *bind_id(struct net *net, const struct smbrdma_address 
 	return id;
 }
 
-/* Binds for a moment, to learn the device, and for port 0 one that is free. */
+/*
+ * Binds an rdma_cm ID and destroys it again, to learn which device serves @address and,
+ * if its port is 0, a free port.
+ */
 int smbrdma_trial_bind(struct net *net, const struct smbrdma_address *address, bool v6only,
 		       struct smbrdma_binding *binding)
 {
@@ -121,6 +127,8 @@ static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
 	int err = start_listening(endpoint);
 	struct sockaddr_in6 address;
 
+	lockdep_assert_held(&smbrdma_listeners_lock);
+
 	if (!first_try && err == endpoint->error)
 		return;
 
@@ -136,6 +144,8 @@ static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
 
 static void remove_endpoint(struct smbrdma_endpoint *endpoint)
 {
+	lockdep_assert_held(&smbrdma_listeners_lock);
+
 	if (endpoint->cm_id)
 		smbrdma_cm_id_destroy(endpoint->cm_id);
 	list_del(&endpoint->node);
@@ -154,7 +164,7 @@ static bool covers(const struct smbrdma_params *params, const struct smbrdma_ifa
 	return params->local.family == AF_INET6 && !(params->flags & SMBRDMA_V6ONLY);
 }
 
-/* Marks the endpoint for @local as wanted, making it if there is none. */
+/* Marks the endpoint for @local as wanted, creating it if there is none. */
 static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_ifaddr *local)
 {
 	const struct smbrdma_params *params = &listener->params;
@@ -162,6 +172,8 @@ static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_i
 	struct smbrdma_endpoint *endpoint;
 	struct smbrdma_binding binding;
 	int err;
+
+	lockdep_assert_held(&smbrdma_listeners_lock);
 
 	err = smbrdma_trial_bind(params->net, &local->address, true, &binding);
 	if (err)
@@ -192,7 +204,11 @@ static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_i
 	return 0;
 }
 
-/* Returns 0 if it listens somewhere, or else the most telling reason. */
+/*
+ * Makes the listener's endpoints match the host's addresses. Returns 0 if at least one
+ * listens, or else the most telling error. Sets *@retry if it should run again with no
+ * event.
+ */
 static int reconcile(struct smbrdma_listener *listener, bool *retry)
 {
 	struct smbrdma_endpoint *endpoint, *next;
@@ -200,7 +216,9 @@ static int reconcile(struct smbrdma_listener *listener, bool *retry)
 	int count = smbrdma_list_addresses(listener->params.net, &list);
 	int i, err, result = count < 0 ? count : -EADDRNOTAVAIL;
 
-	/* Short of memory it cannot tell what is wanted, so it keeps all. */
+	lockdep_assert_held(&smbrdma_listeners_lock);
+
+	/* If the addresses could not be listed, keep every endpoint. */
 	list_for_each_entry(endpoint, &listener->endpoints, node)
 		endpoint->wanted = count < 0;
 	*retry |= count < 0;
@@ -247,7 +265,7 @@ static void refresh_all(struct work_struct *work)
 		queue_delayed_work(smbrdma_mgmt_wq, &retry_work, RETRY_DELAY);
 }
 
-/* From any context */
+/* Has every listener reconciled soon. It may be called in any context. */
 void smbrdma_endpoints_refresh(void)
 {
 	if (!xa_empty(&smbrdma_listeners))
@@ -258,6 +276,8 @@ static void close_locked(struct smbrdma_listener *listener)
 {
 	struct smbrdma_endpoint *endpoint, *next;
 
+	lockdep_assert_held(&smbrdma_listeners_lock);
+
 	list_for_each_entry_safe(endpoint, next, &listener->endpoints, node)
 		remove_endpoint(endpoint);
 	if (xa_erase(&smbrdma_listeners, listener->id))
@@ -265,7 +285,7 @@ static void close_locked(struct smbrdma_listener *listener)
 				       listener);
 }
 
-/* It fails only if it listens nowhere, so then no request has come. */
+/* Starts listening. It fails only if no endpoint ever listened, so no connection needs closing. */
 int smbrdma_endpoints_open(struct smbrdma_listener *listener)
 {
 	const struct smbrdma_params *params = &listener->params;
@@ -279,7 +299,7 @@ int smbrdma_endpoints_open(struct smbrdma_listener *listener)
 	smbrdma_events_publish(SMBRDMA_EVENT_LISTENER_ADDED, params->net, listener);
 
 	err = reconcile(listener, &retry);
-	/* A wildcard that has nothing to listen on yet is not at fault. */
+	/* A wildcard that matches no address yet is no error. */
 	if (params->flags & SMBRDMA_FREEBIND ||
 	    (smbrdma_address_is_any(&params->local) && list_empty(&listener->endpoints)))
 		err = 0;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Admitting requests, and keeping connections until they are accepted.
- * Handshakes count against max-handshakes and not against the backlog, so
- * abandoned ones cannot shut out a good client.
+ * A listener admits or refuses connect requests ([MS-SMBD] 3.1.7.2), and owns each
+ * connection until it is accepted. Connections that are still negotiating count against
+ * max-handshakes and not against the backlog, so abandoned ones cannot shut out a good
+ * client.
  */
 #include <linux/slab.h>
 #include <rdma/ib_addr.h>
@@ -16,6 +17,8 @@
 
 static void wake(struct smbrdma_listener *listener, __poll_t events)
 {
+	lockdep_assert_held(&listener->lock);
+
 	wake_up_all(&listener->wait);
 	if (listener->params.notify)
 		listener->params.notify(listener->params.context, events);
@@ -24,6 +27,8 @@ static void wake(struct smbrdma_listener *listener, __poll_t events)
 /* The caller takes over the listener's reference to the connection. */
 static void unlist(struct smbrdma_listener *listener, struct smbrdma_child *child)
 {
+	lockdep_assert_held(&listener->lock);
+
 	list_del_init(&child->node);
 	listener->nr_queued -= child->queued;
 }
@@ -79,7 +84,10 @@ static void add_child(struct smbrdma_listener *listener, struct smbrdma_child *c
 	spin_unlock(&listener->lock);
 }
 
-/* Only RoCE ties the address that a peer claims to the path that it took. */
+/*
+ * The source address in a connect request is only a claim. On RoCE it can be checked
+ * against the GID from which the request came; other transports offer no such check.
+ */
 static bool address_matches_gid(struct rdma_cm_id *id)
 {
 	union ib_gid claimed;
@@ -91,6 +99,7 @@ static bool address_matches_gid(struct rdma_cm_id *id)
 	       !memcmp(&claimed, &id->route.path_rec->dgid, sizeof(claimed));
 }
 
+/* Decides whether to take a request, and copies the parameters for its connection to @params. */
 static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_cm_id *id,
 				 const struct smbrdma_address *peer, struct smbrdma_params *params)
 {
@@ -128,7 +137,7 @@ static noinline_for_stack struct smbrdma_conn *create_conn(struct smbrdma_listen
 	return smbrdma_conn_create(&params, origin, &quota);
 }
 
-/* From an endpoint's handler; failing has rdma_cm reject and destroy @id. */
+/* Called by an endpoint's rdma_cm handler. On an error, rdma_cm rejects and destroys @id. */
 int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct rdma_cm_id *id,
 				     const struct rdma_conn_param *request)
 {
@@ -178,6 +187,18 @@ bool smbrdma_listener_readable(struct smbrdma_listener *listener)
 	return READ_ONCE(listener->nr_queued) || READ_ONCE(listener->shut_down);
 }
 
+/**
+ * smbrdma_accept() - take the next negotiated connection
+ * @listener: from smbrdma_listen()
+ * @timeout: in jiffies; 0 does not wait
+ *
+ * The connection may have ended already, if it left data to read. The caller must
+ * release it.
+ *
+ * Context: Process context. May sleep.
+ * Return: The connection, or an ERR_PTR(): -EAGAIN on time-out, -ERESTARTSYS on
+ *	any signal, or -EINVAL after smbrdma_listener_shutdown().
+ */
 struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long timeout)
 {
 	struct smbrdma_conn *conn;
@@ -203,6 +224,17 @@ struct smbrdma_conn *smbrdma_accept(struct smbrdma_listener *listener, long time
 }
 EXPORT_SYMBOL_GPL(smbrdma_accept);
 
+/**
+ * smbrdma_listener_allow() - replace the networks that may connect
+ * @listener: from smbrdma_listen()
+ * @allow: the networks; copied
+ * @nr_allow: their number, up to SMBRDMA_MAX_NETWORKS; 0 admits every peer
+ *
+ * Connections that were admitted earlier are not affected.
+ *
+ * Context: Process context. May sleep.
+ * Return: 0, -EINVAL or -ENOMEM.
+ */
 int smbrdma_listener_allow(struct smbrdma_listener *listener, const struct smbrdma_network *allow,
 			   unsigned int nr_allow)
 {
@@ -223,7 +255,7 @@ int smbrdma_listener_allow(struct smbrdma_listener *listener, const struct smbrd
 }
 EXPORT_SYMBOL_GPL(smbrdma_listener_allow);
 
-/* For later connections */
+/* Changes the backlog, and the options that later connections get. */
 void smbrdma_listener_update(struct smbrdma_listener *listener,
 			     const struct smbrdma_options *options, unsigned int backlog)
 {
@@ -247,6 +279,21 @@ void smbrdma_listener_put(struct smbrdma_listener *listener)
 	kref_put(&listener->refs, free_listener);
 }
 
+/**
+ * smbrdma_listen() - listen for connections
+ * @params: the address, namespace, owner, options and callback; copied
+ * @allow: the networks that may connect; copied
+ * @nr_allow: their number; 0 admits every peer
+ * @backlog: requests are refused while more connections than this wait to be
+ *	accepted
+ *
+ * The listener follows the host's addresses and RDMA devices as they come and go.
+ *
+ * Context: Process context. May sleep.
+ * Return: The listener, or an ERR_PTR(): -EAFNOSUPPORT, -EINVAL, -ENOMEM, or why
+ *	it can listen on no address, such as -EADDRINUSE. That last is no error with
+ *	SMBRDMA_FREEBIND, or for a wildcard that matches no address yet.
+ */
 struct smbrdma_listener *smbrdma_listen(const struct smbrdma_params *params,
 					const struct smbrdma_network *allow, unsigned int nr_allow,
 					unsigned int backlog)
@@ -291,11 +338,20 @@ struct smbrdma_listener *smbrdma_listen(const struct smbrdma_params *params,
 }
 EXPORT_SYMBOL_GPL(smbrdma_listen);
 
+/**
+ * smbrdma_listener_shutdown() - stop listening
+ * @listener: from smbrdma_listen(); it must still be released
+ *
+ * Connections that have not been accepted are closed, and smbrdma_accept() fails with
+ * -EINVAL from now on. The notify callback is called one last time.
+ *
+ * Context: Process context. May sleep.
+ */
 void smbrdma_listener_shutdown(struct smbrdma_listener *listener)
 {
 	struct smbrdma_conn *conn;
 
-	/* This waits for handlers, so no request comes after it. */
+	/* This waits for the rdma_cm handlers, so no request can arrive afterwards. */
 	smbrdma_endpoints_close(listener);
 
 	spin_lock(&listener->lock);
@@ -312,6 +368,14 @@ void smbrdma_listener_shutdown(struct smbrdma_listener *listener)
 }
 EXPORT_SYMBOL_GPL(smbrdma_listener_shutdown);
 
+/**
+ * smbrdma_listener_release() - shut a listener down and give up its handle
+ * @listener: from smbrdma_listen(), on which no other call may be running
+ *
+ * Accepted connections are not affected.
+ *
+ * Context: Process context. May sleep.
+ */
 void smbrdma_listener_release(struct smbrdma_listener *listener)
 {
 	smbrdma_listener_shutdown(listener);

@@ -9,31 +9,31 @@
 #include "conn/conn.h"
 
 struct smbrdma_listener {
-	/* Guards the fields down to the next comment; a connection's is inner. */
+	/* Guards the fields from params to shut_down. A connection's lock nests inside it. */
 	spinlock_t lock;
 	struct smbrdma_params params; /* only its options and callback change */
 	struct smbrdma_network *allow;
 	unsigned int nr_allow;
 	unsigned int backlog;
-	struct list_head handshaking; /* it owns the connections on both lists */
-	struct list_head accept_queue;
+	struct list_head handshaking; /* struct smbrdma_child: still negotiating */
+	struct list_head accept_queue; /* struct smbrdma_child: negotiated */
 	unsigned int nr_queued;
 	u64 requests;
 	u64 refused;
 	bool shut_down;
 
-	/* Guarded by smbrdma_endpoints_lock */
+	/* Guarded by smbrdma_listeners_lock */
 	struct list_head endpoints;
 
 	/* Fixed from the start */
 	u64 id;
 	struct smbrdma_owner owner;
-	struct smbrdma_options ports; /* resolved, so that no endpoint moves */
+	struct smbrdma_options ports; /* the standard ports when it began to listen */
 	wait_queue_head_t wait;
-	struct kref refs; /* its owner, and each connection that it took */
+	struct kref refs; /* held by its owner, and by each connection that it admitted */
 };
 
-/* Where an address is served */
+/* An address, and the RDMA device to which rdma_cm binds it */
 struct smbrdma_binding {
 	struct smbrdma_address address;
 	enum smbrdma_transport transport;
@@ -41,20 +41,23 @@ struct smbrdma_binding {
 	char device[SMBRDMA_DEVICE_NAME_SIZE];
 };
 
-/* One address of a listener */
+/* One address of a listener, with its listening rdma_cm ID */
 struct smbrdma_endpoint {
 	struct list_head node;
 	struct smbrdma_listener *listener;
-	unsigned long serial; /* rises along the list */
+	unsigned long serial; /* increases along the list, so that a dump can resume */
 	struct smbrdma_binding binding;
 	int ifindex;
-	struct rdma_cm_id *cm_id; /* NULL if it failed */
+	struct rdma_cm_id *cm_id; /* NULL while listening fails, with this error */
 	int error;
-	bool wanted;
-	bool stale; /* set by its handler, without the lock */
+	bool wanted; /* reconcile()'s mark: the address still exists */
+	bool stale; /* the ID must be replaced; set by its handler, with no lock */
 };
 
-/* Guards the listeners, by ID, and their endpoints. No handler takes it. */
+/*
+ * Guards smbrdma_listeners, indexed by ID, and their endpoints. No rdma_cm handler may
+ * take it, since its holder waits for handlers when it destroys an ID.
+ */
 extern struct mutex smbrdma_listeners_lock;
 extern struct xarray smbrdma_listeners;
 

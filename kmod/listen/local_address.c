@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The host's IP addresses, and word of when they change. */
+/* Listing the host's IP addresses, and watching them for changes. */
 #include <linux/inetdevice.h>
 #include <linux/slab.h>
 #include <net/addrconf.h>
@@ -25,6 +25,8 @@ static void collect_ipv4(struct collector *collector, struct net_device *netdev)
 	struct smbrdma_ifaddr local = { .address.family = AF_INET, .ifindex = netdev->ifindex };
 	struct in_device *device = __in_dev_get_rcu(netdev);
 	const struct in_ifaddr *entry;
+
+	lockdep_assert(rcu_read_lock_held());
 
 	if (!device)
 		return;
@@ -60,7 +62,7 @@ static void collect_ipv6(struct collector *collector, struct net_device *netdev)
 #endif
 }
 
-/* Returns the number of addresses on interfaces that are up; kvfree() *@list. */
+/* Lists the addresses of interfaces that are up, and returns their number. kvfree() *@list. */
 int smbrdma_list_addresses(struct net *net, struct smbrdma_ifaddr **list)
 {
 	struct collector collector = { .count = 16 };
@@ -105,7 +107,7 @@ int __init smbrdma_address_events_init(void)
 	if (err)
 		return err;
 
-	/* These two fail only for a block that is registered already. */
+	/* These two calls fail only for a block that is already registered. */
 	register_inetaddr_notifier(&ipv4_events);
 	register_inet6addr_notifier(&ipv6_events);
 	return 0;

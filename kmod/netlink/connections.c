@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Netlink: listing and killing connections, their history, and the totals. */
 #include "conn/conn.h"
 #include "conn/netns.h"
 #include "family.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Netlink: RDMA devices and their ports. */
 #include "conn/netns.h"
 #include "family.h"
 #include "host/device.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The generic netlink family: its commands, and the making of messages. */
+/* The generic netlink family: its commands and policies, replies, dumps and notifications. */
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
 #include <net/sock.h>
@@ -11,7 +11,7 @@
 /* Room for the largest message: a device with many ports */
 #define MESSAGE_SIZE NLMSG_DEFAULT_SIZE
 
-/* Ranges are checked later, where the refusal can name the setting. */
+/* take_values() checks the ranges, so that a refusal can name the setting. */
 static const struct nla_policy values_policy[] = {
 	[1 ... SMBRDMA_NR_SETTINGS - 1] = { .type = NLA_U64 },
 };
@@ -115,7 +115,7 @@ int smbrdma_put_address(struct sk_buff *skb, int type, const struct smbrdma_addr
 	return nla_put(skb, type, sizeof(*address), address);
 }
 
-/* @pid is the host's number, which means nothing in a container. */
+/* @pid is from the initial PID namespace, so a reader in any other gets 0. */
 int smbrdma_put_pid(struct sk_buff *skb, int type, pid_t pid)
 {
 	return nla_put_u32(skb, type, task_is_in_init_pid_ns(current) ? pid : 0);
@@ -129,7 +129,7 @@ int smbrdma_put_owner(struct sk_buff *skb, int name_type, int pid_type,
 	return owner->pid ? smbrdma_put_pid(skb, pid_type, owner->pid) : 0;
 }
 
-/* Finishes the message that starts at @header, or takes it back. */
+/* Fills in and ends the message that starts at @header, or cancels it if it does not fit. */
 static int fill_message(struct sk_buff *skb, void *header, struct net *net, smbrdma_filler *fill,
 			const void *object)
 {
@@ -162,7 +162,7 @@ int smbrdma_dump_put(struct smbrdma_dump *dump, smbrdma_filler *fill, const void
 	return fill_message(dump->skb, header, dump->net, fill, object);
 }
 
-/* A full buffer asks for another round. */
+/* A full buffer is no error: returning its length makes netlink call the dump again. */
 int smbrdma_dump_end(struct smbrdma_dump *dump, int error)
 {
 	return error == -EMSGSIZE && dump->skb->len ? dump->skb->len : error;
@@ -185,7 +185,7 @@ int smbrdma_reply(struct genl_info *info, smbrdma_filler *fill, const void *obje
 	return genlmsg_reply(skb, info);
 }
 
-/* With no @net it goes to every namespace. */
+/* Sends a notification to @net, or to every namespace if that is NULL. */
 void smbrdma_multicast(struct net *net, enum smbrdma_group group, u8 command, smbrdma_filler *fill,
 		       const void *object)
 {

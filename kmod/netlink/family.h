@@ -15,15 +15,15 @@ enum smbrdma_group {
 	SMBRDMA_GROUP_CONNECTIONS,
 };
 
-/* Puts the attributes of one object, as seen from @net; that may be NULL. */
+/* Puts the attributes of @object as seen from @net, which may be NULL. Nonzero means no room. */
 typedef int smbrdma_filler(struct sk_buff *skb, struct net *net, const void *object);
 
-/* One round of a dump */
+/* The state of one call of a dump handler */
 struct smbrdma_dump {
 	struct sk_buff *skb;
 	struct netlink_callback *cb;
 	struct net *net;
-	unsigned long *position; /* two of them, kept between rounds */
+	unsigned long *position; /* two cursors, which last from one call to the next */
 };
 
 struct smbrdma_dump smbrdma_dump_begin(struct sk_buff *skb, struct netlink_callback *cb);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Netlink: listeners and their endpoints. */
 #include "family.h"
 #include "listen/listener.h"
 
@@ -42,10 +43,12 @@ static int dump_listener(struct smbrdma_dump *dump, struct smbrdma_listener *lis
 	return smbrdma_dump_put(dump, smbrdma_fill_listener, listener);
 }
 
-/* The second position is the last endpoint sent of the current listener. */
+/* position[0] is the listener's ID, and position[1] the serial of its last endpoint sent. */
 static int dump_endpoints(struct smbrdma_dump *dump, struct smbrdma_listener *listener)
 {
 	struct smbrdma_endpoint *endpoint;
+
+	lockdep_assert_held(&smbrdma_listeners_lock);
 
 	list_for_each_entry(endpoint, &listener->endpoints, node) {
 		if (endpoint->serial <= dump->position[1])

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Netlink: reading and changing the host's settings. */
 #include "family.h"
 #include "host/settings.h"
 
-/* Keeps events in the order of the changes. */
+/* Serialises changes, so that their notifications go out in the same order. */
 static DEFINE_MUTEX(change_lock);
 
 static int put_column(struct sk_buff *skb, int type, const u64 *values)

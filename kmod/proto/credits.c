@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Decides when to send, and how many credits to grant; see credits.h. */
 #include "credits.h"
 
+/* The largest window that both ends allow */
 static u32 ceiling(const struct smbrdma_credits *credits)
 {
 	u32 allowed = min(credits->target, credits->limit);
@@ -28,7 +30,7 @@ static u32 grant(struct smbrdma_credits *credits, u32 count)
 	return count;
 }
 
-/* The caller supplies the first credits->buffers buffers. */
+/* The caller then allocates credits->buffers receive buffers. */
 void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send)
 {
 	*credits = (struct smbrdma_credits){
@@ -41,7 +43,7 @@ void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target
 	credits->spare = credits->buffers;
 }
 
-/* The negotiate response costs nothing, and may not exceed the request. */
+/* Returns the negotiate response's grant, which never exceeds what the peer requested. */
 u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits)
 {
 	u32 allowed = min(credits->target, credits->limit);
@@ -49,7 +51,10 @@ u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits)
 	return grant(credits, min(credits->window, allowed));
 }
 
-/* A message has arrived. Returns false if the peer had no credit for it. */
+/*
+ * Accounts for a received message ([MS-SMBD] 3.1.5.8). Returns false if the peer had no
+ * credit for it.
+ */
 bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted)
 {
 	u32 window = credits->window;
@@ -68,15 +73,19 @@ bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32
 	return true;
 }
 
-/* The last credit must carry a grant, or both ends could be left with none. */
+/*
+ * The last credit may be spent only on a message that grants one, or both ends could be
+ * left with none ([MS-SMBD] 3.1.5.1).
+ */
 bool smbrdma_credits_can_send(const struct smbrdma_credits *credits)
 {
 	return credits->send > 1 || (credits->send && credits->spare);
 }
 
 /*
- * Whether a grant is worth a message of its own. That takes half the goal,
- * which is two at least, so one such message cannot provoke another.
+ * Whether to send an empty message just to grant credits. [MS-SMBD] 3.1.5.8 does so for
+ * every credit, which has two idle peers trade grants for ever. We wait for half the
+ * goal, which is at least two, so that one such message cannot provoke another.
  */
 bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits)
 {
@@ -84,21 +93,29 @@ bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits)
 }
 
 /*
- * Spends a credit, which smbrdma_credits_can_send() has allowed. Returns the
- * grant for that message: the caller posts as many buffers before sending it.
+ * Spends a credit, which smbrdma_credits_can_send() has allowed. Returns the credits
+ * that the message grants; the caller posts as many receives before sending it
+ * ([MS-SMBD] 3.1.5.9). @answering is set if the message answers a keepalive.
  */
 u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering)
 {
 	u32 count = grantable(credits);
 
 	credits->send--;
-	/* Above the goal, the last spare buffer is kept for the last credit. */
+	/*
+	 * Grant one even above the goal if this is our last credit, or to return the one
+	 * that a keepalive cost the peer; but keep the last spare buffer for the first
+	 * case.
+	 */
 	if (!count && (!credits->send || (answering && credits->spare > 1)))
 		count = 1;
 	return grant(credits, count);
 }
 
-/* Whether this end's reader holds so much that either end cannot send */
+/*
+ * Whether unread data occupies so many buffers that the peer has no credit and none can
+ * be granted, or that our last credit has no grant to carry.
+ */
 bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 {
 	if (credits->held + credits->spare == credits->buffers)
@@ -108,13 +125,13 @@ bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 	return !credits->held && !smbrdma_credits_grant_due(credits);
 }
 
-/* The reader has finished with a buffer, or its message was empty. */
+/* A buffer is spare again: the reader has finished with it, or its message was empty. */
 void smbrdma_credits_recycle(struct smbrdma_credits *credits)
 {
 	credits->spare++;
 }
 
-/* Gives up one spare buffer, if the window no longer needs it. */
+/* Returns true if the window no longer needs a spare buffer, which the caller then frees. */
 bool smbrdma_credits_shed(struct smbrdma_credits *credits)
 {
 	if (credits->buffers <= credits->window + 1 || credits->spare <= 1)
@@ -132,7 +149,7 @@ static u32 next_window(const struct smbrdma_credits *credits)
 	return max(credits->window, doubled);
 }
 
-/* The buffers to add when credits->pressed */
+/* The buffers to allocate so that the window can double */
 u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits)
 {
 	u32 wanted = next_window(credits) + 1;
@@ -140,7 +157,10 @@ u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits)
 	return wanted - min(wanted, credits->buffers);
 }
 
-/* The window grows only with buffers in hand, so a failure stalls nothing. */
+/*
+ * The window grows only as far as the @added buffers allow, so a failed allocation
+ * stalls nothing.
+ */
 void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
 {
 	credits->buffers += added;
@@ -150,7 +170,7 @@ void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
 	credits->pressed = false;
 }
 
-/* Call now and then: halves a window that went mostly unused since. */
+/* Call periodically. Halves a window that was mostly unused since the last call, and says so. */
 bool smbrdma_credits_decay(struct smbrdma_credits *credits)
 {
 	bool idle = credits->window > SMBRDMA_FIRST_WINDOW && credits->peak <= credits->window / 8;

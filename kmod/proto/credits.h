@@ -1,30 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Credit arithmetic. These functions are pure, and also build in user space.
+ * The credit rules of [MS-SMBD] 3.1.5.1 and 3.1.5.9: when this end may send, and how
+ * many credits each message grants. These functions are pure, and also build in user
+ * space for tests and the model check.
  *
- * Each receive buffer is in one of three places: posted, which is the same as
- * granted; with the reader; or spare. A buffer is posted only by the send that
- * grants it, so one counter describes both and no grant can lack a receive.
+ * Each receive buffer is in one of three places: posted, which is the same as granted;
+ * with the reader; or spare. A buffer is posted only along with the message that grants
+ * it, so one counter describes both, and no credit can lack a receive.
  */
 #ifndef _SMBRDMA_PROTO_CREDITS_H
 #define _SMBRDMA_PROTO_CREDITS_H
 
 #include "portable.h"
 
-/* With fewer, each grant would provoke another and the pair never rest. */
+/* With a smaller window, each grant would provoke another and the pair never fall silent. */
 #define SMBRDMA_MIN_WINDOW 3U
 #define SMBRDMA_FIRST_WINDOW 8U
 
 struct smbrdma_credits {
-	u32 send; /* that this end may spend */
-	u32 held; /* that the peer may spend */
+	u32 send; /* credits that this end may spend (SendCredits) */
+	u32 held; /* credits that the peer may spend (ReceiveCredits) */
 	u32 spare; /* buffers ready to be granted */
-	u32 buffers; /* in all: at least one more than the window */
-	u32 window; /* the most to leave with the peer, for now */
-	u32 limit; /* the most that the window may reach */
-	u32 target; /* what the peer asks for */
+	u32 buffers; /* all receive buffers: at least one more than the window */
+	u32 window; /* the most credits to leave with the peer, for now */
+	u32 limit; /* the most that the window may reach (ReceiveCreditMax) */
+	u32 target; /* the credits that the peer asks for (ReceiveCreditTarget) */
 	u32 peak; /* the most of the window in use since the last decay */
-	bool pressed; /* the peer could use a larger window */
+	bool pressed; /* the peer is running short, so the window should grow */
 };
 
 void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the pure files need, in the kernel and in user-space tests alike. */
+/* The kernel types and helpers that proto/ uses, with stand-ins for builds in user space. */
 #ifndef _SMBRDMA_PROTO_PORTABLE_H
 #define _SMBRDMA_PROTO_PORTABLE_H
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Building and checking the messages of [MS-SMBD]. */
 #include "wire.h"
 
 #define VERSION_1_0 0x0100
@@ -7,12 +8,14 @@
 #define MIN_FRAGMENTED_SIZE 131072U
 #define MAX_FRAMED_SIZE ((u32)SMBRDMA_MAX_MESSAGE)
 
+/* The last three fields of both negotiate messages */
 struct wire_sizes {
 	__le32 preferred_send;
 	__le32 max_receive;
 	__le32 max_fragmented;
 };
 
+/* [MS-SMBD] 2.2.1 */
 struct wire_request {
 	__le16 min_version;
 	__le16 max_version;
@@ -21,6 +24,7 @@ struct wire_request {
 	struct wire_sizes sizes;
 };
 
+/* [MS-SMBD] 2.2.2 */
 struct wire_response {
 	__le16 min_version;
 	__le16 max_version;
@@ -33,6 +37,7 @@ struct wire_response {
 	struct wire_sizes sizes;
 };
 
+/* [MS-SMBD] 2.2.3 */
 struct wire_header {
 	__le16 credits_requested;
 	__le16 credits_granted;
@@ -58,7 +63,7 @@ static struct wire_sizes own_sizes(const struct smbrdma_terms *terms)
 	return sizes;
 }
 
-/* Each builder returns the number of bytes that it wrote. */
+/* [MS-SMBD] 3.1.5.2. Like every builder, it returns the number of bytes that it wrote. */
 u32 smbrdma_build_request(void *out, const struct smbrdma_terms *terms)
 {
 	struct wire_request request = {
@@ -72,6 +77,7 @@ u32 smbrdma_build_request(void *out, const struct smbrdma_terms *terms)
 	return sizeof(request);
 }
 
+/* [MS-SMBD] 3.1.5.3 */
 u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms, u32 granted)
 {
 	struct wire_response response = {
@@ -88,6 +94,7 @@ u32 smbrdma_build_response(void *out, const struct smbrdma_terms *terms, u32 gra
 	return sizeof(response);
 }
 
+/* A negotiate response that reports a failure ([MS-SMBD] 3.1.5.3) */
 u32 smbrdma_build_refusal(void *out, u32 status)
 {
 	struct wire_response response = {
@@ -100,7 +107,7 @@ u32 smbrdma_build_refusal(void *out, u32 status)
 	return sizeof(response);
 }
 
-/* A payload always follows at SMBRDMA_DATA_OFFSET, whatever @header says. */
+/* [MS-SMBD] 3.1.5.4. header->offset is ignored: a payload always goes at SMBRDMA_DATA_OFFSET. */
 u32 smbrdma_build_header(void *out, const struct smbrdma_header *header)
 {
 	struct wire_header wire = {
@@ -123,6 +130,10 @@ u32 smbrdma_build_header(void *out, const struct smbrdma_header *header)
 	return SMBRDMA_DATA_OFFSET;
 }
 
+/*
+ * The IRD/ORD header of [MS-SMBD] 6.1, which names no byte order; Linux and Samba use
+ * big-endian.
+ */
 u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths)
 {
 	__be32 wire[] = { cpu_to_be32(depths->ird), cpu_to_be32(depths->ord) };
@@ -131,6 +142,7 @@ u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths)
 	return sizeof(wire);
 }
 
+/* The checks and limits that both roles apply ([MS-SMBD] 3.1.5.6, 3.1.5.7) */
 static enum smbrdma_reason agree(struct smbrdma_terms *terms, __le16 requested,
 				 const struct wire_sizes *peer)
 {
@@ -153,6 +165,7 @@ static enum smbrdma_reason agree(struct smbrdma_terms *terms, __le16 requested,
 	return SMBRDMA_REASON_NONE;
 }
 
+/* [MS-SMBD] 3.1.5.6 */
 enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size, struct smbrdma_terms *terms)
 {
 	struct wire_request request;
@@ -167,6 +180,7 @@ enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size, struct smbrd
 	return agree(terms, request.credits_requested, &request.sizes);
 }
 
+/* [MS-SMBD] 3.1.5.7 */
 enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbrdma_terms *terms)
 {
 	struct wire_response response;
@@ -190,6 +204,10 @@ enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbr
 	return agree(terms, response.credits_requested, &response.sizes);
 }
 
+/*
+ * The checks of [MS-SMBD] 3.1.5.8. It also refuses a message above the negotiated size,
+ * and a payload that overlaps the header.
+ */
 enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
 					 const struct smbrdma_terms *terms,
 					 struct smbrdma_header *header)
@@ -221,9 +239,10 @@ enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
 }
 
 /*
- * Follows a parsed header with @missing, the bytes that the message in progress
- * still lacks. Older Linux puts empty messages between fragments, so those are
- * no part of any message.
+ * Checks a fragment against *@missing, the bytes that the message in progress still
+ * lacks (FragmentReassemblyRemaining in [MS-SMBD] 3.1.5.8), and updates that. Older
+ * Linux sends empty messages between fragments, so those count as no part of any
+ * message.
  */
 enum smbrdma_reason smbrdma_check_fragment(u32 *missing, const struct smbrdma_header *header)
 {
@@ -238,7 +257,7 @@ enum smbrdma_reason smbrdma_check_fragment(u32 *missing, const struct smbrdma_he
 	return SMBRDMA_REASON_NONE;
 }
 
-/* Older Linux sends little-endian; no real depth is plausible both ways. */
+/* Older Linux sends depths little-endian. No real depth is plausible in both byte orders. */
 static u32 parse_depth(const u8 *in)
 {
 	__be32 big;
@@ -251,7 +270,10 @@ static u32 parse_depth(const u8 *in)
 	return be32_to_cpu(big);
 }
 
-/* Reads iWARP private data, if there is any. A depth of 0 is unstated. */
+/*
+ * Reads the IRD/ORD header ([MS-SMBD] 6.1) from iWARP private data, if it has one. A
+ * depth of 0 means that the peer stated none.
+ */
 bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depths)
 {
 	if (!in || size < SMBRDMA_DEPTHS_SIZE)
@@ -263,8 +285,9 @@ bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depth
 }
 
 /*
- * Finds @length bytes, which is not 0, at @offset of the range that @list
- * describes. It fails if the list is too short or a used entry wraps around.
+ * Finds the descriptors that hold @length bytes, which is not 0, at @offset of the
+ * peer's buffer ([MS-SMBD] 3.1.4.5, 3.1.4.6). It fails if @list is too short, or if the
+ * address range of a descriptor that it needs wraps around.
  */
 bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count, u64 offset, u32 length,
 		    struct smbrdma_span *span)

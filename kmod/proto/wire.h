@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The wire format and every check of what a peer sends. These functions are
- * pure, and also build in user space. Those that check return
- * SMBRDMA_REASON_NONE, or why the connection must end.
+ * The messages of [MS-SMBD] 2.2, and every check of what a peer sends. These functions
+ * are pure, and also build in user space for tests and fuzzing. Those that check return
+ * SMBRDMA_REASON_NONE, or the reason that the connection must end.
  */
 #ifndef _SMBRDMA_PROTO_WIRE_H
 #define _SMBRDMA_PROTO_WIRE_H
@@ -16,25 +16,30 @@
 #define SMBRDMA_HEADER_SIZE 20U
 #define SMBRDMA_DATA_OFFSET 24U
 #define SMBRDMA_DEPTHS_SIZE 8U
+/* The receive for a negotiate message ([MS-SMBD] 3.1.4.1, 3.1.7.2) */
 #define SMBRDMA_FIRST_RECEIVE_SIZE 512U
 
+/* The NTSTATUS values of a failed negotiate response */
 #define SMBRDMA_STATUS_NOT_SUPPORTED 0xc00000bbU
 #define SMBRDMA_STATUS_NO_RESOURCES 0xc000009aU
 
-/* One end's offer, which negotiation turns into the terms that it obeys. */
+/*
+ * A connection's parameters, with their names in [MS-SMBD] 3.1.1.1. They begin as this
+ * end's offer, which parsing the peer's negotiate message lowers and completes.
+ */
 struct smbrdma_terms {
-	u32 credits_requested;
-	u32 send_size;
-	u32 receive_size;
-	u32 max_receive_message;
-	u32 max_read_write_size;
+	u32 credits_requested; /* SendCreditTarget */
+	u32 send_size; /* MaxSendSize */
+	u32 receive_size; /* MaxReceiveSize */
+	u32 max_receive_message; /* MaxFragmentedRecvSize */
+	u32 max_read_write_size; /* MaxReadWriteSize */
 	/* Learned from the peer */
-	u32 max_send_message;
-	u32 peer_credit_target;
-	u32 credits_granted;
+	u32 max_send_message; /* MaxFragmentedSendSize */
+	u32 peer_credit_target; /* ReceiveCreditTarget */
+	u32 credits_granted; /* the first SendCredits; 0 in an acceptor */
 };
 
-/* A data transfer message's header */
+/* The header of a data transfer message ([MS-SMBD] 2.2.3), in host order */
 struct smbrdma_header {
 	u32 credits_requested;
 	u32 credits_granted;
@@ -44,16 +49,16 @@ struct smbrdma_header {
 	u32 length;
 };
 
-/* RDMA reads in flight: those taken from the peer, and those sent to it */
+/* How many RDMA Reads may be in flight ([MS-SMBD] 6) */
 struct smbrdma_depths {
-	u32 ird;
-	u32 ord;
+	u32 ird; /* incoming: issued by the peer */
+	u32 ord; /* outgoing: issued by this end */
 };
 
 /* The part of a descriptor list that a transfer uses */
 struct smbrdma_span {
 	u32 first;
-	u32 skip; /* bytes of the first entry */
+	u32 skip; /* bytes to skip in the first descriptor */
 	u32 count;
 };
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A socket's own address. It holds no rdma_cm ID until it listens or connects,
- * since that would keep a device from being removed; a list of its own lets
- * bind() find conflicts as it does for TCP.
+ * A socket's local address. A bound socket holds no rdma_cm ID until it listens or
+ * connects, since an ID would hold up its device's removal. A list of bound sockets
+ * lets bind() report conflicts all the same, as it does for TCP.
  */
 #include <net/ip.h>
 
@@ -12,7 +12,7 @@
 
 #define EPHEMERAL_TRIES 16
 
-/* Guards the list; the addresses and flags of sockets on it do not change. */
+/* Guards bound_socks. A socket on it never changes its address or flags. */
 static DEFINE_MUTEX(bound_lock);
 static LIST_HEAD(bound_socks);
 
@@ -30,6 +30,7 @@ int smbrdma_sock_address(struct sock *sk, const struct sockaddr *sa, int length,
 	return 0;
 }
 
+/* Whether @a's address is, or is a wildcard for, that of @b */
 static bool includes(const struct smbrdma_params *a, const struct smbrdma_params *b)
 {
 	if (!smbrdma_address_is_any(&a->local))
@@ -42,7 +43,10 @@ static bool conflict(struct smbrdma_sock *one, struct smbrdma_sock *other)
 {
 	const struct smbrdma_params *a = &one->params, *b = &other->params;
 
-	/* The standard ports are known only to listen(), which reports them. */
+	/*
+	 * Standard ports (port 0 here) depend on the device, so listen() reports their
+	 * conflicts.
+	 */
 	if (!net_eq(a->net, b->net) || !a->local.port || a->local.port != b->local.port)
 		return false;
 	if (a->ifindex && b->ifindex && a->ifindex != b->ifindex)
@@ -82,7 +86,7 @@ static bool may_use_port(struct net *net, u16 port)
 	       ns_capable(net->user_ns, CAP_NET_BIND_SERVICE);
 }
 
-/* Asks rdma_cm whether the address is served, and for port 0 which is free. */
+/* Asks rdma_cm whether a device serves the address, and picks a free port for port 0. */
 static int check_address(struct smbrdma_params *params)
 {
 	struct smbrdma_address address = params->local;
@@ -104,6 +108,8 @@ static int bind_locked(struct smbrdma_sock *ssk, struct smbrdma_address address)
 	struct smbrdma_params *params = &ssk->params;
 	struct smbrdma_address unbound = params->local;
 	int err, tries;
+
+	lockdep_assert_held(&ssk->inet.sk.sk_lock);
 
 	if (!list_empty(&ssk->bound) || ssk->conn || ssk->listener)
 		return -EINVAL;
@@ -135,18 +141,20 @@ int smbrdma_sock_bind(struct socket *sock, struct sockaddr *sa, int length)
 	return err;
 }
 
-/* With the socket lock held: binds if need be, and checks the standard ports. */
+/* Binds the socket if it is unbound, and checks the right to use the standard ports. */
 int smbrdma_sock_prepare_listen(struct smbrdma_sock *ssk)
 {
 	struct smbrdma_params *params = &ssk->params;
 	struct smbrdma_options *options = &params->options;
+
+	lockdep_assert_held(&ssk->inet.sk.sk_lock);
 
 	if (params->flags & SMBRDMA_STANDARD_PORT) {
 		smbrdma_options_resolve(options);
 		if (!may_use_port(params->net, options->value[SMBRDMA_SETTING_PORT]) ||
 		    !may_use_port(params->net, options->value[SMBRDMA_SETTING_IWARP_PORT]))
 			return -EACCES;
-		/* The ports that were checked are the ports that it gets. */
+		/* Pin the ports that were checked, in case the host's settings change. */
 		options->is_set |= BIT_ULL(SMBRDMA_SETTING_PORT) |
 				   BIT_ULL(SMBRDMA_SETTING_IWARP_PORT);
 	}

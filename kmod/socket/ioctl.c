@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ioctls, and the handles of buffers and registrations. */
+/*
+ * Direct placement from user space: the ioctls that pin buffers, register them, start
+ * RDMA Reads and Writes and collect their completions.
+ */
 #include <asm/ioctls.h>
 #include <linux/slab.h>
 #include <linux/sockios.h>
@@ -19,7 +22,7 @@ union ioctl_request {
 	struct smbrdma_collect_req collect;
 };
 
-/* Going round all numbers keeps a stale handle from naming something new. */
+/* Handles are allocated cyclically, so that a stale one does not soon name a new object. */
 static int new_handle(struct xarray *table, u32 *next, void *entry, u32 *handle)
 {
 	return min(xa_alloc_cyclic(table, handle, entry, xa_limit_31b, next, GFP_KERNEL_ACCOUNT),
@@ -78,7 +81,7 @@ static int add_buffer(struct smbrdma_placement *placement, struct smbrdma_buffer
 	return err;
 }
 
-/* Points @iter into a buffer, which stays until its users are lowered again. */
+/* Points @iter into a buffer, which cannot be removed until the caller lowers pin->users. */
 static struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset,
 					   u32 length, bool write, struct iov_iter *iter)
 {
@@ -176,9 +179,7 @@ free:
 	return err;
 }
 
-/* A socket's RDMA reads and writes, and the queue of their completions. */
-
-/* Most lists are this short, and need no allocation. */
+/* A descriptor list up to this long is copied to the stack. */
 #define FEW_DESCRIPTORS 4
 
 struct sock_transfer {
@@ -197,7 +198,7 @@ static void transfer_done(void *context, int error)
 	if (error)
 		transfer->completion.length = 0;
 
-	/* Release takes this lock, so the socket outlasts the wake-up. */
+	/* Wake under the lock: closing takes it too, so the socket cannot be freed meanwhile. */
 	spin_lock(&ssk->placement.completed_lock);
 	list_add_tail(&transfer->node, &ssk->placement.completed);
 	smbrdma_sock_wake(&ssk->inet.sk, EPOLLPRI);
@@ -211,7 +212,7 @@ static void free_transfer(struct sock_transfer *transfer)
 	kfree(transfer);
 }
 
-/* With the writer's lock held; the draft must be discarded on failure. */
+/* Copies the request's frame into writer->ctx, which the caller discards on failure. */
 static int take_frame(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 		      const struct smbrdma_transfer_req *request)
 {
@@ -219,6 +220,8 @@ static int take_frame(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 	u8 prefix[SMBRDMA_PREFIX_SIZE];
 	struct iov_iter from;
 	int err;
+
+	lockdep_assert_held(&writer->lock);
 
 	if (request->frame_length < sizeof(prefix))
 		return -EINVAL;
@@ -411,7 +414,7 @@ static int dispatch(struct smbrdma_sock *ssk, unsigned int command, union ioctl_
 	}
 }
 
-/* The command of this release that @command is, whatever its size; or 0 */
+/* Returns the ioctl that @command matches apart from its structure's size, or 0. */
 static unsigned int known_command(unsigned int command)
 {
 	static const unsigned int commands[] = {
@@ -449,14 +452,14 @@ int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long 
 	return err ?: dispatch(ssk, known, &request, pointer);
 }
 
-/* Whether the device or the peer may still reach a buffer; for release only */
+/* Whether the device or the peer may still reach a buffer. Only for closing the socket. */
 bool smbrdma_placement_in_use(struct smbrdma_sock *ssk)
 {
 	smbrdma_sock_drop_completed(ssk);
 	return atomic_read(&ssk->placement.transfers) || !xa_empty(&ssk->placement.registrations);
 }
 
-/* Nothing is in use any more. */
+/* Frees every handle. No transfer is in flight any more. */
 void smbrdma_placement_destroy(struct smbrdma_sock *ssk)
 {
 	struct smbrdma_placement *placement = &ssk->placement;

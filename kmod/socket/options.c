@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* setsockopt() and getsockopt(). */
 #include <linux/in6.h>
 #include <linux/slab.h>
 
@@ -127,6 +128,8 @@ static int write_option(struct smbrdma_sock *ssk, int level, int name, sockptr_t
 {
 	unsigned int flag = flag_of(&ssk->inet.sk, level, name);
 
+	lockdep_assert_held(&ssk->inet.sk.sk_lock);
+
 	if (flag)
 		return set_flag(ssk, flag, value, length);
 	if (level != SOL_SMBRDMA)
@@ -164,7 +167,7 @@ struct optval {
 	int room;
 };
 
-/* A short buffer gets the beginning, so that structures can grow. */
+/* A short buffer gets the first part, so that structures can grow in later releases. */
 static int put_optval(const struct optval *optval, const void *data, int size)
 {
 	size = min(size, optval->room);
@@ -193,7 +196,8 @@ static noinline_for_stack int get_setting(struct smbrdma_sock *ssk, int setting,
 
 static int get_device_name(struct smbrdma_sock *ssk, const struct optval *optval)
 {
-	char name[SMBRDMA_DEVICE_NAME_SIZE]; /* a socket's slab allows no user copies */
+	/* hardened usercopy forbids copying from the socket's slab */
+	char name[SMBRDMA_DEVICE_NAME_SIZE];
 
 	return put_optval(optval, name, strscpy(name, ssk->params.device, sizeof(name)) + 1);
 }
@@ -217,6 +221,8 @@ static noinline_for_stack int get_status(struct smbrdma_conn *conn, int name,
 static int read_option(struct smbrdma_sock *ssk, int level, int name, const struct optval *optval)
 {
 	unsigned int flag = flag_of(&ssk->inet.sk, level, name);
+
+	lockdep_assert_held(&ssk->inet.sk.sk_lock);
 
 	if (flag)
 		return put_optval_u32(optval, !!(ssk->params.flags & flag));

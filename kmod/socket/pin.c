@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pinning user memory. Nothing here knows of a device, so none waits for it. */
+/* Pinning user memory. A pin belongs to no device, so it never holds up the removal of one. */
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -90,7 +90,7 @@ void smbrdma_unpin(struct smbrdma_pin *pin)
 	kvfree(pin);
 }
 
-/* Points @iter at part of @pin, which the device will @write to or only read. */
+/* Points @iter at part of @pin. @write says whether the device will write to that memory. */
 int smbrdma_pin_range(struct smbrdma_pin *pin, u32 offset, u32 length, bool write,
 		      struct iov_iter *iter)
 {

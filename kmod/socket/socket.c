@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* IPPROTO_SMBRDMA: registering it, and making its sockets. */
+/*
+ * The IPPROTO_SMBRDMA socket: registering the protocol, and creating, connecting,
+ * accepting and closing sockets.
+ */
 #include <linux/compat.h>
 #include <linux/cred.h>
 #include <linux/module.h>
@@ -23,6 +26,7 @@ void smbrdma_sock_wake(struct sock *sk, __poll_t events)
 	rcu_read_unlock();
 }
 
+/* The connection's notify callback */
 static void conn_changed(void *context, __poll_t events)
 {
 	struct smbrdma_sock *ssk = context;
@@ -42,13 +46,13 @@ static void smbrdma_sock_attach(struct smbrdma_sock *ssk, struct smbrdma_conn *c
 	smbrdma_set_notify(conn, conn_changed, ssk);
 }
 
-/* It allocates nothing: the core may still drop the socket without release. */
+/* This must allocate nothing: the core may yet drop the socket without calling release. */
 static void smbrdma_sock_setup(struct sock *sk)
 {
 	static struct lock_class_key spin_key, owner_key;
 	struct smbrdma_sock *ssk = smbrdma_sk(sk);
 
-	/* siw takes a TCP socket's lock inside this one. */
+	/* A lock class of its own, since siw takes a TCP socket's lock inside this one. */
 	sock_lock_init_class_and_name(sk, "slock-SMBRDMA", &spin_key, "sk_lock-SMBRDMA",
 				      &owner_key);
 	ssk->params.net = sock_net(sk);
@@ -76,7 +80,7 @@ static void close_conn(struct smbrdma_sock *ssk)
 		smbrdma_abort(conn);
 	smbrdma_conn_orphan(conn);
 
-	/* The caller's memory is its own again when close() returns. */
+	/* When close() returns, neither the device nor the peer may reach the caller's memory. */
 	if (smbrdma_placement_in_use(ssk))
 		smbrdma_wait_quiesced(conn);
 	else if (linger && !(current->flags & PF_EXITING))
@@ -120,6 +124,8 @@ static int start_listening(struct smbrdma_sock *ssk)
 	struct smbrdma_listener *listener;
 	int err = smbrdma_sock_prepare_listen(ssk);
 
+	lockdep_assert_held(&ssk->inet.sk.sk_lock);
+
 	if (err)
 		return err;
 
@@ -133,7 +139,7 @@ static int start_listening(struct smbrdma_sock *ssk)
 	ssk->inet.sk.sk_state = TCP_LISTEN; /* for SO_ACCEPTCONN */
 	/* Pairs with smbrdma_sock_listener(). */
 	smp_store_release(&ssk->listener, listener);
-	/* A poller may have looked between the first request and that store. */
+	/* A poller woken by the first request may have found no listener yet. */
 	smbrdma_sock_wake(&ssk->inet.sk, EPOLLIN | EPOLLRDNORM);
 	return 0;
 }
@@ -188,7 +194,7 @@ static int smbrdma_sock_accept(struct socket *sock, struct socket *child, int fl
 
 	if (!listener)
 		return -EINVAL;
-	/* First, so that failing loses no connection. */
+	/* Allocate before accepting, so that a failure loses no connection. */
 	if (!create_child(sock->sk, child, kern))
 		return -ENOMEM;
 
@@ -210,6 +216,8 @@ static int start_connecting(struct socket *sock, struct sockaddr *sa, int length
 	struct smbrdma_conn *conn;
 	int err = smbrdma_sock_address(sock->sk, sa, length, &peer);
 
+	lockdep_assert_held(&ssk->inet.sk.sk_lock);
+
 	if (err)
 		return err;
 	conn = smbrdma_connect(&ssk->params, &peer);
@@ -221,7 +229,7 @@ static int start_connecting(struct socket *sock, struct sockaddr *sa, int length
 	return 0;
 }
 
-/* A socket has one try: once that has failed, so does every later call. */
+/* A socket connects only once: after a failure, every later call fails too. */
 static int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int length, int flags)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
@@ -248,7 +256,10 @@ static int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int le
 	if (err == -ERESTARTSYS)
 		return sock_intr_errno(timeout);
 	if (err) {
-		/* Under the lock, since the error is posted after the wake-up */
+		/*
+		 * Clear sk_err. conn_changed() sets it after our wake-up but under the
+		 * connection's lock, so take that first, through smbrdma_poll().
+		 */
 		smbrdma_poll(ssk->conn);
 		sock_error(sock->sk);
 		return err;
@@ -260,7 +271,7 @@ static int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int le
 	return 0;
 }
 
-/* RDMA has no half-close, so every direction means both. */
+/* RDMA has no half-close, so any value of @how shuts down both directions. */
 static int smbrdma_sock_shutdown(struct socket *sock, int how)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
@@ -302,7 +313,7 @@ static int init_sock(struct sock *sk)
 	return 0;
 }
 
-/* The core calls this for every socket; ours are in none of its tables. */
+/* The core calls this for every socket, but ours are in none of its hash tables. */
 static void unhash_sock(struct sock *sk)
 {
 }
@@ -364,7 +375,7 @@ struct family {
 static const struct proto_ops ipv4_ops = SOCKET_OPS(AF_INET);
 static struct family ipv4 = { .proto.name = "SMBRDMA" };
 
-/* Registering would silently shadow whoever has the number, so try it first. */
+/* Registering would silently shadow another user of the protocol number, so look for one first. */
 static int __init check_unclaimed(int domain)
 {
 	struct socket *sock;
@@ -433,7 +444,7 @@ static void unregister_ipv6(void)
 }
 #endif
 
-/* Once a socket can exist there is no way back, so nothing fails after that. */
+/* An open socket cannot be taken back, so no step may fail once one can be created. */
 int __init smbrdma_socket_init(void)
 {
 	int err = prepare(&ipv4, &ipv4_ops, sizeof(struct smbrdma_sock));

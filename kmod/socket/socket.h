@@ -9,32 +9,34 @@
 #include "conn/send.h"
 #include "listen/listener.h"
 
-/* The frame being written */
+/* The frame being written, which may take several calls of sendmsg() */
 struct smbrdma_writer {
-	struct mutex lock; /* guards the rest; never held while waiting */
+	struct mutex lock; /* guards the rest; dropped while waiting for room */
 	struct smbrdma_send_ctx ctx;
 	u8 prefix[SMBRDMA_PREFIX_SIZE];
-	u32 prefix_size;
+	u32 prefix_size; /* bytes of the prefix written so far */
 	u32 rkey;
 	bool invalidate;
 	bool mid_frame; /* poll reads it without the lock */
-	int error; /* of a bad frame: the stream has lost its framing */
+	int error; /* set for good by a bad prefix, after which the framing is lost */
 };
 
+/* A socket's state for direct placement: what its ioctls have created */
 struct smbrdma_placement {
-	struct mutex lock; /* guards both tables, and taking a use of a buffer */
+	struct mutex lock; /* guards both tables, and raising the users of a pin */
 	struct xarray buffers;
 	struct xarray registrations;
 	u32 next_buffer, next_registration;
 	u32 nr_buffers;
 	atomic_t transfers; /* started and not yet collected */
-	spinlock_t completed_lock; /* guards finished; nests in a connection's */
+	spinlock_t completed_lock; /* guards completed; nests inside the connection's lock */
 	struct list_head completed;
 };
 
 /*
- * The socket lock guards the fields down to the listener. The listener or the
- * connection is set once, may be read without the lock, and lasts until release.
+ * The socket lock guards the fields from params to conn. Either listener or conn is
+ * set, once; it may then be read without the lock, and lasts until the socket is
+ * released.
  */
 struct smbrdma_sock {
 	struct inet_sock inet;
@@ -42,19 +44,19 @@ struct smbrdma_sock {
 	struct smbrdma_network *allow;
 	unsigned int nr_allow;
 	unsigned int backlog;
-	struct list_head bound; /* also under the lock of that list */
+	struct list_head bound; /* on bound_socks, so also guarded by bound_lock */
 	struct smbrdma_listener *listener;
 	struct smbrdma_conn *conn;
 
-	bool error_posted; /* guarded by the connection's lock */
+	bool error_posted; /* sk_err has been set; only conn_changed() uses this */
 	struct smbrdma_writer writer;
 	struct smbrdma_placement placement;
 };
 
-/* Pinned user memory */
+/* The pinned user memory behind one buffer handle */
 struct smbrdma_pin {
 	struct mm_struct *mm;
-	atomic_t users;
+	atomic_t users; /* registrations and transfers, which prevent its removal */
 	bool writable;
 	u32 offset; /* into the first page */
 	u32 length;

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading and writing the stream of frames. */
+/*
+ * sendmsg(), recvmsg() and poll(). The stream is made of frames as in Direct TCP
+ * ([MS-SMB2] 2.1): a zero byte, a 24-bit big-endian length, and one message.
+ */
 #include <linux/sched/signal.h>
 
 #include "socket.h"
 
+/* Starts the message that @prefix announces. A first byte other than 0 gives -EINVAL. */
 int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, const u8 *prefix)
 {
 	u32 length = prefix[1] << 16 | prefix[2] << 8 | prefix[3];
@@ -14,7 +18,7 @@ int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 			struct iov_iter *from)
 {
-	u8 bytes[SMBRDMA_PREFIX_SIZE]; /* a socket's slab allows no user copies */
+	u8 bytes[SMBRDMA_PREFIX_SIZE]; /* hardened usercopy forbids copying to the socket's slab */
 	size_t copied = copy_from_iter(bytes, sizeof(bytes) - writer->prefix_size, from);
 
 	if (!copied)
@@ -46,11 +50,16 @@ static int write_body(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 	return 0;
 }
 
-/* Writes until @from is empty or a frame must wait. @token is for the first. */
+/*
+ * Writes until @from is empty or a new frame must wait for room. The first frame
+ * invalidates *@rkey, if that is given.
+ */
 static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 			struct iov_iter *from, const u32 *rkey)
 {
 	int err = writer->error ?: smbrdma_send_error(conn);
+
+	lockdep_assert_held(&writer->lock);
 
 	if (!err && rkey && (writer->mid_frame || !iov_iter_count(from)))
 		return -EINVAL;
@@ -72,7 +81,7 @@ static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 	return err;
 }
 
-/* Returns whether there is a token to invalidate, or an error. */
+/* Returns 1 if @msg names an rkey to invalidate, 0 if not, or an error. */
 static int parse_control(struct msghdr *msg, u32 *rkey)
 {
 	struct cmsghdr *cmsg;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A test hook: the least forgiving DMA that a real machine could have. The
- * device sees only copies, which follow the originals at a sync and no sooner;
- * scatter entries are merged; and a call that does not match its mapping warns.
+ * Emulates the least forgiving DMA that a real machine could have. The device sees only
+ * bounce buffers, which are copied at a sync and no sooner; scatterlist entries are
+ * merged; and a call that does not match its mapping warns.
  */
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
@@ -23,7 +23,7 @@ struct mapping {
 	void *copy; /* within memory, at the original's offset in its page */
 };
 
-/* By the page of the copy. Its lock also guards the count. */
+/* Indexed by the bounce buffer's page. Its lock also guards dma_mappings. */
 static DEFINE_XARRAY_FLAGS(mappings, XA_FLAGS_LOCK_BH);
 static unsigned int dma_mappings;
 module_param(dma_mappings, uint, 0444);
@@ -115,7 +115,7 @@ void smbrdma_bounce_unmap(u64 address, u32 size, enum dma_data_direction directi
 	destroy(mapping);
 }
 
-/* The entries from @sg on that become one; the module's lists are not chained. */
+/* Returns how many entries from @sg on merge into one. The module's lists are never chained. */
 static int next_run(struct scatterlist *sg, int count, u32 *size)
 {
 	int run = 1;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Module parameters for tests; 0 turns each one off. */
+/* The module parameters that drive the test hooks; 0 turns each one off. */
 #include <linux/atomic.h>
 #include <linux/delay.h>
 #include <linux/minmax.h>
@@ -30,7 +30,7 @@ static unsigned int fail_nth;
 module_param(fail_nth, uint, 0644);
 MODULE_PARM_DESC(fail_nth, "Count down allocations, mappings and posts; fail the last");
 
-/* Only at load, since a mapping must end the way that it began. */
+/* Read-only after loading, since a mapping must be unmapped the way that it was made. */
 static bool bounce;
 module_param(bounce, bool, 0444);
 MODULE_PARM_DESC(bounce, "Bounce, merge and audit DMA on soft devices");
@@ -64,7 +64,7 @@ void smbrdma_hook_delay_established(void)
 
 static int (*core_poll)(struct irq_poll *iop, int budget);
 
-/* As when an interrupt or the hypervisor takes the CPU from the core's handler. */
+/* Lingers in ib_core's poll handler, as when an interrupt or the hypervisor takes the CPU. */
 static int delayed_poll(struct irq_poll *iop, int budget)
 {
 	int done = core_poll(iop, budget);

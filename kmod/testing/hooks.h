@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Test hooks, which reach the paths that soft devices hide. Without
+ * Test hooks, which reach the paths that soft devices never take. Without
  * CONFIG_SMBRDMA_TEST_HOOKS they compile to nothing.
  */
 #ifndef _SMBRDMA_TESTING_HOOKS_H

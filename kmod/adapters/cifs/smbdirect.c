@@ -22,7 +22,10 @@
 /* More than the headers around the data of a READ or WRITE, even encrypted. */
 #define HEADER_ROOM 512
 
-/* A message costs by the fragment, and Windows and Linux's ksmbd send small ones. */
+/*
+ * An inline message costs by the fragment, so place data sooner with a peer that sends
+ * small ones, as Windows and Linux's ksmbd do.
+ */
 static u32 threshold_of(const struct smbrdma_info *info)
 {
 	u32 smaller_by = roundup_pow_of_two(max_t(u32, SZ_8K / info->receive_size, 1));
@@ -30,6 +33,7 @@ static u32 threshold_of(const struct smbrdma_info *info)
 	return DIV_ROUND_UP(info->placement_threshold, smaller_by);
 }
 
+/* Publishes @conn, and its limits, to the rest of cifs. */
 static void adopt(struct smbd_connection *transport, struct smbrdma_conn *conn)
 {
 	struct smbdirect_socket_parameters *limits = &transport->socket.parameters;
@@ -51,7 +55,7 @@ static void adopt(struct smbd_connection *transport, struct smbrdma_conn *conn)
 	up_write(&transport->lock);
 }
 
-/* @info tells about a failure, as far as there was a connection to ask. */
+/* Connects and waits. After a failure @info has the reason, unless no connection was created. */
 static struct smbrdma_conn *dial(const struct smbrdma_params *params,
 				 const struct smbrdma_address *peer, struct smbrdma_info *info)
 {
@@ -154,8 +158,8 @@ static void note_cifsd(struct smbd_connection *transport)
 }
 
 /*
- * The first step of reconnecting. The next ones take the lock of a sender and
- * deregister memory, and neither should wait for a server given up on.
+ * The first step of reconnecting. cifs goes on to take the senders' lock and to
+ * deregister memory, and neither should wait for a server that it has given up on.
  */
 void smbd_abort(struct TCP_Server_Info *server)
 {
@@ -177,7 +181,7 @@ void smbd_destroy(struct TCP_Server_Info *server)
 	if (!conn)
 		return;
 
-	/* This ends the waits of those who hold the lock. */
+	/* Shut down first, to wake the senders that hold transport->lock. */
 	smbrdma_shutdown(conn);
 	down_write(&transport->lock);
 	transport->conn = NULL;
@@ -219,7 +223,7 @@ static unsigned int request_pieces(const struct smb_rqst *request, struct iov_it
 	return 2;
 }
 
-/* The bytes are copied: cifs frees them on return, and holds up other senders until then. */
+/* The bytes are copied: cifs frees them on return, and blocks other senders until then. */
 int smbd_send(struct TCP_Server_Info *server, int nr_requests, struct smb_rqst *requests)
 {
 	struct smbd_connection *transport = server->smbd_conn;
@@ -257,7 +261,7 @@ int smbd_send(struct TCP_Server_Info *server, int nr_requests, struct smb_rqst *
 	}
 }
 
-/* Vectored direct I/O may leave gaps within pages, and a descriptor has none. */
+/* Vectored direct I/O may leave gaps within pages, which one descriptor cannot express. */
 static struct smbrdma_registration *register_bounce(struct smbrdma_conn *conn, struct smbd_mr *mr,
 						    const struct iov_iter *memory,
 						    unsigned int flags)
@@ -285,7 +289,7 @@ static void free_mr(struct smbd_mr *mr)
 	mempool_free(mr, mr->pool);
 }
 
-/* @need_invalidate is of no use: the transport invalidates whatever the server did not. */
+/* @need_invalidate is ignored: smbrdma_deregister() invalidates whatever the server did not. */
 struct smbd_mr *smbd_register_mr(struct smbd_connection *transport, struct iov_iter *memory,
 				 bool server_writes, bool need_invalidate)
 {
@@ -331,7 +335,7 @@ void smbd_deregister_mr(struct smbd_mr *mr)
 	free_mr(mr);
 }
 
-/* Left alone, cifs would retry with a new registration and leave this one open. */
+/* Without this, cifs would retry with a new MR and leave the old one valid. */
 void smbd_request_not_sent(struct cifs_io_subrequest *request)
 {
 	struct smbd_mr *mr = request->mr;

@@ -27,7 +27,7 @@ struct rdma_transport {
 	struct smbrdma_conn *conn;
 };
 
-/* ksmbd's init_lock guards these two. */
+/* ksmbd serialises the calls that change these two. */
 static struct smbrdma_listener *listener;
 static struct task_struct *acceptor;
 
@@ -39,7 +39,7 @@ static struct smbrdma_conn *conn_of(struct ksmbd_transport *transport)
 	return container_of(transport, struct rdma_transport, base)->conn;
 }
 
-/* Reads all or fails. A negative @retries waits for as long as ksmbd wants the client. */
+/* Reads @size bytes or fails. With a negative @retries it waits until ksmbd gives the client up. */
 static int rdma_receive(struct ksmbd_transport *transport, char *buffer, unsigned int size,
 			int retries)
 {
@@ -153,11 +153,12 @@ static const struct ksmbd_transport_ops rdma_ops = {
 	.free_transport = rdma_free,
 };
 
-/* Call under RCU. */
 static struct net_device *interface_of(const struct smbrdma_address *address)
 {
 	struct net_device *scope = dev_get_by_index_rcu(&init_net, address->scope);
 	struct in6_addr ip;
+
+	lockdep_assert_in_rcu_read_lock();
 
 	memcpy(&ip, address->addr, sizeof(ip));
 	if (address->family == AF_INET)
@@ -167,8 +168,8 @@ static struct net_device *interface_of(const struct smbrdma_address *address)
 }
 
 /*
- * RDMA is served on the interfaces that TCP is. The list is what tells of "bind
- * interfaces only": older ksmbd-tools do not pass on the flag.
+ * Serve RDMA on the same interfaces as TCP. Ask ksmbd's interface list, and not its
+ * "bind interfaces only" flag, which older ksmbd-tools do not pass on.
  */
 static bool is_served(const struct smbrdma_address *local)
 {
@@ -293,7 +294,7 @@ void ksmbd_rdma_stop_listening(void)
 
 void ksmbd_rdma_destroy(void)
 {
-	/* The next configuration may not mention it. */
+	/* Reset it, since the next configuration may leave "smbd max io size" unset. */
 	max_io_size = 0;
 }
 
