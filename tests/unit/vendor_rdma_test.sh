@@ -21,7 +21,7 @@ make_stack()
 build()
 {
 	MAKEFLAGS='' make module KERNEL= KDIR="$kernel/headers" \
-		KBUILD_FLAGS="KBUILD_MODPOST_WARN=1 smbrdma-y='main.o endpoint.o'" "$@" 2>&1
+		KBUILD_FLAGS="KBUILD_MODPOST_WARN=1 smbrdma-y='main.o listen/endpoint.o'" "$@" 2>&1
 }
 
 half_a_stack_is_refused()
