@@ -2,11 +2,13 @@
 #ifndef CTL_LIB_UTIL_H
 #define CTL_LIB_UTIL_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
 #define EXIT_USAGE 2
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define __always_unused __attribute__((unused))
 
 /* Returns @allocated, or exits with "out of memory" if it is NULL. */

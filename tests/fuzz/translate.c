@@ -41,7 +41,7 @@ static void check_chain(const uint8_t *in, uint32_t in_left, const uint8_t *out,
 
 static void send_on(struct translator *translator, struct packet *packet, bool is_request)
 {
-	struct message out;
+	struct flat_message out;
 
 	if (!flat_translate(translator, is_request, packet->data, packet->length, &out)) {
 		assert(out.length <= translator->max_request);

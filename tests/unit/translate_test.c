@@ -17,7 +17,7 @@ static struct translator translator;
 static struct gateway_end end;
 static uint64_t counters[GATEWAY_NR_COUNTERS];
 static struct packet in, wanted;
-static struct message out;
+static struct flat_message out;
 static uint8_t pattern[70000];
 static struct smbrdma_descriptor list[3];
 

@@ -19,14 +19,14 @@ static void translate_frame(struct flow *flow, struct buffer *buffer, uint8_t *f
 {
 	uint32_t length = size - SMBRDMA_PREFIX_SIZE;
 	uint8_t *data = frame + SMBRDMA_PREFIX_SIZE;
-	struct message message;
+	struct relay_message message;
 	int err;
 
 	err = message_begin(&message, buffer, frame, &flow->output, flow->rdma_queue);
 	if (!err && flow->is_requests)
-		err = translate_request(flow->translator, &message, data, length);
+		err = translate_request(flow->translator, &message.base, data, length);
 	else if (!err)
-		err = translate_reply(flow->translator, &message, data, length);
+		err = translate_reply(flow->translator, &message.base, data, length);
 
 	if (err)
 		message_abandon(&message);

@@ -6,18 +6,20 @@
 #include <sys/ioctl.h>
 
 #include "gateway/relay/message.h"
+#include "lib/util.h"
 
 /* Below this size, a copy is cheaper than the two system calls of splicing. */
 #define MIN_SPLICE_SIZE (64 * 1024)
 
-struct payload {
+struct relay_payload {
+	struct payload base;
 	struct buffer *buffer;
 	uint8_t *data;
 	/* From SMBRDMA_IOC_REGISTER; 0 if the data is only held for splice_send(). */
 	uint32_t mr_handle;
 };
 
-static int append(struct message *message, struct piece *piece)
+static int append(struct relay_message *message, struct piece *piece)
 {
 	if (!piece)
 		return -1;
@@ -26,14 +28,14 @@ static int append(struct message *message, struct piece *piece)
 	return 0;
 }
 
-static int append_bytes(struct message *message, struct buffer *buffer, uint8_t *data,
+static int append_bytes(struct relay_message *message, struct buffer *buffer, uint8_t *data,
 			uint32_t length)
 {
 	return append(message, piece_create(PIECE_BYTES, buffer, data, length, NULL, 0));
 }
 
 /* Appends @length newly allocated bytes, and returns them or NULL. */
-static uint8_t *append_space(struct message *message, enum piece_kind kind, uint32_t length,
+static uint8_t *append_space(struct relay_message *message, enum piece_kind kind, uint32_t length,
 			     const void *descriptors, uint32_t count)
 {
 	uint8_t *data;
@@ -47,48 +49,31 @@ static uint8_t *append_space(struct message *message, enum piece_kind kind, uint
 	return err ? NULL : data;
 }
 
-int message_begin(struct message *message, struct buffer *source, uint8_t *prefix,
-		  struct output *output, struct rdma_queue *rdma_queue)
+static void relay_release(struct payload *base)
 {
-	*message = (struct message){
-		.source = source,
-		.prefix = prefix,
-		.output = output,
-		.rdma_queue = rdma_queue,
-	};
-	TAILQ_INIT(&message->pieces);
-	return append_bytes(message, source, prefix, SMBRDMA_PREFIX_SIZE);
-}
+	struct relay_payload *payload = container_of(base, struct relay_payload, base);
+	struct smbrdma_handle_req request = { .handle = payload->mr_handle };
 
-void message_commit(struct message *message)
-{
-	uint32_t length = message_length(message);
-	struct piece *piece = TAILQ_FIRST(&message->pieces), *next;
+	if (payload->buffer) {
+		int fd = *payload->buffer->pool->rdma_fd;
 
-	message->prefix[1] = length >> 16;
-	message->prefix[2] = length >> 8;
-	message->prefix[3] = length;
-	for (; piece; piece = next) {
-		next = TAILQ_NEXT(piece, link);
-		piece->ends_frame = !next;
-		output_add(message->output, piece);
-		if (piece->kind == PIECE_RDMA_READ)
-			rdma_queue_add_read(message->rdma_queue, piece);
+		if (payload->mr_handle && fd >= 0)
+			ioctl(fd, SMBRDMA_IOC_DEREGISTER, &request);
+		buffer_put(payload->buffer);
 	}
+	free(payload);
 }
 
-void message_abandon(struct message *message)
+static uint32_t relay_length(const struct message *base)
 {
-	piece_list_destroy(&message->pieces);
-}
+	const struct relay_message *message = container_of(base, struct relay_message, base);
 
-uint32_t message_length(const struct message *message)
-{
 	return message->length - SMBRDMA_PREFIX_SIZE;
 }
 
-int message_keep(struct message *message, uint8_t *data, uint32_t length)
+static int relay_keep(struct message *base, uint8_t *data, uint32_t length)
 {
+	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct piece *last = TAILQ_LAST(&message->pieces, piece_list);
 
 	if (last->buffer != message->source || last->data + last->length != data)
@@ -98,8 +83,9 @@ int message_keep(struct message *message, uint8_t *data, uint32_t length)
 	return 0;
 }
 
-int message_pad(struct message *message, uint32_t length)
+static int relay_pad(struct message *base, uint32_t length)
 {
+	struct relay_message *message = container_of(base, struct relay_message, base);
 	uint8_t *space = append_space(message, PIECE_BYTES, length, NULL, 0);
 
 	if (!space)
@@ -108,10 +94,12 @@ int message_pad(struct message *message, uint32_t length)
 	return 0;
 }
 
-int message_rdma_read(struct message *message, const void *descriptors, uint32_t count,
-		      uint32_t length, struct payload **held)
+static int relay_rdma_read(struct message *base, const void *descriptors, uint32_t count,
+			   uint32_t length, struct payload **held)
 {
+	struct relay_message *message = container_of(base, struct relay_message, base);
 	const struct pool *pool = message->source->pool;
+	struct relay_payload *payload;
 	struct piece *piece;
 
 	if (!append_space(message, PIECE_RDMA_READ, length, descriptors, count))
@@ -122,18 +110,23 @@ int message_rdma_read(struct message *message, const void *descriptors, uint32_t
 	 */
 	if (length < MIN_SPLICE_SIZE || pool->busy > pool->limit / 4 * 3)
 		return 0;
-	*held = malloc(sizeof(**held));
-	if (!*held)
+	payload = malloc(sizeof(*payload));
+	if (!payload)
 		return 0;
 	piece = TAILQ_LAST(&message->pieces, piece_list);
 	piece->spliced = true;
-	**held = (struct payload){ .buffer = buffer_get(piece->buffer) };
+	*payload = (struct relay_payload){
+		.base.release = relay_release,
+		.buffer = buffer_get(piece->buffer),
+	};
+	*held = &payload->base;
 	return 0;
 }
 
-int message_rdma_write(struct message *message, const void *descriptors, uint32_t count,
-		       uint8_t *data, uint32_t length)
+static int relay_rdma_write(struct message *base, const void *descriptors, uint32_t count,
+			    uint8_t *data, uint32_t length)
 {
+	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct piece *piece;
 
 	piece = piece_create(PIECE_RDMA_WRITE, message->source, data, length, descriptors, count);
@@ -143,8 +136,9 @@ int message_rdma_write(struct message *message, const void *descriptors, uint32_
 	return 0;
 }
 
-void message_invalidate(struct message *message, uint32_t rkey)
+static void relay_invalidate(struct message *base, uint32_t rkey)
 {
+	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct piece *first = TAILQ_FIRST(&message->pieces);
 
 	if (first->invalidates)
@@ -153,8 +147,8 @@ void message_invalidate(struct message *message, uint32_t rkey)
 	first->rkey = rkey;
 }
 
-static int register_mr(struct message *message, struct payload *payload, uint32_t length,
-		       uint32_t access)
+static int register_mr(struct relay_message *message, struct relay_payload *payload,
+		       uint32_t length, uint32_t access)
 {
 	struct smbrdma_descriptor descriptors[SMBRDMA_MAX_REGIONS];
 	struct smbrdma_register_req request = {
@@ -183,16 +177,17 @@ static int register_mr(struct message *message, struct payload *payload, uint32_
 	return 0;
 }
 
-struct payload *message_register_mr(struct message *message, uint8_t *data, uint32_t length)
+static struct payload *relay_register_mr(struct message *base, uint8_t *data, uint32_t length)
 {
-	struct payload *payload = malloc(sizeof(*payload));
+	struct relay_message *message = container_of(base, struct relay_message, base);
+	struct relay_payload *payload = malloc(sizeof(*payload));
 	struct pool *pool = message->source->pool;
 
 	if (!payload) {
 		gateway_end_no_memory(pool->end);
 		return NULL;
 	}
-	*payload = (struct payload){ .data = data };
+	*payload = (struct relay_payload){ .base.release = relay_release, .data = data };
 	if (data)
 		payload->buffer = buffer_get(message->source);
 	else
@@ -203,27 +198,63 @@ struct payload *message_register_mr(struct message *message, uint8_t *data, uint
 
 	if (!payload->buffer || register_mr(message, payload, length,
 					    data ? SMBRDMA_REMOTE_READ : SMBRDMA_REMOTE_WRITE)) {
-		payload_release(payload);
+		relay_release(&payload->base);
 		return NULL;
 	}
-	return payload;
+	return &payload->base;
 }
 
-int message_append_payload(struct message *message, struct payload *payload, uint32_t length)
+static int relay_append_payload(struct message *base, struct payload *held, uint32_t length)
 {
+	struct relay_payload *payload = container_of(held, struct relay_payload, base);
+	struct relay_message *message = container_of(base, struct relay_message, base);
+
 	return append_bytes(message, payload->buffer, payload->data, length);
 }
 
-void payload_release(struct payload *payload)
+static const struct message_ops relay_message_ops = {
+	.length = relay_length,
+	.keep = relay_keep,
+	.pad = relay_pad,
+	.rdma_read = relay_rdma_read,
+	.rdma_write = relay_rdma_write,
+	.invalidate = relay_invalidate,
+	.register_mr = relay_register_mr,
+	.append_payload = relay_append_payload,
+};
+
+int message_begin(struct relay_message *message, struct buffer *source, uint8_t *prefix,
+		  struct output *output, struct rdma_queue *rdma_queue)
 {
-	struct smbrdma_handle_req request = { .handle = payload->mr_handle };
+	*message = (struct relay_message){
+		.base.ops = &relay_message_ops,
+		.source = source,
+		.prefix = prefix,
+		.output = output,
+		.rdma_queue = rdma_queue,
+	};
+	TAILQ_INIT(&message->pieces);
+	return append_bytes(message, source, prefix, SMBRDMA_PREFIX_SIZE);
+}
 
-	if (payload->buffer) {
-		int fd = *payload->buffer->pool->rdma_fd;
+void message_commit(struct relay_message *message)
+{
+	uint32_t length = message_length(&message->base);
+	struct piece *piece = TAILQ_FIRST(&message->pieces), *next;
 
-		if (payload->mr_handle && fd >= 0)
-			ioctl(fd, SMBRDMA_IOC_DEREGISTER, &request);
-		buffer_put(payload->buffer);
+	message->prefix[1] = length >> 16;
+	message->prefix[2] = length >> 8;
+	message->prefix[3] = length;
+	for (; piece; piece = next) {
+		next = TAILQ_NEXT(piece, link);
+		piece->ends_frame = !next;
+		output_add(message->output, piece);
+		if (piece->kind == PIECE_RDMA_READ)
+			rdma_queue_add_read(message->rdma_queue, piece);
 	}
-	free(payload);
+}
+
+void message_abandon(struct relay_message *message)
+{
+	piece_list_destroy(&message->pieces);
 }

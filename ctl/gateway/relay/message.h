@@ -6,7 +6,8 @@
 #include "gateway/relay/output.h"
 #include "gateway/smb2/message.h"
 
-struct message {
+struct relay_message {
+	struct message base;
 	struct buffer *source;
 	uint8_t *prefix; /* the received frame's, in @source; reused with the new length */
 	struct output *output;
@@ -17,10 +18,10 @@ struct message {
 };
 
 /* Begins the outgoing message for the received frame at @prefix. Returns 0 or -1. */
-int message_begin(struct message *message, struct buffer *source, uint8_t *prefix,
+int message_begin(struct relay_message *message, struct buffer *source, uint8_t *prefix,
 		  struct output *output, struct rdma_queue *rdma_queue);
 /* Every message that was begun is either committed to its output or abandoned. */
-void message_commit(struct message *message);
-void message_abandon(struct message *message);
+void message_commit(struct relay_message *message);
+void message_abandon(struct relay_message *message);
 
 #endif

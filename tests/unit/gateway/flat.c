@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "lib/util.h"
 #include "flat.h"
 
 struct kept {
@@ -9,7 +10,8 @@ struct kept {
 	uint32_t offset, length;
 };
 
-struct payload {
+struct flat_payload {
+	struct payload base;
 	uint32_t length;
 };
 
@@ -23,7 +25,7 @@ static void *resize(void *memory, size_t size)
 	return memory;
 }
 
-static uint8_t *extend(struct message *message, uint32_t length)
+static uint8_t *extend(struct flat_message *message, uint32_t length)
 {
 	assert(length);
 	message->data = resize(message->data, message->length + length);
@@ -31,7 +33,8 @@ static uint8_t *extend(struct message *message, uint32_t length)
 	return message->data + message->length - length;
 }
 
-static void check_in_source(const struct message *message, const uint8_t *data, uint32_t length)
+static void check_in_source(const struct flat_message *message, const uint8_t *data,
+			    uint32_t length)
 {
 	assert(length && data >= message->source);
 	assert((size_t)(data - message->source) + length <= message->source_length);
@@ -58,13 +61,32 @@ static void move(const uint8_t *descriptors, uint32_t count, uint8_t *data, uint
 	}
 }
 
-uint32_t message_length(const struct message *message)
+static void flat_release(struct payload *payload)
 {
+	flat_held_payloads--;
+	free(container_of(payload, struct flat_payload, base));
+}
+
+static struct payload *new_payload(uint32_t length)
+{
+	struct flat_payload *payload = resize(NULL, sizeof(*payload));
+
+	*payload = (struct flat_payload){ .base.release = flat_release, .length = length };
+	flat_held_payloads++;
+	return &payload->base;
+}
+
+static uint32_t flat_length(const struct message *base)
+{
+	const struct flat_message *message = container_of(base, struct flat_message, base);
+
 	return message->length;
 }
 
-int message_keep(struct message *message, uint8_t *data, uint32_t length)
+static int flat_keep(struct message *base, uint8_t *data, uint32_t length)
 {
+	struct flat_message *message = container_of(base, struct flat_message, base);
+
 	check_in_source(message, data, length);
 	message->kept = resize(message->kept, (message->kept_count + 1) * sizeof(struct kept));
 	message->kept[message->kept_count++] = (struct kept){ data, message->length, length };
@@ -72,40 +94,47 @@ int message_keep(struct message *message, uint8_t *data, uint32_t length)
 	return 0;
 }
 
-int message_pad(struct message *message, uint32_t length)
+static int flat_pad(struct message *base, uint32_t length)
 {
+	struct flat_message *message = container_of(base, struct flat_message, base);
+
 	memset(extend(message, length), 0, length);
 	return 0;
 }
 
-int message_rdma_read(struct message *message, const void *descriptors, uint32_t count,
-		      uint32_t length, struct payload **held)
+static int flat_rdma_read(struct message *base, const void *descriptors, uint32_t count,
+			  uint32_t length, struct payload **held)
 {
-	*held = resize(NULL, sizeof(**held));
-	flat_held_payloads++;
+	struct flat_message *message = container_of(base, struct flat_message, base);
+
+	*held = new_payload(length);
 	move(descriptors, count, extend(message, length), length, false);
 	return 0;
 }
 
-int message_rdma_write(struct message *message, const void *descriptors, uint32_t count,
-		       uint8_t *data, uint32_t length)
+static int flat_rdma_write(struct message *base, const void *descriptors, uint32_t count,
+			   uint8_t *data, uint32_t length)
 {
+	struct flat_message *message = container_of(base, struct flat_message, base);
+
 	check_in_source(message, data, length);
 	move(descriptors, count, data, length, true);
 	message->placements++;
 	return 0;
 }
 
-void message_invalidate(struct message *message, uint32_t rkey)
+static void flat_invalidate(struct message *base, uint32_t rkey)
 {
+	struct flat_message *message = container_of(base, struct flat_message, base);
+
 	if (message->rkey < 0)
 		message->rkey = rkey;
 }
 
-struct payload *message_register_mr(struct message *message, uint8_t *data, uint32_t length)
+static struct payload *flat_register_mr(struct message *base, uint8_t *data, uint32_t length)
 {
+	struct flat_message *message = container_of(base, struct flat_message, base);
 	struct smbrdma_descriptor descriptor = { 0, htole32(FLAT_RKEY), htole32(length) };
-	struct payload *payload = resize(NULL, sizeof(*payload));
 
 	assert(length && length <= FLAT_MEMORY_SIZE);
 	if (data) {
@@ -113,32 +142,42 @@ struct payload *message_register_mr(struct message *message, uint8_t *data, uint
 		memcpy(flat_memory, data, length);
 	}
 	memcpy(extend(message, sizeof(descriptor)), &descriptor, sizeof(descriptor));
-	payload->length = length;
-	flat_held_payloads++;
-	return payload;
+	return new_payload(length);
 }
 
-int message_append_payload(struct message *message, struct payload *payload, uint32_t length)
+static int flat_append_payload(struct message *base, struct payload *held, uint32_t length)
 {
+	struct flat_payload *payload = container_of(held, struct flat_payload, base);
+	struct flat_message *message = container_of(base, struct flat_message, base);
+
 	assert(length <= payload->length);
 	memcpy(extend(message, length), flat_memory, length);
 	return 0;
 }
 
-void payload_release(struct payload *payload)
-{
-	flat_held_payloads--;
-	free(payload);
-}
+static const struct message_ops flat_message_ops = {
+	.length = flat_length,
+	.keep = flat_keep,
+	.pad = flat_pad,
+	.rdma_read = flat_rdma_read,
+	.rdma_write = flat_rdma_write,
+	.invalidate = flat_invalidate,
+	.register_mr = flat_register_mr,
+	.append_payload = flat_append_payload,
+};
 
 int flat_translate(struct translator *translator, bool is_request, const uint8_t *data,
-		   uint32_t length, struct message *out)
+		   uint32_t length, struct flat_message *out)
 {
 	uint8_t *copy = memcpy(resize(NULL, length), data, length);
 	int err;
 
-	*out = (struct message){ .rkey = -1, .source = copy, .source_length = length };
-	err = (is_request ? translate_request : translate_reply)(translator, out, copy, length);
+	*out = (struct flat_message){ .base.ops = &flat_message_ops,
+				      .rkey = -1,
+				      .source = copy,
+				      .source_length = length };
+	err = (is_request ? translate_request : translate_reply)(translator, &out->base, copy,
+								 length);
 	assert(!err == !translator->end->set);
 	for (size_t i = 0; i < out->kept_count; i++)
 		memcpy(out->data + out->kept[i].offset, out->kept[i].data, out->kept[i].length);

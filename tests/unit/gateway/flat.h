@@ -12,7 +12,8 @@
 #define FLAT_MEMORY_SIZE (1U << 20)
 #define FLAT_RKEY 0x77
 
-struct message {
+struct flat_message {
+	struct message base;
 	uint8_t *data;
 	uint32_t length;
 	int64_t rkey; /* -1 if it invalidates none */
@@ -27,11 +28,11 @@ struct message {
 
 /* The RDMA peer's memory. Addresses wrap around. */
 extern uint8_t flat_memory[FLAT_MEMORY_SIZE];
-/* Each is described as address 0 of that memory, which is where its data is. */
+/* Payloads not yet released. Every MR is at address 0 of flat_memory, and so is its data. */
 extern unsigned int flat_held_payloads;
 
 /* Translates a private copy of @data, of exactly its size. @out->data must be freed. */
 int flat_translate(struct translator *translator, bool is_request, const uint8_t *data,
-		   uint32_t length, struct message *out);
+		   uint32_t length, struct flat_message *out);
 
 #endif
