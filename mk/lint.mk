@@ -3,7 +3,8 @@
 # "make lint" and "make format", on FILES (files or directories) or on everything.
 
 HOST_PACKAGES += clang-format clang-tidy perl shellcheck sparse
-LINT_TARGETS += lint-format lint-shell lint-python lint-checkpatch lint-sparse lint-tidy
+LINT_TARGETS += lint-format lint-shell lint-python lint-checkpatch lint-sparse lint-tidy \
+	lint-contracts lint-layers
 
 LINT_FILES := $(sort $(patsubst ./%,%,$(shell find $(or $(FILES),.) \
 	\( -path ./$(BUILD) -o -name .git \) -prune -o -type f -print)))
@@ -15,6 +16,7 @@ LINT_PYTHON := $(filter %.py,$(LINT_FILES))
 LINT_TIDY := $(addprefix $(BUILD)/tidy/,$(filter-out $(LINT_KERNEL) %.bpf.c,$(filter %.c,$(LINT_C))))
 
 .PHONY: format lint-format lint-shell lint-python lint-checkpatch lint-sparse lint-tidy $(LINT_TIDY)
+.PHONY: lint-contracts lint-layers lint-layers-kmod lint-layers-ctl lint-layers-bpf
 
 format: | prepared
 	$(Q)$(if $(LINT_C),clang-format -i $(LINT_C))
@@ -33,6 +35,32 @@ lint-checkpatch: $(if $(LINT_KERNEL),$(LINUX_SOURCE))
 	$(Q)$(if $(LINT_KERNEL),$(LINUX_SOURCE)/scripts/checkpatch.pl -f $(LINT_KERNEL))
 
 lint-sparse: $(if $(filter-out kmod/adapters/%,$(LINT_KERNEL)),sparse-module)
+
+lint-contracts: $(if $(LINT_KERNEL),$(CACHED)/kernel-6.12)
+	$(Q)$(if $(LINT_KERNEL),mk/lint-contracts.sh $</headers/scripts/kernel-doc $(LINT_KERNEL))
+
+# The layers of docs/architecture.md, lowest first; see mk/lint-layers.sh.
+KMOD_LAYERS := kmod/compat,kmod/include,kmod/proto kmod/testing kmod/host kmod/conn kmod/listen \
+	kmod/netlink,kmod/socket kmod/main.c
+CTL_LAYERS := ctl/lib ctl/gateway/smb2 ctl/gateway/relay ctl/config ctl/metrics ctl/daemon \
+	ctl/commands ctl/main.c
+BPF_LAYERS := ctl/lib bpf
+
+# If FILES names any file of a part, the whole part is checked.
+lint-layers: $(foreach part,kmod ctl bpf,$(if $(filter $(part)/%,$(LINT_C)),lint-layers-$(part)))
+
+lint-layers-kmod: sparse-module
+	$(Q)mk/lint-layers.sh '$(KMOD_LAYERS)' $(BUILD)/$$(<$(CACHED)/kernel-6.12/release)/hooks \
+		$(filter-out kmod/adapters/% kmod/compat/probes/%,$(call find,kmod,*.[ch]))
+	$(Q)mk/lint-layers.sh kmod/adapters '' $(call find,kmod/adapters,*.[ch])
+
+lint-layers-ctl: $(call objects,$(CTL_SOURCES))
+	$(Q)SEAM=ctl/gateway/smb2/message.h \
+		mk/lint-layers.sh '$(CTL_LAYERS)' $(BUILD)/obj $(call find,ctl,*.[ch])
+
+# The tools link with nothing of ctl/ but lib/, so the linker checks their symbols.
+lint-layers-bpf:
+	$(Q)mk/lint-layers.sh '$(BPF_LAYERS)' '' $(call find,bpf,*.[ch])
 
 lint-tidy: $(LINT_TIDY)
 $(LINT_TIDY): $(BUILD)/tidy/%: % | prepared
