@@ -1,15 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: [SEAM=HEADER] lint-layers.sh 'LAYER...' OBJECT_DIR SOURCE...
+# Usage: lint-layers.sh 'LAYER...' OBJECT_DIR SOURCE...
 # Fails if a source includes a header, or its object uses a symbol, of a layer
 # that is not its own or below it. A layer is a folder or a file. The lowest
 # comes first, and layers that a comma joins are level and may not use each
 # other. A folder's internal.h, and each header that includes it, is private to
 # that folder. With an empty OBJECT_DIR, only includes are checked.
-#
-# A seam is a header in which a layer declares functions for its user to define.
-# The layer owns that interface, so its calls to those do not point up.
 set -euo pipefail
 
 layers=$1
@@ -38,7 +35,6 @@ list_symbols()
 
 for source; do
 	echo "source $source"
-	[[ $source != "${SEAM:-}" ]] || sed -nE "s|^[a-z][^(]*[ *](\w+)\(.*|seam $source \1|p" "$source"
 	list_includes "$source"
 	[[ -z $objects || $source != *.c ]] || list_symbols "$source"
 done | awk -v layers="$layers" '
@@ -74,7 +70,6 @@ done | awk -v layers="$layers" '
 				level[row[j]] = i
 	}
 	$1 == "source" && layer_of($2) == "" { complain($2, "is in no layer") }
-	$1 == "seam" { seam[layer_of($2), $3] }
 	$1 == "defines" { definer[$3] = $2 }
 	$1 == "includes" { included[$2] = included[$2] " " $3 }
 	$1 == "includes" || $1 == "uses" { edges[++count] = $0 }
@@ -82,7 +77,7 @@ done | awk -v layers="$layers" '
 		for (i = 1; i <= count; i++) {
 			$0 = edges[i]
 			split("", visited)
-			if ($1 == "uses" && $3 in definer && !((layer_of($2), $3) in seam))
+			if ($1 == "uses" && $3 in definer)
 				check($2, definer[$3], "uses " $3 " of " definer[$3])
 			else if ($1 == "includes" && layer_of($2) != layer_of($3) && is_private($3))
 				complain($2, "includes " $3 ", which is private to " layer_of($3))

@@ -55,8 +55,7 @@ lint-layers-kmod: sparse-module
 	$(Q)mk/lint-layers.sh kmod/adapters '' $(call find,kmod/adapters,*.[ch])
 
 lint-layers-ctl: $(call objects,$(CTL_SOURCES))
-	$(Q)SEAM=ctl/gateway/smb2/message.h \
-		mk/lint-layers.sh '$(CTL_LAYERS)' $(BUILD)/obj $(call find,ctl,*.[ch])
+	$(Q)mk/lint-layers.sh '$(CTL_LAYERS)' $(BUILD)/obj $(call find,ctl,*.[ch])
 
 # The tools link with nothing of ctl/ but lib/, so the linker checks their symbols.
 lint-layers-bpf:

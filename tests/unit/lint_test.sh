@@ -58,17 +58,6 @@ a_symbol_may_not_point_up()
 		'uses left of top/left/code.c, which is not below top/low'
 }
 
-a_seam_excuses_only_its_own_functions()
-{
-	make_tree
-	echo 'int left(void);' >top/low/seam.h
-	echo 'int left(void); int up(void) { return left(); }' >>top/low/code.c
-	export SEAM=top/low/seam.h
-	check_layers
-	echo 'int right(void); int over(void) { return right(); }' >>top/low/code.c
-	expect_refusal 'top/low/code.c: error: uses right of' check_layers
-}
-
 level_layers_may_not_use_each_other()
 {
 	layers_refuse right/code.c '#include "left/api.h"' \
@@ -133,7 +122,6 @@ a_held_lock_is_asserted()
 }
 
 run_cases an_include_may_not_point_up a_symbol_may_not_point_up \
-	a_seam_excuses_only_its_own_functions \
 	level_layers_may_not_use_each_other internal_headers_are_private \
 	every_source_is_in_a_layer a_missing_object_is_not_skipped an_export_needs_kernel_doc \
 	kernel_doc_must_be_complete a_held_lock_is_asserted
