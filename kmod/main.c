@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * smbrdma: the SMB Direct transport, which Microsoft specifies in [MS-SMBD]. Comments
- * cite its sections, and those of [MS-SMB2]. This file starts and stops the layers,
- * lowest first.
+ * cite its sections, and those of [MS-SMB2]. This file starts the layers, and stops
+ * them in the reverse order.
  */
 #include <linux/module.h>
 

@@ -40,6 +40,8 @@ static void record_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 /* Lowers our IRD and ORD to those given; 0 means that the peer stated none. */
 static void limit_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 {
+	lockdep_assert_held(&conn->lock);
+
 	conn->depths.ird = min_not_zero(conn->depths.ird, ird);
 	conn->depths.ord = min_not_zero(conn->depths.ord, ord);
 }

@@ -48,7 +48,7 @@ void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
  */
 bool smbrdma_is_established(const struct smbrdma_conn *conn)
 {
-	/* Pairs with smbrdma_set_state(). */
+	/* Pairs with smbrdma_conn_set_state(). */
 	return smp_load_acquire(&conn->state) == SMBRDMA_STATE_ESTABLISHED;
 }
 EXPORT_SYMBOL_GPL(smbrdma_is_established);
@@ -58,7 +58,7 @@ int smbrdma_conn_error(const struct smbrdma_conn *conn)
 {
 	int err;
 
-	/* Pairs with smbrdma_set_state(). */
+	/* Pairs with smbrdma_conn_set_state(). */
 	if (smp_load_acquire(&conn->state) != SMBRDMA_STATE_CLOSED)
 		return 0;
 
@@ -67,9 +67,9 @@ int smbrdma_conn_error(const struct smbrdma_conn *conn)
 }
 
 /* Returns 0 if new work can be accepted, or else the negative errno with which it fails. */
-int smbrdma_send_error(const struct smbrdma_conn *conn)
+int smbrdma_check_open(const struct smbrdma_conn *conn)
 {
-	/* Pairs with smbrdma_set_state(). */
+	/* Pairs with smbrdma_conn_set_state(). */
 	enum smbrdma_state state = smp_load_acquire(&conn->state);
 
 	if (likely(state == SMBRDMA_STATE_ESTABLISHED))
@@ -79,7 +79,7 @@ int smbrdma_send_error(const struct smbrdma_conn *conn)
 	return smbrdma_conn_error(conn) ?: -EPIPE;
 }
 
-/* After an end for @reason, the CQ may still hold good messages, which must be delivered. */
+/* Whether, after an end for @reason, the CQ may still hold messages to deliver. */
 static bool may_have_more(enum smbrdma_reason reason)
 {
 	return reason == SMBRDMA_REASON_PEER_CLOSE || reason == SMBRDMA_REASON_PEER_LOST ||
@@ -214,7 +214,7 @@ void smbrdma_conn_wait_closed(struct smbrdma_conn *conn, long timeout)
 
 static bool has_outcome(const struct smbrdma_conn *conn)
 {
-	/* Pairs with smbrdma_set_state(). */
+	/* Pairs with smbrdma_conn_set_state(). */
 	return smp_load_acquire(&conn->state) >= SMBRDMA_STATE_ESTABLISHED;
 }
 
@@ -234,7 +234,7 @@ int smbrdma_wait_established(struct smbrdma_conn *conn, long timeout)
 	if (left <= 0)
 		return left ?: -EAGAIN;
 	/* A connection that was established and has ended since may still have data to read. */
-	return conn->negotiated ? 0 : smbrdma_send_error(conn);
+	return conn->negotiated ? 0 : smbrdma_check_open(conn);
 }
 EXPORT_SYMBOL_GPL(smbrdma_wait_established);
 
@@ -383,7 +383,7 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_LIST_HEAD(&conn->rx.completed);
 	INIT_LIST_HEAD(&conn->rw.pending);
 	INIT_LIST_HEAD(&conn->mrs.free);
-	INIT_LIST_HEAD(&conn->mrs.active);
+	INIT_LIST_HEAD(&conn->mrs.in_use);
 	INIT_LIST_HEAD(&conn->msgbufs);
 	INIT_LIST_HEAD(&conn->child.node);
 	conn->child.conn = conn;

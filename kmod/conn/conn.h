@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What listen/, socket/ and netlink/ may do with a connection, beyond the kernel API of
- * <net/smbrdma.h>. The structure itself is private to conn/.
+ * What listen/, socket/ and netlink/ may do with a connection, besides what
+ * <net/smbrdma.h>, send.h and netns.h offer. The structure itself is private to conn/.
  */
 #ifndef _SMBRDMA_CONN_CONN_H
 #define _SMBRDMA_CONN_CONN_H
@@ -15,7 +15,10 @@ struct rdma_cm_id;
 struct rdma_conn_param;
 struct smbrdma_child;
 
-/* How a connection that a peer requested reports to its parent, the listener. All may sleep. */
+/*
+ * How an acceptor reports to its parent, the listener. These may sleep, and are never
+ * called under the connection's lock.
+ */
 struct smbrdma_parent_ops {
 	/* Negotiation has succeeded. */
 	void (*established)(struct smbrdma_child *child);
@@ -47,7 +50,7 @@ void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason);
 void smbrdma_conn_orphan(struct smbrdma_conn *conn);
 void smbrdma_conn_wait_closed(struct smbrdma_conn *conn, long timeout);
 int smbrdma_conn_error(const struct smbrdma_conn *conn);
-int smbrdma_send_error(const struct smbrdma_conn *conn);
+int smbrdma_check_open(const struct smbrdma_conn *conn);
 
 /* cm.c */
 void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,

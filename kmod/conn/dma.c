@@ -42,13 +42,13 @@ int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u
 		return -ENOMEM;
 
 	if (!smbrdma_conn_get_active(conn)) {
-		err = smbrdma_send_error(conn);
+		err = smbrdma_check_open(conn);
 		goto free;
 	}
 	err = smbrdma_dma_map(device, virt_to_page(buf->data), offset_in_page(buf->data), size,
 			      direction, &buf->dma);
 	if (err)
-		goto leave;
+		goto put_active;
 
 	spin_lock_bh(&conn->lock);
 	list_add(&buf->mapped, &conn->msgbufs);
@@ -57,7 +57,7 @@ int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u
 	smbrdma_conn_put_active(conn);
 	return 0;
 
-leave:
+put_active:
 	smbrdma_conn_put_active(conn);
 free:
 	kfree(buf->data);
@@ -66,6 +66,8 @@ free:
 
 static void msgbuf_unmap(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf)
 {
+	lockdep_assert_held(&conn->lock);
+
 	smbrdma_dma_unmap(conn->qp.device, buf->dma, buf->size, buf->direction);
 	list_del_init(&buf->mapped);
 }

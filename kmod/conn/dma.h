@@ -13,7 +13,7 @@
 #include "testing/bounce.h"
 #include "testing/hooks.h"
 
-/* The memory of one Send or Receive, which stays DMA-mapped all its life */
+/* The memory of one Send or Receive, DMA-mapped until it is freed or teardown runs */
 struct smbrdma_msgbuf {
 	struct list_head mapped; /* on conn->msgbufs, until teardown has unmapped it */
 	u8 *data;

@@ -80,7 +80,7 @@ struct smbrdma_tx {
 	struct list_head queue; /* fragments that wait for a credit or a slot */
 	struct list_head free[SMBRDMA_NR_FRAGMENT_KINDS];
 	u32 nr_free;
-	u32 queued; /* bytes of fragments committed and not yet completed */
+	u32 queued_bytes; /* bytes of fragments committed and not yet completed */
 	bool mid_message; /* the last fragment sent was not the end of its message */
 	bool response_due; /* the peer has set SMB_DIRECT_RESPONSE_REQUESTED */
 	bool keepalive_due; /* the next message sets that flag */
@@ -98,7 +98,7 @@ struct smbrdma_rx {
 	struct list_head completed;
 	struct smbrdma_rx_buf *negotiate; /* holds the peer's negotiate message */
 	size_t unread; /* bytes on completed and reading, frame prefixes included */
-	u32 remaining; /* bytes that the message in progress still lacks */
+	u32 missing; /* bytes that the message in progress still lacks */
 	u32 rkey; /* ours, which the message in progress has invalidated */
 	bool has_rkey;
 	bool prefixed; /* the message in progress has been given its frame prefix */
@@ -119,7 +119,7 @@ struct smbrdma_rw {
 struct smbrdma_mr_pool {
 	wait_queue_head_t wait; /* for a free MR, a slot or a completion */
 	struct list_head free;
-	struct list_head active;
+	struct list_head in_use;
 	u32 count;
 	u32 waiters;
 };
@@ -128,7 +128,7 @@ struct smbrdma_mr_pool {
 struct smbrdma_deadlines {
 	struct timer_list timer;
 	unsigned long state; /* the deadline of the handshake, or of closing */
-	unsigned long last_rx; /* when the keepalive interval began */
+	unsigned long idle_since; /* when the keepalive interval began */
 	unsigned long response; /* the deadline for the answer to a keepalive */
 	unsigned long credit; /* the deadline of a peer-credits stall */
 	unsigned long trim; /* when idle buffers are next freed */
@@ -143,7 +143,7 @@ struct smbrdma_conn {
 	bool qp_ready; /* the QP exists, and has its first receive */
 	bool connected; /* rdma_cm has reported ESTABLISHED */
 	bool negotiated; /* negotiation has succeeded, and the terms are fixed */
-	bool quiesced; /* teardown has returned all of the owner's memory */
+	bool quiesced; /* the owner's memory has been returned; set without the lock */
 	struct smbrdma_terms terms;
 	struct smbrdma_depths depths;
 	struct smbrdma_credits credits;
@@ -238,7 +238,7 @@ void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *inf
 __poll_t smbrdma_poll_locked(struct smbrdma_conn *conn);
 void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, pid_t pid);
 
-/* Records whether work now waits for @cause; @pid is the task that it holds up. */
+/* Records whether work waits for @cause. @pid is the task held up, or the slow reader. */
 static inline void smbrdma_stall(struct smbrdma_conn *conn, enum smbrdma_stall cause, bool stalled,
 				 pid_t pid)
 {

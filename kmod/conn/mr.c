@@ -8,8 +8,8 @@
  * tells the peer of the rkey. The peer's Send With Invalidate or our own LOCAL_INV
  * makes it invalid again. Then it is unmapped and returns to the pool.
  *
- * Teardown deregisters every MR, whoever holds it. Each struct smbrdma_mr lasts until
- * the connection is freed, so a registration stays a valid handle.
+ * Teardown deregisters every MR, whoever holds it, but leaves each struct smbrdma_mr
+ * until the connection is freed, so a registration stays a valid handle.
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -49,7 +49,7 @@ static void mr_unmap(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 }
 
 /* Begins a memory-regions stall, for a task that waits for an MR or a slot. */
-static void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
+static void mr_wait_begin(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
@@ -59,7 +59,7 @@ static void smbrdma_mr_wait_begin(struct smbrdma_conn *conn)
 	smbrdma_sq_post(conn);
 }
 
-static void smbrdma_mr_wait_end(struct smbrdma_conn *conn)
+static void mr_wait_end(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
@@ -75,7 +75,7 @@ static struct smbrdma_mr *take_free(struct smbrdma_conn *conn, u32 pages)
 	spin_lock_bh(&conn->lock);
 	list_for_each_entry(mr, &conn->mrs.free, node) {
 		if (mr->capacity >= pages) {
-			list_move_tail(&mr->node, &conn->mrs.active);
+			list_move_tail(&mr->node, &conn->mrs.in_use);
 			found = mr;
 			break;
 		}
@@ -114,13 +114,15 @@ static struct smbrdma_mr *pool_grow(struct smbrdma_conn *conn, u32 pages, gfp_t 
 {
 	struct smbrdma_mr *mr;
 
+	smbrdma_assert_active(conn);
+
 	if (!pool_make_room(conn))
 		return ERR_PTR(-ENOBUFS);
 	mr = mr_create(conn, pages, gfp);
 
 	spin_lock_bh(&conn->lock);
 	if (mr)
-		list_add_tail(&mr->node, &conn->mrs.active);
+		list_add_tail(&mr->node, &conn->mrs.in_use);
 	else
 		conn->mrs.count--;
 	spin_unlock_bh(&conn->lock);
@@ -133,21 +135,20 @@ static struct smbrdma_mr *wait_for_free(struct smbrdma_conn *conn, u32 pages)
 	int err;
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_mr_wait_begin(conn);
+	mr_wait_begin(conn);
 	spin_unlock_bh(&conn->lock);
 
 	err = wait_event_killable(conn->mrs.wait,
 				  (mr = take_free(conn, pages)) || !smbrdma_is_established(conn));
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_mr_wait_end(conn);
+	mr_wait_end(conn);
 	spin_unlock_bh(&conn->lock);
-	return mr ?: ERR_PTR(err ? -EINTR : smbrdma_send_error(conn));
+	return mr ?: ERR_PTR(err ? -EINTR : smbrdma_check_open(conn));
 }
 
 /* Returns an MR for @pages pages. @may_wait requires that smbrdma_mr_reserve() was called. */
-static struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp,
-					 bool may_wait)
+static struct smbrdma_mr *mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp, bool may_wait)
 {
 	struct smbrdma_mr *mr = take_free(conn, pages);
 
@@ -163,8 +164,8 @@ static struct smbrdma_mr *smbrdma_mr_get(struct smbrdma_conn *conn, u32 pages, g
 }
 
 /* Maps as much of @from as one MR can cover, at least a byte, and advances @from past it. */
-static int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
-			  u32 pages, enum dma_data_direction direction)
+static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
+		  u32 pages, enum dma_data_direction direction)
 {
 	struct ib_device *device = conn->qp.device;
 	size_t before = iov_iter_count(from);
@@ -198,7 +199,7 @@ static int smbrdma_mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, stru
 }
 
 /* Returns @mr to the pool. It is invalid, and has no work request pending. */
-static void smbrdma_mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+static void mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
 	smbrdma_assert_active(conn);
 
@@ -221,7 +222,7 @@ int smbrdma_mr_reserve(struct smbrdma_conn *conn)
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 
-	smbrdma_mr_put(conn, mr);
+	mr_put(conn, mr);
 	return 0;
 }
 
@@ -237,7 +238,7 @@ void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey)
 	if (conn->qp.always_invalidate)
 		return;
 
-	list_for_each_entry(mr, &conn->mrs.active, node) {
+	list_for_each_entry(mr, &conn->mrs.in_use, node) {
 		if (mr->valid && mr->ib_mr->rkey == rkey) {
 			mr->valid = false;
 			return;
@@ -250,8 +251,8 @@ void smbrdma_mr_dereg_all(struct smbrdma_conn *conn)
 {
 	struct smbrdma_mr *mr;
 
-	list_splice_init(&conn->mrs.free, &conn->mrs.active);
-	list_for_each_entry(mr, &conn->mrs.active, node) {
+	list_splice_init(&conn->mrs.free, &conn->mrs.in_use);
+	list_for_each_entry(mr, &conn->mrs.in_use, node) {
 		ib_dereg_mr(mr->ib_mr);
 		mr->ib_mr = NULL;
 		mr_unmap(conn, mr);
@@ -262,7 +263,7 @@ void smbrdma_mr_free_all(struct smbrdma_conn *conn)
 {
 	struct smbrdma_mr *mr, *next;
 
-	list_for_each_entry_safe(mr, next, &conn->mrs.active, node)
+	list_for_each_entry_safe(mr, next, &conn->mrs.in_use, node)
 		kvfree(mr);
 }
 
@@ -271,6 +272,8 @@ void smbrdma_mr_free_all(struct smbrdma_conn *conn)
 static void mr_wr_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
 	struct smbrdma_mr *mr = container_of(chain, typeof(*mr), chain);
+
+	lockdep_assert_held(&conn->lock);
 
 	conn->qp.mr_slots++;
 	mr->wr_pending = false;
@@ -288,16 +291,16 @@ static bool has_slot(struct smbrdma_conn *conn)
 	return READ_ONCE(conn->qp.mr_slots) || smbrdma_is_closed(conn);
 }
 
-/* Takes conn->lock once a send queue slot is free. Returns false if the connection has closed. */
+/* Waits for a send queue slot, and takes conn->lock even if it returns false, for CLOSED. */
 static bool lock_with_slot(struct smbrdma_conn *conn) __acquires(&conn->lock)
 {
 	spin_lock_bh(&conn->lock);
 	while (!has_slot(conn)) {
-		smbrdma_mr_wait_begin(conn);
+		mr_wait_begin(conn);
 		spin_unlock_bh(&conn->lock);
 		smbrdma_wait_or_abort(conn, conn->mrs.wait, has_slot(conn));
 		spin_lock_bh(&conn->lock);
-		smbrdma_mr_wait_end(conn);
+		mr_wait_end(conn);
 	}
 	return conn->state != SMBRDMA_STATE_CLOSED;
 }
@@ -370,7 +373,7 @@ int smbrdma_registration_wait(struct smbrdma_registration *registration)
 	struct smbrdma_conn *conn = registration->conn;
 
 	wait_for_wrs(registration);
-	return smbrdma_is_closed(conn) ? smbrdma_send_error(conn) : 0;
+	return smbrdma_is_closed(conn) ? smbrdma_check_open(conn) : 0;
 }
 
 /* Invalidates the rkeys that the peer has not. Returns whether all are known to be invalid. */
@@ -429,12 +432,12 @@ void smbrdma_deregister(struct smbrdma_registration *registration)
 		invalidated = invalidate_mrs(registration);
 		/*
 		 * The registration is part of its first MR, so take the list out before
-		 * freeing that.
+		 * that returns to the pool.
 		 */
 		if (invalidated)
 			list_splice(&registration->mrs, &mrs);
 		list_for_each_entry_safe(mr, next, &mrs, sibling)
-			smbrdma_mr_put(conn, mr);
+			mr_put(conn, mr);
 		smbrdma_conn_put_active(conn);
 	}
 	if (!invalidated)
@@ -468,7 +471,7 @@ static int map_mrs(struct smbrdma_conn *conn, struct iov_iter memory, unsigned i
 
 		if (registration && flags & SMBRDMA_REGISTER_SINGLE)
 			return -EMSGSIZE;
-		mr = smbrdma_mr_get(conn, pages, gfp, may_wait);
+		mr = mr_get(conn, pages, gfp, may_wait);
 		if (IS_ERR(mr))
 			return PTR_ERR(mr);
 
@@ -481,7 +484,7 @@ static int map_mrs(struct smbrdma_conn *conn, struct iov_iter memory, unsigned i
 		}
 		list_add_tail(&mr->sibling, &registration->mrs);
 		registration->count++;
-		err = smbrdma_mr_map(conn, mr, &memory, pages, direction_for(flags));
+		err = mr_map(conn, mr, &memory, pages, direction_for(flags));
 	}
 	return err;
 }
@@ -500,7 +503,7 @@ static int register_mrs(struct smbrdma_registration *registration, unsigned int 
 
 	list_for_each_entry(mr, &registration->mrs, sibling) {
 		if (!register_mr(registration->conn, mr, flags))
-			return smbrdma_send_error(registration->conn);
+			return smbrdma_check_open(registration->conn);
 
 		descriptor->offset = cpu_to_le64(mr->ib_mr->iova);
 		descriptor->token = cpu_to_le32(mr->ib_mr->rkey);
@@ -519,14 +522,16 @@ static int register_mrs(struct smbrdma_registration *registration, unsigned int 
  *	SMBRDMA_REGISTER_SINGLE
  * @gfp: for its allocations; it must allow sleeping
  *
- * It does not wait for the adapter: the rkeys are valid by the time any later message
- * reaches the peer. The memory belongs to the device until smbrdma_deregister().
+ * It does not wait for the REG_MRs to complete: the rkeys are valid by the time any
+ * later message reaches the peer. It may wait for a send queue slot and, with
+ * SMBRDMA_RECLAIM, for a free MR. The memory belongs to the device until
+ * smbrdma_deregister().
  *
  * Context: Process context. May sleep.
  * Return: The registration, or an ERR_PTR(): -EINVAL; -EMSGSIZE if
- *	SMBRDMA_REGISTER_SINGLE cannot be met; -ENOBUFS at SMBRDMA_MAX_REGIONS;
- *	-ENOMEM; -EINTR; or what smbrdma_send() gives on a connection that is not
- *	established.
+ *	SMBRDMA_REGISTER_SINGLE cannot be met; -ENOBUFS at SMBRDMA_MAX_REGIONS; -EFAULT
+ *	or -EIO if the pages cannot be mapped; -ENOMEM; -EINTR; or what smbrdma_send()
+ *	gives on a connection that is not established.
  */
 struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
 					      const struct iov_iter *memory, unsigned int flags,
@@ -540,9 +545,9 @@ struct smbrdma_registration *smbrdma_register(struct smbrdma_conn *conn,
 	    !iov_iter_count(memory) || user_backed_iter(memory))
 		return ERR_PTR(-EINVAL);
 
-	err = smbrdma_send_error(conn);
+	err = smbrdma_check_open(conn);
 	if (err || !smbrdma_conn_get_active(conn))
-		return ERR_PTR(smbrdma_send_error(conn));
+		return ERR_PTR(smbrdma_check_open(conn));
 
 	/* ib_alloc_mr() takes no gfp flags, and must not recurse into writeback. */
 	noio = memalloc_noio_save();

@@ -15,7 +15,7 @@ struct smbrdma_registration {
 
 /* One fast-registration MR. conn->lock guards node, wr_pending and valid. */
 struct smbrdma_mr {
-	struct list_head node; /* on the pool's free or active list */
+	struct list_head node; /* on the pool's free or in_use list */
 	struct ib_mr *ib_mr; /* NULL after teardown */
 	u32 capacity; /* in pages */
 	bool wr_pending; /* its REG_MR or LOCAL_INV has yet to complete */

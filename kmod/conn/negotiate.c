@@ -159,7 +159,7 @@ static void establish(struct smbrdma_conn *conn)
 		return;
 
 	conn->negotiated = true;
-	conn->deadlines.last_rx = jiffies;
+	conn->deadlines.idle_since = jiffies;
 	smbrdma_count(conn, CREDITS_RECEIVED, conn->terms.credits_granted);
 	smbrdma_conn_set_state(conn, SMBRDMA_STATE_ESTABLISHED);
 	if (trace_smbrdma_negotiated_enabled()) {
@@ -170,7 +170,7 @@ static void establish(struct smbrdma_conn *conn)
 	smbrdma_progress(conn);
 }
 
-/* Called by io_work(). It does nothing until both ESTABLISHED and the peer's message are in. */
+/* Called by io_work(). Does nothing until rdma_cm has connected and the peer's message is in. */
 void smbrdma_negotiate_finish(struct smbrdma_conn *conn)
 {
 	bool agreed, allocated;

@@ -93,7 +93,7 @@ void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
 							   flush_reason(conn));
 }
 
-static void smbrdma_sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
+static void sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct smbrdma_conn *conn = cq->cq_context;
 
@@ -242,6 +242,8 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 	struct ib_pd *pd;
 	u32 pages, sge;
 
+	smbrdma_assert_active(conn);
+
 	if (!smbrdma_device_capable(device))
 		return SMBRDMA_REASON_UNSUPPORTED_DEVICE;
 
@@ -256,7 +258,7 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 	qp->max_sge = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_SGE, sge);
 	qp->max_mr_pages = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_MR_PAGES, pages);
 	qp->recv_cqe.done = smbrdma_rx_done;
-	qp->error_cqe.done = smbrdma_sq_error_done;
+	qp->error_cqe.done = sq_error_done;
 	/*
 	 * On siw a completion says nothing of earlier work requests: Sends finish ahead of
 	 * RDMA Reads, and TCP may keep the pages of an unsignalled request indefinitely.
@@ -380,7 +382,7 @@ static void chain_done(struct ib_cq *cq, struct ib_wc *wc)
 	struct smbrdma_conn *conn = cq->cq_context;
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		smbrdma_sq_error_done(cq, wc);
+		sq_error_done(cq, wc);
 		return;
 	}
 
@@ -483,5 +485,5 @@ void smbrdma_sq_fail_all(struct smbrdma_conn *conn)
 
 	conn->qp.first_wr = NULL;
 	while (!list_empty(&conn->qp.chains))
-		retire(conn, oldest(conn), smbrdma_send_error(conn));
+		retire(conn, oldest(conn), smbrdma_check_open(conn));
 }

@@ -14,7 +14,7 @@
 struct smbrdma_wr_chain {
 	struct list_head node;
 	struct ib_cqe cqe;
-	/* Optional: frees what needs the QP. Teardown calls it before destroying that. */
+	/* Optional: frees what needs the QP. Called before done(), while the QP exists. */
 	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain);
 	/* Returns the slots. The chain may be freed or added again. */
 	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);

@@ -142,7 +142,7 @@ static int wait_for_data(struct smbrdma_conn *conn, long *timeout)
 
 	spin_lock_bh(&conn->lock);
 	if (!conn->rx.unread && at_end(conn))
-		result = smbrdma_conn_error(conn) ?: (conn->rx.remaining ? -ECONNRESET : 0);
+		result = smbrdma_conn_error(conn) ?: (conn->rx.missing ? -ECONNRESET : 0);
 	spin_unlock_bh(&conn->lock);
 	return result;
 }
@@ -153,16 +153,16 @@ static int wait_for_data(struct smbrdma_conn *conn, long *timeout)
  * @to: where to copy; a discarding iterator skips bytes
  * @received: optional; if set, the read stops after a frame that invalidated an
  *	rkey, and this reports it
- * @flags: MSG_WAITALL, MSG_DONTWAIT and MSG_PEEK, as for a socket
+ * @flags: MSG_DONTWAIT, MSG_WAITALL and MSG_PEEK; the last overrides MSG_WAITALL
  * @timeout: in jiffies; 0 does not wait
  *
  * Each frame is a 4-byte length prefix and one message. The read takes what has
  * arrived: at least a byte, or with MSG_WAITALL as much as @timeout allows.
  *
  * Context: Process context. May sleep.
- * Return: The number of bytes read; 0 after an orderly end; -EAGAIN on time-out;
- *	-ERESTARTSYS on any signal; -EINTR; -EFAULT; or the negative errno of the
- *	reason that the connection ended.
+ * Return: The number of bytes read; 0 after an orderly end, or -ECONNRESET if that
+ *	cut a frame short; -EAGAIN on time-out; -ERESTARTSYS on any signal; -EINTR;
+ *	-EFAULT; or the negative errno of the reason that the connection ended.
  */
 ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
 		     struct smbrdma_received *received, int flags, long timeout)

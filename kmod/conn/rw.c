@@ -95,6 +95,8 @@ static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain
 	struct rw_chunk *chunk = container_of(chain, typeof(*chunk), chain);
 	struct rw_transfer *transfer = chunk->transfer;
 
+	lockdep_assert_held(&conn->lock);
+
 	conn->qp.rw_slots += chunk->slots;
 	conn->rw.reads -= is_read(transfer);
 	kfree(chunk);
@@ -118,10 +120,10 @@ static u32 pages_per_wr(struct smbrdma_conn *conn, const struct rw_transfer *tra
 static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 		      struct iov_iter *piece)
 {
-	lockdep_assert_held(&conn->rw.mutex);
-
 	/* Two chunks must fit the send queue, so that one runs while the next is mapped. */
 	u32 pages = pages_per_wr(conn, transfer) * (conn->qp.max_rw_slots / 2);
+
+	lockdep_assert_held(&conn->rw.mutex);
 
 	while (transfer->skip == le32_to_cpu(transfer->descriptor->length)) {
 		transfer->descriptor++;
@@ -133,7 +135,7 @@ static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 	return iov_iter_npages(piece, min3(pages, MAX_CHUNK_PAGES, conn->qp.max_mr_pages));
 }
 
-/* Only the holder of rw.mutex takes slots or adds Reads, so a yes stays true. */
+/* Only the holder of rw.mutex takes slots or adds Reads, so the room cannot vanish. */
 static bool has_room(struct smbrdma_conn *conn, const struct rw_transfer *transfer, u32 pages)
 {
 	u32 wrs = DIV_ROUND_UP(pages, pages_per_wr(conn, transfer));
@@ -158,6 +160,7 @@ static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer 
 	int result;
 
 	lockdep_assert_held(&conn->rw.mutex);
+	smbrdma_assert_active(conn);
 
 	if (!has_room(conn, transfer, pages))
 		return ERR_PTR(-EAGAIN);
@@ -302,7 +305,7 @@ static struct rw_transfer *transfer_create(struct smbrdma_conn *conn,
  */
 int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post)
 {
-	int err = smbrdma_send_error(conn);
+	int err = smbrdma_check_open(conn);
 	struct rw_transfer *transfer;
 
 	if (err)
@@ -312,7 +315,7 @@ int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *req
 		return PTR_ERR(transfer);
 	if (!smbrdma_conn_get_active(conn)) {
 		kvfree(transfer);
-		return smbrdma_send_error(conn);
+		return smbrdma_check_open(conn);
 	}
 
 	spin_lock_bh(&conn->lock);
@@ -331,12 +334,13 @@ int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *req
  * @transfer: what to move; its @done is called once if this returns 0
  * @then: optional, for a Write: a message to send behind it
  *
- * With @then, both are accepted or neither, and they are posted together. A transfer
- * that fails after it has started ends the connection.
+ * With @then, both are accepted or neither, and they are posted together if credits and
+ * slots allow. A transfer that fails after it has started ends the connection.
  *
  * Context: Process context. May sleep.
- * Return: 0; -EINVAL if @transfer is malformed or the descriptors are too short;
- *	-EMSGSIZE above MaxReadWriteSize; -ENOMEM; or an error of smbrdma_send().
+ * Return: 0; -EINVAL if @transfer is malformed, the descriptors are too short or
+ *	@then follows a Read; -EMSGSIZE above MaxReadWriteSize; -ENOMEM; or an error of
+ *	smbrdma_send().
  */
 int smbrdma_transfer_start(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer,
 			   const struct smbrdma_message *then)
@@ -405,6 +409,6 @@ void smbrdma_rw_fail_all(struct smbrdma_conn *conn)
 
 	list_for_each_entry_safe(transfer, next, &conn->rw.pending, node) {
 		list_del(&transfer->node);
-		put_transfer(conn, transfer, smbrdma_send_error(conn));
+		put_transfer(conn, transfer, smbrdma_check_open(conn));
 	}
 }

@@ -103,6 +103,8 @@ void smbrdma_rx_post(struct smbrdma_conn *conn, u32 count)
 /* Frees the spare buffers that a narrowed window no longer needs. */
 static void free_surplus(struct smbrdma_conn *conn)
 {
+	lockdep_assert_held(&conn->lock);
+
 	while (smbrdma_credits_shed(&conn->credits))
 		smbrdma_rx_free(conn, first_spare(conn));
 }
@@ -187,6 +189,8 @@ void smbrdma_rx_free_all(struct smbrdma_conn *conn)
 static void reject(struct smbrdma_conn *conn, const struct smbrdma_rx_buf *rxb,
 		   enum smbrdma_reason reason)
 {
+	lockdep_assert_held(&conn->lock);
+
 	trace_smbrdma_reject(conn->id, reason, rxb->length, rxb->buf.data);
 	conn->rx.stopped = true;
 	smbrdma_conn_close_locked(conn, reason);
@@ -235,9 +239,11 @@ static enum smbrdma_reason check_message(struct smbrdma_conn *conn,
 {
 	enum smbrdma_reason reason;
 
+	lockdep_assert_held(&conn->lock);
+
 	reason = smbrdma_parse_header(rxb->buf.data, rxb->length, &conn->terms, header);
 	if (!reason)
-		reason = smbrdma_check_fragment(&conn->rx.remaining, header);
+		reason = smbrdma_check_fragment(&conn->rx.missing, header);
 	if (!reason && !smbrdma_credits_receive(&conn->credits, header->credits_requested,
 						header->credits_granted))
 		reason = SMBRDMA_REASON_CREDIT_OVERRUN;
@@ -280,7 +286,7 @@ static void handle_data_transfer(struct smbrdma_conn *conn, struct smbrdma_rx_bu
 		smbrdma_count(conn, EMPTY_RECEIVED, 1);
 		smbrdma_rx_recycle(conn, rxb);
 	}
-	if (!conn->rx.remaining)
+	if (!conn->rx.missing)
 		conn->rx.has_rkey = false;
 
 	if (unlikely(conn->credits.pressed))

@@ -38,7 +38,7 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 	list_for_each_entry(fragment, &ctx->fragments, chain.node) {
 		fragment->after_write = conn->rw.writes_started;
 		fragment->charge = max(fragment->buf.size, fragment->length);
-		conn->tx.queued += fragment->charge;
+		conn->tx.queued_bytes += fragment->charge;
 		ctx->started = true;
 	}
 
@@ -47,7 +47,7 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 	 * be queued: done() must not run until teardown has unmapped those too.
 	 */
 	if (unlikely(conn->state == SMBRDMA_STATE_CLOSED) && !ctx->may_commit_early) {
-		smbrdma_fragments_put(conn, &ctx->fragments);
+		smbrdma_fragments_fail(conn, &ctx->fragments);
 	} else {
 		list_splice_tail_init(&ctx->fragments, &conn->tx.queue);
 		smbrdma_progress(conn);
@@ -58,7 +58,7 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
 {
 	spin_lock_bh(&conn->lock);
-	smbrdma_fragments_put(conn, &ctx->fragments);
+	smbrdma_fragments_fail(conn, &ctx->fragments);
 	spin_unlock_bh(&conn->lock);
 	ctx->missing = 0;
 	ctx->room = 0;
@@ -71,7 +71,7 @@ static struct smbrdma_fragment *take_reserve(struct smbrdma_conn *conn)
 
 	spin_lock_bh(&conn->lock);
 	if (conn->state == SMBRDMA_STATE_CLOSED)
-		fragment = ERR_PTR(smbrdma_send_error(conn));
+		fragment = ERR_PTR(smbrdma_check_open(conn));
 	else
 		fragment = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_FULL);
 	if (!fragment)
@@ -215,8 +215,8 @@ static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
  * SGEs. The caller keeps its active reference until it has committed or discarded @ctx,
  * and discards it on failure.
  */
-static int smbrdma_send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
-				struct iov_iter *from)
+static int send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			struct iov_iter *from)
 {
 	struct bio_vec pages[SMBRDMA_FRAGMENT_SGE - 1];
 	int err = 0;
@@ -252,7 +252,7 @@ long smbrdma_wait_writable(struct smbrdma_conn *conn, long timeout)
 /* Waits for room. On success the caller holds tx.mutex and an active reference. */
 static int begin_send(struct smbrdma_conn *conn, bool wait)
 {
-	int err = smbrdma_send_error(conn);
+	int err = smbrdma_check_open(conn);
 
 	if (err)
 		return err;
@@ -268,7 +268,7 @@ static int begin_send(struct smbrdma_conn *conn, bool wait)
 		return 0;
 
 	mutex_unlock(&conn->tx.mutex);
-	return smbrdma_send_error(conn);
+	return smbrdma_check_open(conn);
 }
 
 /* @alone is false if an RDMA Write must be queued before any fragment is. */
@@ -295,7 +295,7 @@ static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 		if (user_backed_iter(piece))
 			err = -EINVAL;
 		else if (message->done)
-			err = smbrdma_send_ctx_map(conn, ctx, piece);
+			err = send_ctx_map(conn, ctx, piece);
 		else
 			err = smbrdma_send_ctx_copy(conn, ctx, piece);
 	}
@@ -345,6 +345,10 @@ int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_mes
  * It queues the whole message or none of it, and does not wait for the peer. It waits
  * only for room on the queue, and only a fatal signal ends that wait. Any number of
  * tasks may send at once.
+ *
+ * The exception is SMBRDMA_RECLAIM with no free memory. It then sends the first
+ * fragments and waits to reuse their buffers, even with SMBRDMA_SEND_DONTWAIT, and a
+ * failure after that ends the connection.
  *
  * Context: Process context. May sleep.
  * Return: 0; -EAGAIN if there is no room and SMBRDMA_SEND_DONTWAIT is set; -EINTR;

@@ -12,7 +12,10 @@ struct smbrdma_send_ctx {
 	u32 rkey; /* the peer's, to invalidate */
 	bool invalidate;
 	gfp_t gfp;
-	/* Only for a sender that never stalls: a partial message blocks grants and keepalives. */
+	/*
+	 * Short of memory, it may commit part of the message. That is only for a sender
+	 * that never stalls, since a partial message blocks grants and keepalives.
+	 */
 	bool may_commit_early;
 	bool started; /* at least one fragment has been committed */
 };

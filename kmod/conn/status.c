@@ -81,7 +81,7 @@ void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *inf
  * @conn: the connection, which may have ended
  * @info: filled in; sizes and credits are 0 until negotiation has succeeded
  *
- * See [MS-SMBD] 3.1.4.7.
+ * This is the query of [MS-SMBD] 3.1.4.7, less KeepaliveInterval, which is a setting.
  *
  * Context: Process or softirq context. Does not sleep.
  */

@@ -27,7 +27,7 @@ static unsigned long state_deadline(const struct smbrdma_conn *conn)
 		return conn->deadlines.state;
 	if (conn->deadlines.awaiting_response)
 		return conn->deadlines.response;
-	return conn->deadlines.last_rx + smbrdma_jiffies(conn, KEEPALIVE_INTERVAL);
+	return conn->deadlines.idle_since + smbrdma_jiffies(conn, KEEPALIVE_INTERVAL);
 }
 
 static bool waits_for_credits(const struct smbrdma_conn *conn)
@@ -58,7 +58,7 @@ void smbrdma_timer_note_rx(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
-	conn->deadlines.last_rx = jiffies;
+	conn->deadlines.idle_since = jiffies;
 	if (likely(!conn->deadlines.awaiting_response))
 		return;
 
@@ -104,7 +104,7 @@ static void request_keepalive(struct smbrdma_conn *conn)
 	 */
 	deadlines->awaiting_response = !smbrdma_credits_withheld(&conn->credits);
 	deadlines->response = jiffies + smbrdma_jiffies(conn, KEEPALIVE_TIMEOUT);
-	deadlines->last_rx = jiffies;
+	deadlines->idle_since = jiffies;
 	conn->tx.keepalive_due = true;
 }
 

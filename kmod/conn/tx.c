@@ -116,7 +116,8 @@ int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kin
 
 static bool has_room(const struct smbrdma_conn *conn, u32 limit)
 {
-	return !conn->tx.queued || (conn->tx.queued < limit && !smbrdma_memory_exhausted());
+	return !conn->tx.queued_bytes ||
+	       (conn->tx.queued_bytes < limit && !smbrdma_memory_exhausted());
 }
 
 /* Returns whether a new message may start. If not, senders are woken when one may. */
@@ -142,9 +143,8 @@ static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	return conn->tx.nr_free < MAX_CACHED && !smbrdma_memory_exhausted();
 }
 
-/* Completes and frees @fragment, which is on no list and which the device has finished with. */
-static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment,
-				 int error)
+/* Completes @fragment, and caches or frees it. It is on no list, and the device is done with it. */
+static void fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment, int error)
 {
 	struct smbrdma_tx *tx = &conn->tx;
 	u32 i;
@@ -157,7 +157,7 @@ static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragm
 	if (fragment->done)
 		fragment->done(fragment->context, error);
 
-	tx->queued -= fragment->charge;
+	tx->queued_bytes -= fragment->charge;
 	memset_startat(fragment, 0, length);
 	if (worth_keeping(conn, fragment))
 		fragment_cache(conn, fragment);
@@ -173,7 +173,7 @@ static void smbrdma_fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragm
 }
 
 /* Fails and frees a list of fragments that will never be sent. */
-void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list)
+void smbrdma_fragments_fail(struct smbrdma_conn *conn, struct list_head *list)
 {
 	struct smbrdma_fragment *fragment, *next;
 
@@ -181,7 +181,7 @@ void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list)
 
 	list_for_each_entry_safe(fragment, next, list, chain.node) {
 		list_del(&fragment->chain.node);
-		smbrdma_fragment_put(conn, fragment, smbrdma_send_error(conn));
+		fragment_put(conn, fragment, smbrdma_check_open(conn));
 	}
 }
 
@@ -192,7 +192,7 @@ bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 
 	lockdep_assert_held(&conn->lock);
 
-	if (conn->tx.busy || conn->tx.queued) {
+	if (conn->tx.busy || conn->tx.queued_bytes) {
 		conn->tx.busy = false;
 		return true;
 	}
@@ -214,7 +214,7 @@ void smbrdma_tx_fail_all(struct smbrdma_conn *conn)
 
 	lockdep_assert_held(&conn->lock);
 
-	smbrdma_fragments_put(conn, &conn->tx.queue);
+	smbrdma_fragments_fail(conn, &conn->tx.queue);
 	for (kind = 0; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++)
 		while ((fragment = smbrdma_fragment_take(conn, kind)))
 			fragment_destroy(conn, fragment);
@@ -224,9 +224,11 @@ static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *ch
 {
 	struct smbrdma_fragment *fragment = container_of(chain, typeof(*fragment), chain);
 
+	lockdep_assert_held(&conn->lock);
+
 	conn->qp.send_slots++;
 	smbrdma_timing_end(conn, &fragment->timing, error);
-	smbrdma_fragment_put(conn, fragment, error);
+	fragment_put(conn, fragment, error);
 }
 
 /* Adds @fragment, whose header has been written, to the send queue. */

@@ -20,11 +20,11 @@ struct smbrdma_fragment {
 	struct ib_sge sge[SMBRDMA_FRAGMENT_SGE];
 	struct smbrdma_timing timing;
 
-	/* Cleared from here on when the fragment is freed */
+	/* fragment_put() clears the fields from length on. */
 	u32 length; /* DataLength */
 	u32 remaining; /* RemainingDataLength */
 	u32 nr_mapped; /* SGEs after the first, which map the sender's own pages */
-	u32 charge; /* its share of tx.queued */
+	u32 charge; /* its share of tx.queued_bytes */
 	u32 after_write; /* not sent until rw.writes_issued has reached this */
 	u32 rkey; /* the peer's, to invalidate */
 	bool invalidate;
@@ -37,7 +37,7 @@ struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 pay
 int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count);
 struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind);
-void smbrdma_fragments_put(struct smbrdma_conn *conn, struct list_head *list);
+void smbrdma_fragments_fail(struct smbrdma_conn *conn, struct list_head *list);
 bool smbrdma_tx_trim(struct smbrdma_conn *conn);
 void smbrdma_tx_fail_all(struct smbrdma_conn *conn);
 bool smbrdma_tx_check_room(struct smbrdma_conn *conn);

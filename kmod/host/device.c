@@ -77,7 +77,7 @@ void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,
 }
 
 /*
- * Use this instead of rdma_destroy_id(). That lets a device's removal go on before it
+ * Use this instead of rdma_destroy_id(), which lets a device's removal go on before it
  * puts the ID's GID, by when the GID table may have been freed. A device reference
  * delays the removal until then.
  */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The notifier chain on which a lower layer tells the upper ones that a device,
- * listener, endpoint or connection has come or gone.
+ * listener, endpoint or connection has come, changed or gone.
  *
  * The chain needs no lock: main.c lets layers subscribe only before the first source of
  * events exists, and unsubscribe only after the last has gone. Subscribers are called

@@ -265,7 +265,7 @@ static void refresh_all(struct work_struct *work)
 		queue_delayed_work(smbrdma_mgmt_wq, &retry_work, RETRY_DELAY);
 }
 
-/* Has every listener reconciled soon. It may be called in any context. */
+/* Schedules reconcile() for every listener. It may be called in any context. */
 void smbrdma_endpoints_refresh(void)
 {
 	if (!xa_empty(&smbrdma_listeners))
@@ -319,7 +319,7 @@ void smbrdma_endpoints_close(struct smbrdma_listener *listener)
 	mutex_unlock(&smbrdma_listeners_lock);
 }
 
-static int device_event(struct notifier_block *block, unsigned long event, void *info)
+static int refresh_on_device_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	if (event == SMBRDMA_EVENT_DEVICE_ADDED || event == SMBRDMA_EVENT_DEVICE_REMOVED ||
 	    event == SMBRDMA_EVENT_DEVICE_CHANGED)
@@ -327,7 +327,7 @@ static int device_event(struct notifier_block *block, unsigned long event, void 
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block device_notifier = { .notifier_call = device_event };
+static struct notifier_block device_notifier = { .notifier_call = refresh_on_device_event };
 
 int __init smbrdma_endpoints_init(void)
 {

@@ -28,7 +28,7 @@ struct smbrdma_listener {
 	/* Fixed from the start */
 	u64 id;
 	struct smbrdma_owner owner;
-	struct smbrdma_options ports; /* the standard ports when it began to listen */
+	struct smbrdma_options ports; /* fixed, so that new settings move no endpoint */
 	wait_queue_head_t wait;
 	struct kref refs; /* held by its owner, and by each connection that it admitted */
 };
@@ -48,8 +48,8 @@ struct smbrdma_endpoint {
 	unsigned long serial; /* increases along the list, so that a dump can resume */
 	struct smbrdma_binding binding;
 	int ifindex;
-	struct rdma_cm_id *cm_id; /* NULL while listening fails, with this error */
-	int error;
+	struct rdma_cm_id *cm_id; /* NULL if listening failed */
+	int error; /* why it failed, or 0 */
 	bool wanted; /* reconcile()'s mark: the address still exists */
 	bool stale; /* the ID must be replaced; set by its handler, with no lock */
 };

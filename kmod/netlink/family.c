@@ -115,7 +115,10 @@ int smbrdma_put_address(struct sk_buff *skb, int type, const struct smbrdma_addr
 	return nla_put(skb, type, sizeof(*address), address);
 }
 
-/* @pid is from the initial PID namespace, so a reader in any other gets 0. */
+/*
+ * @pid is from the initial PID namespace. It becomes 0 if the current task is in
+ * another: that is the reader of a reply or dump, but the sender of a notification.
+ */
 int smbrdma_put_pid(struct sk_buff *skb, int type, pid_t pid)
 {
 	return nla_put_u32(skb, type, task_is_in_init_pid_ns(current) ? pid : 0);

@@ -30,6 +30,8 @@ int smbrdma_fill_endpoint(struct sk_buff *skb, struct net *net, const void *obje
 {
 	const struct smbrdma_endpoint *endpoint = object;
 
+	lockdep_assert_held(&smbrdma_listeners_lock);
+
 	return smbrdma_put_u64(skb, SMBRDMA_A_ENDPOINT_LISTENER, endpoint->listener->id) ||
 	       smbrdma_put_address(skb, SMBRDMA_A_ENDPOINT_ADDRESS, &endpoint->binding.address) ||
 	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_IFINDEX, endpoint->ifindex) ||

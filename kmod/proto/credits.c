@@ -2,7 +2,7 @@
 /* Decides when to send, and how many credits to grant; see credits.h. */
 #include "credits.h"
 
-/* The largest window that both ends allow */
+/* The largest window that both ends allow, but at least SMBRDMA_MIN_WINDOW */
 static u32 ceiling(const struct smbrdma_credits *credits)
 {
 	u32 allowed = min(credits->target, credits->limit);
@@ -113,8 +113,8 @@ u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering)
 }
 
 /*
- * Whether unread data occupies so many buffers that the peer has no credit and none can
- * be granted, or that our last credit has no grant to carry.
+ * Whether unread data occupies so many buffers that the peer has no credit and too few
+ * are spare to make a grant, or that our last credit has no grant to carry.
  */
 bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 {
@@ -170,7 +170,7 @@ void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
 	credits->pressed = false;
 }
 
-/* Call periodically. Halves a window that was mostly unused since the last call, and says so. */
+/* Call periodically. Halves a window that was mostly unused; returns whether it did. */
 bool smbrdma_credits_decay(struct smbrdma_credits *credits)
 {
 	bool idle = credits->window > SMBRDMA_FIRST_WINDOW && credits->peak <= credits->window / 8;

@@ -272,7 +272,8 @@ static u32 parse_depth(const u8 *in)
 
 /*
  * Reads the IRD/ORD header ([MS-SMBD] 6.1) from iWARP private data, if it has one. A
- * depth of 0 means that the peer stated none.
+ * depth of 0, which 6.2 would reject, counts as not stated: Samba and older Linux send
+ * it.
  */
 bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depths)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The messages of [MS-SMBD] 2.2, and every check of what a peer sends. These functions
- * are pure, and also build in user space for tests and fuzzing. Those that check return
+ * The messages of [MS-SMBD] 2.2, and the checks of their fields. These functions are
+ * pure, and also build in user space for tests and fuzzing. Those that check return
  * SMBRDMA_REASON_NONE, or the reason that the connection must end.
  */
 #ifndef _SMBRDMA_PROTO_WIRE_H

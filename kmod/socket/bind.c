@@ -21,6 +21,8 @@ int smbrdma_sock_address(struct sock *sk, const struct sockaddr *sa, int length,
 {
 	int err = smbrdma_address_from_sockaddr(address, sa, length);
 
+	lockdep_assert_held(&sk->sk_lock);
+
 	if (err)
 		return err;
 	if (sa->sa_family != sk->sk_family)
@@ -42,6 +44,8 @@ static bool includes(const struct smbrdma_params *a, const struct smbrdma_params
 static bool conflict(struct smbrdma_sock *one, struct smbrdma_sock *other)
 {
 	const struct smbrdma_params *a = &one->params, *b = &other->params;
+
+	lockdep_assert_held(&bound_lock);
 
 	/*
 	 * Standard ports (port 0 here) depend on the device, so listen() reports their
@@ -173,20 +177,20 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer)
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	struct smbrdma_address address;
 	struct sockaddr_in6 name;
-	bool connected = false;
+	bool negotiated = false;
 	int length;
 
 	if (conn) {
 		struct smbrdma_address local, remote;
 
-		connected = smbrdma_conn_addresses(conn, &local, &remote);
+		negotiated = smbrdma_conn_addresses(conn, &local, &remote);
 		address = peer ? remote : local;
 	} else {
 		lock_sock(sock->sk);
 		address = ssk->params.local;
 		release_sock(sock->sk);
 	}
-	if (peer && !connected)
+	if (peer && !negotiated)
 		return -ENOTCONN;
 
 	if (sock->sk->sk_family == AF_INET6)

@@ -82,8 +82,8 @@ static int add_buffer(struct smbrdma_placement *placement, struct smbrdma_buffer
 }
 
 /* Points @iter into a buffer, which cannot be removed until the caller lowers pin->users. */
-static struct smbrdma_pin *smbrdma_pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset,
-					   u32 length, bool write, struct iov_iter *iter)
+static struct smbrdma_pin *pin_get(struct smbrdma_sock *ssk, u32 handle, u32 offset, u32 length,
+				   bool write, struct iov_iter *iter)
 {
 	struct smbrdma_pin *pin;
 	int err;
@@ -151,8 +151,8 @@ static int register_range(struct smbrdma_sock *ssk, struct smbrdma_register_req 
 	if (!reg)
 		return -ENOMEM;
 
-	reg->pin = smbrdma_pin_get(ssk, request->buffer, request->offset, request->length,
-				   request->flags & SMBRDMA_REMOTE_WRITE, &memory);
+	reg->pin = pin_get(ssk, request->buffer, request->offset, request->length,
+			   request->flags & SMBRDMA_REMOTE_WRITE, &memory);
 	err = PTR_ERR_OR_ZERO(reg->pin);
 	if (err)
 		goto free;
@@ -189,6 +189,7 @@ struct sock_transfer {
 	struct smbrdma_completion completion;
 };
 
+/* A callback of the connection, so softirqs are already off. */
 static void transfer_done(void *context, int error)
 {
 	struct sock_transfer *transfer = context;
@@ -315,7 +316,7 @@ static int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
 		.done = transfer_done,
 	};
 	struct sock_transfer *record;
-	int err = conn ? smbrdma_send_error(conn) : -ENOTCONN;
+	int err = conn ? smbrdma_check_open(conn) : -ENOTCONN;
 
 	if (err)
 		return err;
@@ -325,8 +326,8 @@ static int smbrdma_sock_transfer(struct smbrdma_sock *ssk, enum smbrdma_op op,
 	if (!record)
 		return -ENOMEM;
 
-	record->pin = smbrdma_pin_get(ssk, request->buffer, request->offset, request->length,
-				      op == SMBRDMA_OP_READ, &memory);
+	record->pin = pin_get(ssk, request->buffer, request->offset, request->length,
+			      op == SMBRDMA_OP_READ, &memory);
 	if (IS_ERR(record->pin)) {
 		err = PTR_ERR(record->pin);
 		kfree(record);

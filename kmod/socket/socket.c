@@ -161,7 +161,7 @@ static int smbrdma_sock_listen(struct socket *sock, int backlog)
 	return err;
 }
 
-static struct sock *create_child(struct sock *parent, struct socket *child, bool kern)
+static struct sock *create_accepted_sock(struct sock *parent, struct socket *child, bool kern)
 {
 	struct sock *sk = sk_alloc(sock_net(parent), parent->sk_family, GFP_KERNEL, parent->sk_prot,
 				   kern);
@@ -195,7 +195,7 @@ static int smbrdma_sock_accept(struct socket *sock, struct socket *child, int fl
 	if (!listener)
 		return -EINVAL;
 	/* Allocate before accepting, so that a failure loses no connection. */
-	if (!create_child(sock->sk, child, kern))
+	if (!create_accepted_sock(sock->sk, child, kern))
 		return -ENOMEM;
 
 	conn = smbrdma_accept(listener, timeout);

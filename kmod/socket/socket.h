@@ -48,7 +48,7 @@ struct smbrdma_sock {
 	struct smbrdma_listener *listener;
 	struct smbrdma_conn *conn;
 
-	bool error_posted; /* sk_err has been set; only conn_changed() uses this */
+	bool error_posted; /* sk_err has been set; guarded by the connection's lock */
 	struct smbrdma_writer writer;
 	struct smbrdma_placement placement;
 };
@@ -77,7 +77,7 @@ static inline struct smbrdma_conn *smbrdma_sock_conn(struct smbrdma_sock *ssk)
 
 static inline struct smbrdma_listener *smbrdma_sock_listener(struct smbrdma_sock *ssk)
 {
-	/* Pairs with smbrdma_sock_listen(). */
+	/* Pairs with start_listening(). */
 	return smp_load_acquire(&ssk->listener);
 }
 

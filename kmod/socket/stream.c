@@ -57,7 +57,7 @@ static int write_body(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 			struct iov_iter *from, const u32 *rkey)
 {
-	int err = writer->error ?: smbrdma_send_error(conn);
+	int err = writer->error ?: smbrdma_check_open(conn);
 
 	lockdep_assert_held(&writer->lock);
 
@@ -72,7 +72,7 @@ static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 			writer->rkey = rkey ? *rkey : 0;
 			rkey = NULL;
 		}
-		err = smbrdma_send_error(conn);
+		err = smbrdma_check_open(conn);
 		if (!err && writer->prefix_size < sizeof(writer->prefix))
 			err = write_prefix(conn, writer, from);
 		else if (!err)

@@ -239,7 +239,7 @@ struct smbrdma_register_req {
  * @descriptors: points to the peer's list, which is copied
  * @count: entries in the list, which may describe more than is moved
  * @token: see SMBRDMA_TRANSFER_INVALIDATE
- * @remote_offset: bytes of the list to skip
+ * @remote_offset: where to start in the peer's memory that the list describes
  * @frame: for a write, 0 or one whole frame, prefix included, to post with it
  * @frame_length: its size
  * @reserved: 0

@@ -19,7 +19,10 @@
 #define SMBRDMA_MCGRP_LISTENERS "listeners" /* endpoints too */
 #define SMBRDMA_MCGRP_CONNECTIONS "connections"
 
-/* A reply has the command of its request; an event looks like the reply. */
+/*
+ * A reply has the command of its request, and an event looks like the reply. But device
+ * events lack CONNECTIONS and PORT_IFINDEX, and DEVICE_DEL has only INDEX and NAME.
+ */
 enum {
 	SMBRDMA_CMD_SETTINGS_GET = 1, /* do: SMBRDMA_A_CONFIG_* */
 	SMBRDMA_CMD_SETTINGS_SET, /* do: VALUES, RESET or both, atomically */
@@ -118,7 +121,7 @@ enum {
 	SMBRDMA_A_STALL_COUNT, /* u64: begun */
 	SMBRDMA_A_STALL_NSEC, /* u64: spent in those that have ended */
 	SMBRDMA_A_STALL_CURRENT_NSEC, /* u64: the age of one in progress */
-	SMBRDMA_A_STALL_PID, /* u32: the task that it holds up */
+	SMBRDMA_A_STALL_PID, /* u32: the task held up, or the slow reader */
 
 	__SMBRDMA_A_STALL_MAX,
 	SMBRDMA_A_STALL_MAX = __SMBRDMA_A_STALL_MAX - 1

@@ -30,7 +30,7 @@ struct smbdirect_socket_parameters {
  * @conn: NULL between connections
  * @mr_pool: of &struct smbd_mr, so that writeback needs no free memory
  * @cifsd_started: complete once cifsd has called in
- * @cifsd_seen: cifsd's own note of that, to spare it the lock
+ * @cifsd_seen: cifsd's own note of that, to spare it the completion's lock
  *
  * cifs reads the limits with no lock, even while it reconnects. So this lives
  * as long as the server does, and keeps those of the latest connection.

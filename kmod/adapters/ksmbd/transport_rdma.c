@@ -24,10 +24,10 @@
 
 struct rdma_transport {
 	struct ksmbd_transport base;
-	struct smbrdma_conn *conn;
+	struct smbrdma_conn *smbrdma;
 };
 
-/* ksmbd serialises the calls that change these two. */
+/* ksmbd's init_lock guards listener and acceptor. */
 static struct smbrdma_listener *listener;
 static struct task_struct *acceptor;
 
@@ -36,7 +36,7 @@ static unsigned int max_io_size;
 
 static struct smbrdma_conn *conn_of(struct ksmbd_transport *transport)
 {
-	return container_of(transport, struct rdma_transport, base)->conn;
+	return container_of(transport, struct rdma_transport, base)->smbrdma;
 }
 
 /* Reads @size bytes or fails. With a negative @retries it waits until ksmbd gives the client up. */
@@ -207,7 +207,7 @@ static int serve(struct smbrdma_conn *conn)
 		return -ENOMEM;
 	}
 
-	transport->conn = conn;
+	transport->smbrdma = conn;
 	transport->base.conn = client;
 	transport->base.ops = &rdma_ops;
 	client->transport = &transport->base;

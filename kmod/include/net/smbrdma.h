@@ -28,7 +28,7 @@ struct smbrdma_options {
 	u32 value[SMBRDMA_NR_SETTINGS];
 };
 
-/* Flags of struct smbrdma_params; these three act as the socket options of the same names. */
+/* Flags of struct smbrdma_params: SMBRDMA_SO_STANDARD_PORT, _FREEBIND and IPV6_V6ONLY */
 #define SMBRDMA_STANDARD_PORT BIT(0)
 #define SMBRDMA_FREEBIND BIT(1)
 #define SMBRDMA_V6ONLY BIT(2)
@@ -148,7 +148,7 @@ void smbrdma_deregister(struct smbrdma_registration *registration);
  *	copied, but the vector behind it must last until the end
  * @descriptors: the peer's list, which is copied and never changed
  * @nr_descriptors: its length
- * @remote_offset: bytes of the list to skip
+ * @remote_offset: where to start in the peer's memory that the list describes
  * @gfp: for its state; it must allow sleeping
  * @done: called once if smbrdma_transfer_start() returned 0
  * @context: its argument
