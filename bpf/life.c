@@ -22,7 +22,7 @@ static const char doc[] =
 	"  smbrdma-life --json               with every counter of each connection";
 
 static const struct argp_option own_options[] = { { "failed", 'f', NULL, 0,
-						    "Leave out local-close and peer-close", 0 },
+						    "Show only the ends that are faults", 0 },
 						  {} };
 
 static error_t parse_option(int key, char *arg __attribute__((unused)),

@@ -161,6 +161,12 @@ filters_select()
 	await_line one '^ +[0-9]+ -> [0-9]+ +: [1-3] +\|\*{40}\|$'
 }
 
+# is_remembered ID REASON: the connection has ended, and so its last tracepoint has fired.
+is_remembered()
+{
+	smbdirectctl status --json | jq -e "any(.recent[]; .id == $1 and .reason == \"$2\")" >/dev/null
+}
+
 failures_have_their_reasons()
 {
 	local port
@@ -169,6 +175,9 @@ failures_have_their_reasons()
 	trace_start life life --failed
 	traffic pair 4
 	traffic close
+	traffic pair 4
+	smbdirectctl conn kill "${ANSWER[0]}"
+	wait_until 10 is_remembered "${ANSWER[0]}" killed
 	traffic refused 1
 	port=${ANSWER[0]}
 	traffic scripted
@@ -177,7 +186,7 @@ failures_have_their_reasons()
 	await_line life " $SMBRDMA_DEVICE .* short-message\$"
 	trace_stop life
 	await_line life '^ +1 short-message +a message was shorter'
-	expect_fail grep -e -close "$SCRATCH/life"
+	expect_fail grep -e -close -e killed "$SCRATCH/life"
 }
 
 # Linux 7 can preempt a BPF program, and skips it on that CPU until it resumes.
