@@ -44,7 +44,7 @@ KMOD_LAYERS := kmod/compat,kmod/include,kmod/proto kmod/testing kmod/host kmod/c
 	kmod/netlink,kmod/socket kmod/main.c
 CTL_LAYERS := ctl/lib ctl/gateway/smb2 ctl/gateway/relay ctl/config ctl/metrics ctl/daemon \
 	ctl/commands ctl/main.c
-BPF_LAYERS := ctl/lib bpf
+BPF_LAYERS := ctl/lib bpf/common bpf
 
 # If FILES names any file of a part, the whole part is checked.
 lint-layers: $(foreach part,kmod ctl bpf,$(if $(filter $(part)/%,$(LINT_C)),lint-layers-$(part)))

@@ -102,7 +102,7 @@ static void handle_events_until(struct session *session, __u64 deadline)
 	} while (!stopping && now < deadline);
 }
 
-/* Read the maps before forgetting ended connections: their counts are complete by their end. */
+/* Read the maps before forgetting ended connections, so that their last counts are not lost. */
 static void tick(struct session *session)
 {
 	session->ticked = monotonic_nsec();

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The daemon's child processes, which drop its privileges. Each has a socket pair with the
- * daemon and exits when that closes, so none outlives it, even after a crash.
+ * The daemon's child processes, which drop the privileges that they do not need. Each
+ * has a socket pair with the daemon and exits when that closes, even after a crash; the
+ * sweeper first removes the routing rules.
  */
 #ifndef CTL_DAEMON_CHILD_H
 #define CTL_DAEMON_CHILD_H

@@ -37,7 +37,7 @@ int control_reload(char **error);
  *		state		"listening", "waiting" (for the module, an
  *				interface or an address) or "failed"
  *		error		unless listening: why not, and the cure
- *		target		"forward" or "server"; absent if by default
+ *		target		the address of "forward" or "server"; null for the default
  *		connections	open now
  *		memory		bytes of buffers now
  *		counters	a number for each name of GATEWAY_COUNTERS

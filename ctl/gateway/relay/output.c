@@ -136,7 +136,7 @@ static enum progress post_rdma_write(struct output *output, struct rdma_queue *r
 
 	if (rdma_queue_is_full(rdma_queue))
 		return WAITING;
-	/* The next piece starts the reply. If it is all of the reply, post both in one call. */
+	/* If the next piece is the whole reply, post both in one call. */
 	if (frame && !frame->ends_frame)
 		frame = NULL;
 	if (rdma_queue_post_write(rdma_queue, &output->queue, piece, frame))

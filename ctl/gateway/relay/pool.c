@@ -12,7 +12,7 @@
 
 #define MAX_SHARED_SIZE (32 * 1024)
 #define SHARED_ALIGNMENT 64
-/* The allowance when memory is short: small messages, but no large one besides that arriving. */
+/* The allowance when memory is short: input pauses while a buffer of 1 MiB or more is queued. */
 #define LOW_MEMORY_LIMIT (1024 * 1024)
 
 static struct buffer *buffer_create(struct pool *pool, unsigned int class)

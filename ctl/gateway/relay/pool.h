@@ -33,7 +33,8 @@ struct pool {
 	const int *rdma_fd; /* the SMB Direct socket; negative once it is closed */
 	struct gateway_end *end;
 	uint64_t *gauge; /* a statistic of the bytes mapped, which the pool keeps up to date */
-	size_t limit; /* bounds @cached; pool_allowance() bounds @busy */
+	/* Growing empties the cache if @busy + @cached has reached this; see pool_allowance(). */
+	size_t limit;
 
 	size_t busy, cached;
 	bool low_memory; /* memory was short when the pool last grew, and still is */

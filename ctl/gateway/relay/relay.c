@@ -154,8 +154,8 @@ static void receive(struct side *side)
 		enum input_result result;
 
 		/*
-		 * Completed RDMA writes cause no wakeup, so collect them when a buffer is
-		 * needed.
+		 * The worker does not usually poll for the completions of RDMA writes, so
+		 * collect them when a buffer is needed.
 		 */
 		if (side == &relay->tcp && input_needs_buffer(&flow->input))
 			collect(relay);
@@ -302,7 +302,7 @@ static bool is_flushed(const struct relay *relay)
 	return tcp->hung_up || !tcp->to->output.blocked;
 }
 
-/* With encrypted or compressed traffic the count is an estimate, so also wait for silence. */
+/* With encrypted or compressed traffic @unanswered is an estimate, so also wait for silence. */
 static bool is_drained(const struct relay *relay)
 {
 	const struct translator *translator = &relay->translator;

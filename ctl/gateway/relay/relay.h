@@ -52,7 +52,7 @@ struct relay {
 /* Takes over both sockets, unless it returns NULL. */
 struct relay *relay_create(const struct ipc_command *command, int client_fd, int server_fd,
 			   struct section_stats *stats, int epoll_fd, int daemon_fd);
-/* Frees a relay in RELAY_GONE, which relay_handle(), relay_tick() and the rest can reach. */
+/* Frees a relay in RELAY_GONE. Check for that state after relay_handle() and relay_tick(). */
 void relay_destroy(struct relay *relay);
 
 void relay_handle(struct side *side, uint32_t events);

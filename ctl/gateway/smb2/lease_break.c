@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tracks Lease Break Notifications ([MS-SMB2] 2.2.23.2) until the client acknowledges them
- * (2.2.24.2).
+ * Tracks Lease Break Notifications ([MS-SMB2] 2.2.23.2) until the client acknowledges
+ * them (2.2.24.2), or they time out. A break from a read lease is never acknowledged
+ * (3.3.4.7).
  */
 #include <stdlib.h>
 

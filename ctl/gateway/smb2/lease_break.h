@@ -12,7 +12,10 @@
 #include "gateway/smb2/smb2.h"
 
 #define LEASE_BREAKS_MAX 256
-/* By this age the server has stopped waiting for an acknowledgement: [MS-SMB2] 3.3.2.5. */
+/*
+ * How long Windows waits for an acknowledgement: [MS-SMB2] 3.3.2.5, and the product
+ * note to 3.3.4.7.
+ */
 #define LEASE_BREAK_TIMEOUT_SEC 35
 
 struct lease_break {

@@ -36,8 +36,10 @@ static bool trim_descriptors(struct descriptor_list *list, uint32_t length)
 }
 
 /*
- * Which dialects allow which Channel: [MS-SMB2] 3.3.5.12. Before NEGOTIATE (dialect 0) either
- * RDMA channel passes, since the server refuses any READ or WRITE then.
+ * Which 3.x dialects allow which Channel: [MS-SMB2] 3.3.5.12, 3.3.5.13. The gateway
+ * also refuses a Channel on 2.x, where the server would not check it. Before NEGOTIATE
+ * (dialect 0) either RDMA channel passes, since the server refuses any READ or WRITE
+ * then.
  */
 static bool dialect_has_channel(uint16_t dialect, uint32_t channel)
 {
@@ -64,7 +66,8 @@ static struct descriptor_list find_descriptors(const struct translator *translat
 
 /*
  * Returns how many bytes to move by RDMA, or 0 if the request must fail with
- * STATUS_INVALID_PARAMETER: [MS-SMB2] 3.3.5.12, 3.3.5.13.
+ * STATUS_INVALID_PARAMETER: [MS-SMB2] 3.3.5.12, 3.3.5.13. The gateway also requires the
+ * data to fit max_transfer, and a READ's descriptors to cover it.
  */
 static uint32_t check_request(const struct translator *translator, const struct element *element,
 			      const uint8_t *channel, struct descriptor_list *list)
@@ -182,7 +185,10 @@ static int listener_reply(struct translator *translator, struct message *out,
 	uint8_t *reply = element->data;
 	uint32_t offset, length;
 
-	/* Invalidate on errors too: cifs never invalidates this rkey itself. */
+	/*
+	 * Invalidate the first descriptor's rkey ([MS-SMB2] 3.3.5.12, 3.3.5.13), on errors
+	 * too: stock cifs.ko never invalidates it itself.
+	 */
 	if (request->invalidate)
 		message_invalidate(out, le32toh(request->descriptors[0].token));
 	if (request->command != SMB2_READ || !element_is_read_result(element))

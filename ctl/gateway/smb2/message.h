@@ -36,17 +36,22 @@ struct message_ops {
 	int (*append_payload)(struct message *message, struct payload *payload, uint32_t length);
 };
 
+/* The bytes appended so far, without the frame's prefix. */
 static inline uint32_t message_length(const struct message *message)
 {
 	return message->ops->length(message);
 }
 
-/* Appends bytes of the received message by reference: edits count until translation returns. */
+/*
+ * Appends bytes of the received message without copying, so the caller may still edit
+ * them until translation returns.
+ */
 static inline int message_keep(struct message *message, uint8_t *data, uint32_t length)
 {
 	return message->ops->keep(message, data, length);
 }
 
+/* Appends @length zero bytes. */
 static inline int message_pad(struct message *message, uint32_t length)
 {
 	return message->ops->pad(message, length);

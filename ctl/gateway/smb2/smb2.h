@@ -66,7 +66,7 @@ enum {
 	SMB2_NEGOTIATE_MAX_WRITE = 100,
 	SMB2_NEGOTIATE_REPLY_SIZE = 128,
 
-	/* The READ request (2.2.19) and the WRITE request (2.2.21); "IO" is the same in both */
+	/* The READ request (2.2.19) and the WRITE request (2.2.21). SMB2_IO_* apply to both. */
 	SMB2_IO_LENGTH = 68,
 	SMB2_IO_SIZE = 112,
 	SMB2_READ_CHANNEL = 100,
