@@ -34,6 +34,9 @@ edit client/connect.c 1 '^\tkfree(?:_sensitive)?\(server\);$' '\tsmbd_free(serve
 edit client/connect.c 1 '^\t\tkfree\(tcp_ses\);$' '\t\tsmbd_free(tcp_ses);\n&' \
 	'free the transport when mounting fails'
 
+edit client/file.c 1 '^\t\tstream->sreq_max_segs = server->smbd_conn->max_frmr_depth;$' \
+	'&\n\tsmbd_limit_write_retry(subreq, stream);' 'keep retried WRITEs from merging'
+
 edit client/smb2pdu.c 1 '^async_readv_out:$' '&\n\tif (rc)\n\t\tsmbd_request_not_sent(rdata);' \
 	'deregister a READ that was not sent'
 edit client/smb2pdu.c 1 '^async_writev_out:$' '&\n\tif (rc)\n\t\tsmbd_request_not_sent(wdata);' \

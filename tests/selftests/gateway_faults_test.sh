@@ -72,9 +72,50 @@ smbd_restarted()
 	mount_survives restart_smbd
 }
 
-FAULTS=(workers_killed daemon_killed smbd_restarted)
+# Dirties the page cache with the sample, freezes smbd, and only then writes back.
+write_back_to_frozen_smbd()
+{
+	python3 -IS - "$1" "$MOUNT/frozen" "$SAMBA_PID" <<-EOF
+		import os, signal, sys
+		file = os.open(sys.argv[2], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+		os.write(file, open(sys.argv[1], 'rb').read())
+		os.killpg(int(sys.argv[3]), signal.SIGSTOP)
+		os.fsync(file)
+	EOF
+}
+
+# has_fetched BYTES: the gateway has taken that much by RDMA read since the module was loaded.
+has_fetched()
+{
+	(($(total rdma-read-bytes) >= $1))
+}
+
+# With few SMB2 credits cifs writes 128 KiB as two WRITEs, and with many as one. Left
+# to itself, netfs would merge the two on retry; see smbd_limit_write_retry() in the adapter.
+smbd_restarted_with_more_credits()
+{
+	local sample=$SCRATCH/two-writes size=$((128 << 10)) before writer
+
+	samba_start 'smb2 max credits = 8'
+	gateway_start
+	smb_mount rdma,hard
+	random_file "$sample" $size
+	before=$(total rdma-read-bytes)
+	write_back_to_frozen_smbd "$sample" &
+	writer=$!
+	wait_until 60 has_fetched $((before + size))
+	restart_smbd
+	wait $writer
+	cmp "$sample" "$SHARE/frozen"
+	expect_eq "$(total rdma-read-bytes)" $((before + 2 * size)) 'the bytes fetched'
+	smb_unmount
+	wait_until 60 holds_nothing
+}
+
+FAULTS=(workers_killed daemon_killed smbd_restarted smbd_restarted_with_more_credits)
 
 require_adapters
+require_commands python3
 make_share
 use_module cifs ours
 run_faults "$@"

@@ -347,3 +347,16 @@ void smbd_request_not_sent(struct cifs_io_subrequest *request)
 	smbrdma_deregister(mr->registration);
 	free_mr(mr);
 }
+
+/*
+ * Keeps a retried WRITE from growing. If a retry covers the data with exactly one
+ * subrequest fewer, Linux 6.12's netfs forgets to discard the last. It sends that again
+ * after it has released the folios, and registering those would oops. A new subrequest
+ * has no length yet, and is not limited.
+ */
+void smbd_limit_write_retry(const struct netfs_io_subrequest *subreq,
+			    struct netfs_io_stream *stream)
+{
+	stream->sreq_max_len = min_not_zero(stream->sreq_max_len,
+					    subreq->len - subreq->transferred);
+}

@@ -88,5 +88,7 @@ void smbd_deregister_mr(struct smbd_mr *mr);
 void smbd_abort(struct TCP_Server_Info *server);
 void smbd_free(struct TCP_Server_Info *server);
 void smbd_request_not_sent(struct cifs_io_subrequest *request);
+void smbd_limit_write_retry(const struct netfs_io_subrequest *subreq,
+			    struct netfs_io_stream *stream);
 
 #endif /* _SMBRDMA_CIFS_ADAPTER_H */
