@@ -84,12 +84,6 @@ write_back_to_frozen_smbd()
 	EOF
 }
 
-# has_fetched BYTES: the gateway has taken that much by RDMA read since the module was loaded.
-has_fetched()
-{
-	(($(total rdma-read-bytes) >= $1))
-}
-
 # With few SMB2 credits cifs writes 128 KiB as two WRITEs, and with many as one. Left
 # to itself, netfs would merge the two on retry; see smbd_limit_write_retry() in the adapter.
 smbd_restarted_with_more_credits()

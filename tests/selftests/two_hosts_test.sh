@@ -67,11 +67,6 @@ hosts_allow_judges_the_client()
 	expect_refusal 'Permission denied' client_mounts rdma "$SMBRDMA_ADDR4" for-server
 }
 
-has_fetched()
-{
-	(($(total rdma-read-bytes) >= $1))
-}
-
 # On the client: copies until told to stop, so the device surely goes mid-copy.
 keep_copying()
 {

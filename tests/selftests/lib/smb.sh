@@ -193,6 +193,12 @@ expect_growth()
 	((growth >= $3)) || fail "$1 grew by $growth, less than $3"
 }
 
+# has_fetched BYTES: this host has taken that much by RDMA read since the module was loaded.
+has_fetched()
+{
+	(($(total rdma-read-bytes) >= $1))
+}
+
 # random_file PATH BYTES
 random_file()
 {
