@@ -31,8 +31,13 @@ lint-shell: selftest-links | prepared
 lint-python: | prepared
 	$(Q)$(if $(LINT_PYTHON),mk/lint-python.sh $(LINT_PYTHON))
 
+checkpatch = $(if $1,$(LINUX_SOURCE)/scripts/checkpatch.pl $2 -f $1)
+# It defines the kernel's attribute macros for user space, and so cannot use them.
+PORTABLE := kmod/proto/portable.h
+
 lint-checkpatch: $(if $(LINT_KERNEL),$(LINUX_SOURCE))
-	$(Q)$(if $(LINT_KERNEL),$(LINUX_SOURCE)/scripts/checkpatch.pl -f $(LINT_KERNEL))
+	$(Q)$(call checkpatch,$(filter-out $(PORTABLE),$(LINT_KERNEL)))
+	$(Q)$(call checkpatch,$(filter $(PORTABLE),$(LINT_KERNEL)),--ignore PREFER_DEFINED_ATTRIBUTE_MACRO)
 
 lint-sparse: $(if $(filter-out kmod/adapters/%,$(LINT_KERNEL)),sparse-module)
 
@@ -40,10 +45,10 @@ lint-contracts: $(if $(LINT_KERNEL),$(CACHED)/kernel-6.12)
 	$(Q)$(if $(LINT_KERNEL),mk/lint-contracts.sh $</headers/scripts/kernel-doc $(LINT_KERNEL))
 
 # The layers of docs/architecture.md, lowest first; see mk/lint-layers.sh.
-KMOD_LAYERS := kmod/compat,kmod/include,kmod/proto kmod/testing kmod/host kmod/conn kmod/listen \
-	kmod/netlink,kmod/socket kmod/main.c
-CTL_LAYERS := ctl/lib ctl/gateway/smb2 ctl/gateway/relay ctl/config ctl/metrics ctl/daemon \
-	ctl/commands ctl/main.c
+KMOD_LAYERS := kmod/compat,kmod/include,kmod/proto kmod/testing kmod/host kmod/conn \
+	kmod/listen,kmod/smb2 kmod/netlink,kmod/socket kmod/main.c
+CTL_LAYERS := ctl/lib ctl/gateway/smb2,ctl/preload ctl/gateway/relay ctl/config ctl/metrics \
+	ctl/daemon ctl/commands ctl/main.c
 BPF_LAYERS := ctl/lib bpf/common bpf
 
 # If FILES names any file of a part, the whole part is checked.
@@ -54,8 +59,10 @@ lint-layers-kmod: sparse-module
 		$(filter-out kmod/adapters/% kmod/compat/probes/%,$(call find,kmod,*.[ch]))
 	$(Q)mk/lint-layers.sh kmod/adapters '' $(call find,kmod/adapters,*.[ch])
 
+# interpose.c defines the C library's names, but only in the preload library.
 lint-layers-ctl: $(call objects,$(CTL_SOURCES))
-	$(Q)mk/lint-layers.sh '$(CTL_LAYERS)' $(BUILD)/obj $(call find,ctl,*.[ch])
+	$(Q)mk/lint-layers.sh '$(CTL_LAYERS)' $(BUILD)/obj \
+		$(filter-out ctl/preload/interpose.c,$(call find,ctl,*.[ch]))
 
 # The tools link with nothing of ctl/ but lib/, so the linker checks their symbols.
 lint-layers-bpf:

@@ -25,6 +25,8 @@ uninstall_removes_all_but_an_edited_configuration()
 		opt/smb/{include/smbrdma/net/smbrdma.h,share/man/man7/smbrdma.7}; do
 		test -s "$SCRATCH/$file"
 	done
+	expect_eq "$(LD_PRELOAD='' "$SCRATCH/opt/smb/sbin/smbdirectctl" run -- printenv LD_PRELOAD)" \
+		"$(realpath "$SCRATCH")/opt/smb/lib/smbrdma/libsmbdirect-handoff.so"
 	grep -qx 'ExecStart=/opt/smb/sbin/smbdirectctl daemon' \
 		"$SCRATCH/opt/smb/lib/systemd/system/smbdirect.service"
 	run_make uninstall
