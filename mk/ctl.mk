@@ -3,6 +3,8 @@
 # smbdirectctl, and the library that it preloads into a server.
 
 CTL_SOURCES := $(call find,ctl,*.c)
+# The relay runs the same SMB2 translator as the module.
+CTL_SHARED_SOURCES := $(addprefix kmod/proto/,pending.c rdma_channel.c translate.c)
 CTL_LIBRARIES := libnl-genl-3.0 libnl-route-3.0 json-c smartcols libsystemd libmicrohttpd libcap
 CTL_CFLAGS = -Ictl -iquote kmod $(call pkg_cflags,$(CTL_LIBRARIES))
 CTL_LIBS = $(call pkg_libs,$(CTL_LIBRARIES))
@@ -22,7 +24,7 @@ UNINSTALL_TARGETS += uninstall-ctl
 $(BUILD)/obj/ctl/%.o $(BUILD)/tidy/ctl/%: PART_CFLAGS = $(CTL_CFLAGS)
 $(BUILD)/bin/smbdirectctl: PART_LIBS = $(CTL_LIBS)
 $(BUILD)/bin/smbdirectctl: $(call objects,$(filter-out ctl/lib/% ctl/preload/%,$(CTL_SOURCES))) \
-		$(BUILD)/obj/ctl/lib.a | $(BUILD)/$(PRELOAD)
+		$(call objects,$(CTL_SHARED_SOURCES)) $(BUILD)/obj/ctl/lib.a | $(BUILD)/$(PRELOAD)
 	$(link)
 
 # It lives in another program, so it needs only the C library and exports only what it replaces.

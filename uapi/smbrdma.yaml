@@ -130,6 +130,18 @@ definitions:
         doc: the peer's adapter refused an operation or a key
       - name: queue-error
         doc: the local adapter failed an operation
+      - name: bad-request
+        doc: an SMB2 request was malformed
+      - name: bad-reply
+        doc: the server wrote a malformed SMB2 reply
+      - name: signed-placement
+        doc: a signed READ or WRITE used an RDMA channel
+      - name: request-too-large
+        doc: a request and its WRITE data exceeded a frame
+      - name: reply-too-large
+        doc: a reply exceeded the client's fragmented size
+      - name: server-refused
+        doc: the server turned the client away
   - name: address
     type: struct
     header: linux/smbrdma.h
@@ -342,6 +354,15 @@ attribute-sets:
       - name: stall-nsec
         type: u64
         doc: Nanoseconds spent in stalls that have ended.
+      - name: smb2-opaque-messages
+        type: u64
+        doc: Encrypted or compressed messages in SMB2 mode.
+      - name: smb2-invalid-requests
+        type: u64
+        doc: RDMA channel requests that broke the rules, in SMB2 mode.
+      - name: smb2-pauses
+        type: u64
+        doc: Times that the limits of SMB2 mode paused its input.
   - name: config
     attributes:
       - name: values
@@ -497,6 +518,12 @@ attribute-sets:
       - name: ended-nsec
         type: u64
         doc: How long ago it ended.
+      - name: smb2
+        type: flag
+        doc: Its socket is in SMB2 mode.
+      - name: label
+        type: string
+        doc: The name that its socket gave it.
   - name: end
     attributes:
       - name: reason
@@ -623,7 +650,8 @@ operations:
         request:
           attributes: [ id ]
         reply: &conn-reply
-          attributes: [ id, info, counters, stall, owner, pid, listener, relay, ended-nsec ]
+          attributes: [ id, info, counters, stall, owner, pid, listener, relay, ended-nsec,
+                        smb2, label ]
       dump:
         reply: *conn-reply
     - name: conn-kill

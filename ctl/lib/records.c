@@ -217,6 +217,8 @@ void conn_decode(struct nlmsghdr *message, void *record)
 		[SMBRDMA_A_CONN_LISTENER] = FIELD(read_value, conn_record, listener),
 		[SMBRDMA_A_CONN_RELAY] = FIELD(read_value, conn_record, relay),
 		[SMBRDMA_A_CONN_ENDED_NSEC] = FIELD(read_value, conn_record, ended_nsec),
+		[SMBRDMA_A_CONN_SMB2] = FIELD(read_flag, conn_record, smb2_mode),
+		[SMBRDMA_A_CONN_LABEL] = FIELD(read_string, conn_record, label),
 	};
 	struct conn_record *conn = record;
 

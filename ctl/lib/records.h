@@ -65,6 +65,8 @@ struct conn_record {
 	struct owner_record owner;
 	uint64_t listener; /* the ID of the listener that accepted it, or 0 */
 	struct smbrdma_address relay; /* the gateway's TCP client address, or family 0 */
+	bool smb2_mode;
+	char label[SMBRDMA_LABEL_SIZE];
 	uint64_t ended_nsec; /* how long ago it ended */
 };
 

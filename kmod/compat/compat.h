@@ -63,6 +63,14 @@ enum {
 #define SMBRDMA_ACCEPT_KERN (arg->kern)
 #endif
 
+#if !SMBRDMA_HAS_SENDPAGE
+#define SMBRDMA_MSG_SPLICE_PAGES MSG_SPLICE_PAGES
+#define SMBRDMA_SENDPAGE_OP(function)
+#else
+#define SMBRDMA_MSG_SPLICE_PAGES 0
+#define SMBRDMA_SENDPAGE_OP(function) .sendpage = function,
+#endif
+
 #if !SMBRDMA_HAS_ALLNS_WITHOUT_GFP
 #define smbrdma_multicast_allns(family, skb, group)                         \
 	do {                                                                \

@@ -141,6 +141,19 @@ void smbrdma_conn_begin_closing(struct smbrdma_conn *conn)
 	smbrdma_progress(conn);
 }
 
+/* As smbrdma_shutdown(), but the connection ends for @reason, if that is set. */
+void smbrdma_conn_shutdown(struct smbrdma_conn *conn, enum smbrdma_reason reason)
+{
+	spin_lock_bh(&conn->lock);
+	if (conn->state < SMBRDMA_STATE_ESTABLISHED) {
+		smbrdma_conn_close_locked(conn, reason ?: SMBRDMA_REASON_ABORTED);
+	} else if (conn->state == SMBRDMA_STATE_ESTABLISHED) {
+		conn->reason = reason;
+		smbrdma_conn_begin_closing(conn);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+
 /**
  * smbrdma_shutdown() - send what was accepted, then disconnect
  * @conn: the connection
@@ -153,12 +166,7 @@ void smbrdma_conn_begin_closing(struct smbrdma_conn *conn)
  */
 void smbrdma_shutdown(struct smbrdma_conn *conn)
 {
-	spin_lock_bh(&conn->lock);
-	if (conn->state < SMBRDMA_STATE_ESTABLISHED)
-		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_ABORTED);
-	else if (conn->state == SMBRDMA_STATE_ESTABLISHED)
-		smbrdma_conn_begin_closing(conn);
-	spin_unlock_bh(&conn->lock);
+	smbrdma_conn_shutdown(conn, SMBRDMA_REASON_NONE);
 }
 EXPORT_SYMBOL_GPL(smbrdma_shutdown);
 
@@ -348,6 +356,8 @@ static void free_conn(struct kref *refs)
 {
 	struct smbrdma_conn *conn = container_of(refs, typeof(*conn), refs);
 
+	if (conn->ulp)
+		conn->ulp->ops->release(conn->ulp);
 	smbrdma_rx_free_all(conn);
 	smbrdma_mr_free_all(conn);
 	if (conn->child.ops)

@@ -14,6 +14,7 @@
 struct rdma_cm_id;
 struct rdma_conn_param;
 struct smbrdma_child;
+struct smbrdma_ulp;
 
 /*
  * How an acceptor reports to its parent, the listener. These may sleep, and are never
@@ -39,6 +40,21 @@ struct smbrdma_child {
 	bool queued; /* that list is the accept queue */
 };
 
+/* How a connection calls an upper-layer protocol that the module itself runs on it */
+struct smbrdma_ulp_ops {
+	/*
+	 * Unread data has left the peer without credits, and with @sending it holds up our
+	 * own messages too. Called under the connection's lock, and again while that lasts.
+	 */
+	void (*starved)(struct smbrdma_ulp *ulp, bool sending);
+	/* The connection is about to be freed, and every callback has been made. */
+	void (*release)(struct smbrdma_ulp *ulp);
+};
+
+struct smbrdma_ulp {
+	const struct smbrdma_ulp_ops *ops;
+};
+
 /* conn.c */
 struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
 					 const struct smbrdma_snapshot *origin,
@@ -47,6 +63,7 @@ struct smbrdma_child *smbrdma_conn_child(struct smbrdma_conn *conn);
 void smbrdma_conn_start(struct smbrdma_conn *conn);
 void smbrdma_conn_put(struct smbrdma_conn *conn);
 void smbrdma_conn_close(struct smbrdma_conn *conn, enum smbrdma_reason reason);
+void smbrdma_conn_shutdown(struct smbrdma_conn *conn, enum smbrdma_reason reason);
 void smbrdma_conn_orphan(struct smbrdma_conn *conn);
 void smbrdma_conn_wait_closed(struct smbrdma_conn *conn, long timeout);
 int smbrdma_conn_error(const struct smbrdma_conn *conn);
@@ -64,7 +81,21 @@ const struct smbrdma_options *smbrdma_conn_options(const struct smbrdma_conn *co
 size_t smbrdma_conn_unread(const struct smbrdma_conn *conn);
 bool smbrdma_conn_worth_accepting(struct smbrdma_conn *conn);
 void smbrdma_conn_set_owner(struct smbrdma_conn *conn, const char *module);
+void smbrdma_conn_set_reader(struct smbrdma_conn *conn);
 void smbrdma_conn_set_relay(struct smbrdma_conn *conn, const struct smbrdma_address *relay);
+void smbrdma_conn_set_label(struct smbrdma_conn *conn, const char *label);
+void smbrdma_conn_set_ulp(struct smbrdma_conn *conn, struct smbrdma_ulp *ulp);
+void smbrdma_conn_set_smb2_mode(struct smbrdma_conn *conn, bool on);
+void smbrdma_conn_count(struct smbrdma_conn *conn, enum smbrdma_counter counter, u64 amount);
+u64 smbrdma_conn_id(const struct smbrdma_conn *conn);
+
+/* dma.c */
+void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes);
+
+/* recv.c */
+bool smbrdma_recv_ended(struct smbrdma_conn *conn);
+void smbrdma_recv_each(struct smbrdma_conn *conn,
+		       size_t (*take)(void *context, const void *data, size_t size), void *context);
 
 /* mr.c */
 int smbrdma_registration_wait(struct smbrdma_registration *registration);

@@ -16,11 +16,10 @@
 /* Roughly the size of the structure that holds a buffer, which outweighs a tiny one */
 #define CONTAINER_SIZE 256
 
-static void charge(struct smbrdma_conn *conn, long bytes)
+/* Counts @bytes, which may be negative, as the connection's memory and against max-memory. */
+void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes)
 {
-	lockdep_assert_held(&conn->lock);
-
-	conn->memory += bytes;
+	atomic_long_add(bytes, &conn->memory);
 	smbrdma_memory_charge(bytes);
 }
 
@@ -52,7 +51,7 @@ int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u
 
 	spin_lock_bh(&conn->lock);
 	list_add(&buf->mapped, &conn->msgbufs);
-	charge(conn, footprint(buf));
+	smbrdma_conn_charge(conn, footprint(buf));
 	spin_unlock_bh(&conn->lock);
 	smbrdma_conn_put_active(conn);
 	return 0;
@@ -78,7 +77,7 @@ void smbrdma_msgbuf_destroy(struct smbrdma_conn *conn, struct smbrdma_msgbuf *bu
 
 	if (!list_empty(&buf->mapped))
 		msgbuf_unmap(conn, buf);
-	charge(conn, -footprint(buf));
+	smbrdma_conn_charge(conn, -footprint(buf));
 	kfree(buf->data);
 }
 
@@ -140,6 +139,12 @@ static void add_bvecs(struct sg_builder *builder, const struct iov_iter *from)
 		struct page *page = vector->bv_page + PFN_DOWN(start);
 
 		left -= rest;
+		/* The usual range of the page cache: one whole page. */
+		if (likely(!start && rest == PAGE_SIZE)) {
+			if (!add_page(builder, page, 0, PAGE_SIZE))
+				return;
+			continue;
+		}
 		while (rest) {
 			size_t size = min_t(size_t, rest, PAGE_SIZE - offset);
 

@@ -143,6 +143,7 @@ struct smbrdma_conn {
 	bool qp_ready; /* the QP exists, and has its first receive */
 	bool connected; /* rdma_cm has reported ESTABLISHED */
 	bool negotiated; /* negotiation has succeeded, and the terms are fixed */
+	bool sent_all; /* it closed only once it had nothing left to send */
 	bool quiesced; /* the owner's memory has been returned; set without the lock */
 	struct smbrdma_terms terms;
 	struct smbrdma_depths depths;
@@ -154,9 +155,10 @@ struct smbrdma_conn {
 	struct smbrdma_mr_pool mrs;
 	struct smbrdma_deadlines deadlines;
 	struct list_head msgbufs; /* the send and receive buffers that are DMA-mapped */
-	size_t memory; /* bytes charged for them */
+	atomic_long_t memory; /* bytes charged for those, and by the ULP */
 	void (*notify)(void *context, __poll_t events);
 	void *context;
+	struct smbrdma_ulp *ulp;
 
 	struct smbrdma_stats stats;
 	u32 stalled; /* a bit for each enum smbrdma_stall in progress */
@@ -166,6 +168,8 @@ struct smbrdma_conn {
 	char device_name[SMBRDMA_DEVICE_NAME_SIZE];
 	u32 device_index;
 	struct smbrdma_owner owner;
+	char label[SMBRDMA_LABEL_SIZE];
+	bool smb2_mode;
 	bool legacy_depths; /* the connect request had an IRD/ORD header, so answer with one */
 
 	/* Fixed from the start */

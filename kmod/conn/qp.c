@@ -296,8 +296,7 @@ static bool will_flush(const struct smbrdma_conn *conn)
 /* Disconnects, and handles every outstanding completion unless the adapter has failed. */
 void smbrdma_qp_drain(struct smbrdma_conn *conn)
 {
-	bool orderly = conn->reason == SMBRDMA_REASON_LOCAL_CLOSE ||
-		       conn->reason == SMBRDMA_REASON_PEER_CLOSE;
+	bool orderly = conn->sent_all || conn->reason == SMBRDMA_REASON_PEER_CLOSE;
 
 	if (!conn->qp.ib_qp)
 		return;

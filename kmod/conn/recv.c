@@ -11,28 +11,36 @@
 /* Recycle buffers in batches of this many, so that the peer can send while we copy. */
 #define RECYCLE_BATCH 32
 
+/* It either copies to an iterator, or offers the bytes to take(). */
 struct reader {
 	struct iov_iter *to;
+	size_t (*take)(void *context, const void *data, size_t size);
+	void *context;
 	struct smbrdma_received *received;
 	bool peek;
 	size_t copied;
-	bool faulted;
+	bool cut_short; /* by a fault, or because take() refused */
 };
 
 static bool satisfied(const struct reader *reader)
 {
-	return !iov_iter_count(reader->to) || reader->faulted ||
+	return (reader->to && !iov_iter_count(reader->to)) || reader->cut_short ||
 	       (reader->received && reader->received->invalidated);
 }
 
 /* Copies what it can of @size bytes, and returns how many. */
 static size_t copy_out(struct reader *reader, const void *from, size_t size)
 {
-	size_t wanted = min(size, iov_iter_count(reader->to));
-	size_t copied = copy_to_iter(from, wanted, reader->to);
+	size_t copied;
 
+	if (reader->to) {
+		size = min(size, iov_iter_count(reader->to));
+		copied = copy_to_iter(from, size, reader->to);
+	} else {
+		copied = reader->take(reader->context, from, size);
+	}
 	reader->copied += copied;
-	reader->faulted |= copied < wanted;
+	reader->cut_short |= copied < size;
 	return copied;
 }
 
@@ -74,11 +82,13 @@ static void recycle_all(struct smbrdma_conn *conn, struct list_head *list)
 }
 
 /* Counts @bytes as read, and recycles the buffers on @finished. */
-static void account_read(struct smbrdma_conn *conn, struct list_head *finished, size_t bytes)
+static void account_read(struct smbrdma_conn *conn, const struct reader *reader,
+			 struct list_head *finished, size_t bytes)
 {
 	spin_lock_bh(&conn->lock);
 	WRITE_ONCE(conn->rx.unread, conn->rx.unread - bytes);
-	conn->rx.reader_pid = task_pid_nr(current);
+	if (reader->to)
+		conn->rx.reader_pid = task_pid_nr(current);
 	recycle_all(conn, finished);
 	spin_unlock_bh(&conn->lock);
 }
@@ -105,22 +115,23 @@ static void read_completed(struct smbrdma_conn *conn, struct reader *reader)
 
 		list_move_tail(&rxb->node, &finished);
 		if (++count % RECYCLE_BATCH == 0) {
-			account_read(conn, &finished, reader->copied - reported);
+			account_read(conn, reader, &finished, reader->copied - reported);
 			reported = reader->copied;
 		}
 	}
 	if (!reader->peek && reader->copied != reported)
-		account_read(conn, &finished, reader->copied - reported);
+		account_read(conn, reader, &finished, reader->copied - reported);
 }
 
-static bool at_end(struct smbrdma_conn *conn)
+/* Whether the connection has ended, and nothing more will arrive */
+bool smbrdma_recv_ended(struct smbrdma_conn *conn)
 {
 	return READ_ONCE(conn->rx.stopped) && smbrdma_is_closed(conn);
 }
 
 static bool readable(struct smbrdma_conn *conn)
 {
-	return READ_ONCE(conn->rx.unread) || at_end(conn);
+	return READ_ONCE(conn->rx.unread) || smbrdma_recv_ended(conn);
 }
 
 /* Returns 1 if there may be data, 0 at the end of the stream, or an error. */
@@ -141,7 +152,7 @@ static int wait_for_data(struct smbrdma_conn *conn, long *timeout)
 		return 1;
 
 	spin_lock_bh(&conn->lock);
-	if (!conn->rx.unread && at_end(conn))
+	if (!conn->rx.unread && smbrdma_recv_ended(conn))
 		result = smbrdma_conn_error(conn) ?: (conn->rx.missing ? -ECONNRESET : 0);
 	spin_unlock_bh(&conn->lock);
 	return result;
@@ -193,9 +204,23 @@ ssize_t smbrdma_recv(struct smbrdma_conn *conn, struct iov_iter *to,
 
 	if (reader.copied)
 		return reader.copied;
-	return reader.faulted ? -EFAULT : err;
+	return reader.cut_short ? -EFAULT : err;
 }
 EXPORT_SYMBOL_GPL(smbrdma_recv);
+
+/*
+ * Offers the unread stream to @take, which returns how many bytes it has taken, until it
+ * leaves some. It is never offered bytes of two frames at once. It may sleep.
+ */
+void smbrdma_recv_each(struct smbrdma_conn *conn,
+		       size_t (*take)(void *context, const void *data, size_t size), void *context)
+{
+	struct reader reader = { .take = take, .context = context };
+
+	mutex_lock(&conn->rx.mutex);
+	read_completed(conn, &reader);
+	mutex_unlock(&conn->rx.mutex);
+}
 
 /* Drops unread data, and all that arrives later. No reader may be running. */
 void smbrdma_recv_discard(struct smbrdma_conn *conn)

@@ -116,7 +116,7 @@ static u32 pages_per_wr(struct smbrdma_conn *conn, const struct rw_transfer *tra
 	return conn->qp.ib_qp->max_read_sge;
 }
 
-/* Sets @piece to what fits the current descriptor. Returns the pages of the next chunk. */
+/* Sets @piece to what fits the current descriptor. Returns the most pages of the next chunk. */
 static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 		      struct iov_iter *piece)
 {
@@ -132,7 +132,9 @@ static u32 plan_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 	*piece = transfer->memory;
 	iov_iter_truncate(piece, le32_to_cpu(transfer->descriptor->length) - transfer->skip);
 
-	return iov_iter_npages(piece, min3(pages, MAX_CHUNK_PAGES, conn->qp.max_mr_pages));
+	/* A chunk has no gap, so this bounds its pages without a walk over them. */
+	return min3(min(pages, MAX_CHUNK_PAGES), conn->qp.max_mr_pages,
+		    (u32)PFN_UP(iov_iter_count(piece) - 1) + 1);
 }
 
 /* Only the holder of rw.mutex takes slots or adds Reads, so the room cannot vanish. */
@@ -186,7 +188,8 @@ static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer 
 	chunk->chain.done = chunk_done;
 
 	length -= iov_iter_count(&piece);
-	iov_iter_advance(&transfer->memory, length);
+	iov_iter_reexpand(&piece, iov_iter_count(&transfer->memory) - length);
+	transfer->memory = piece;
 	transfer->skip += length;
 	return chunk;
 

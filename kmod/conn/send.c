@@ -165,7 +165,7 @@ int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ct
 	return err;
 }
 
-/* Finds the pages of the next fragment. Returns their number, or 0 if it must be copied. */
+/* Finds the pages of the next @length bytes. Returns their number, or 0 if they must be copied. */
 static u32 find_pages(struct smbrdma_conn *conn, struct iov_iter from, u32 length,
 		      struct bio_vec *pages)
 {
@@ -188,12 +188,17 @@ static u32 find_pages(struct smbrdma_conn *conn, struct iov_iter from, u32 lengt
 	return length ? 0 : count;
 }
 
+/* Makes @pages the rest of the fragment being filled, or else a new one. */
 static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 		     const struct bio_vec *pages, u32 count)
 {
-	struct smbrdma_fragment *fragment = append_fragment(conn, ctx, 0);
 	struct ib_device *device = conn->qp.device;
+	struct smbrdma_fragment *fragment;
 
+	if (ctx->room)
+		fragment = list_last_entry(&ctx->fragments, typeof(*fragment), chain.node);
+	else
+		fragment = append_fragment(conn, ctx, 0);
 	if (IS_ERR(fragment))
 		return PTR_ERR(fragment);
 
@@ -205,8 +210,10 @@ static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 			return -ENOMEM;
 		sge->length = pages->bv_len;
 		sge->lkey = conn->qp.pd->local_dma_lkey;
+		fragment->mapped_length += sge->length;
 	}
-	ctx->missing -= fragment->length;
+	ctx->missing -= fragment->mapped_length;
+	ctx->room = 0;
 	return 0;
 }
 
@@ -224,8 +231,8 @@ static int send_ctx_map(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 	smbrdma_assert_active(conn);
 
 	while (!err && ctx->missing && iov_iter_count(from)) {
-		u32 length = next_length(conn, ctx);
-		u32 count = ctx->room ? 0 : find_pages(conn, *from, length, pages);
+		u32 length = ctx->room ?: next_length(conn, ctx);
+		u32 count = find_pages(conn, *from, length, pages);
 
 		if (count) {
 			err = map_pages(conn, ctx, pages, count);
@@ -249,19 +256,20 @@ long smbrdma_wait_writable(struct smbrdma_conn *conn, long timeout)
 	return wait_event_interruptible_timeout(conn->tx.wait, smbrdma_writable(conn), timeout);
 }
 
-/* Waits for room. On success the caller holds tx.mutex and an active reference. */
-static int begin_send(struct smbrdma_conn *conn, bool wait)
+static int wait_for_room(struct smbrdma_conn *conn, const struct smbrdma_message *message)
 {
 	int err = smbrdma_check_open(conn);
 
-	if (err)
+	if (err || smbrdma_writable(conn))
 		return err;
-	if (!smbrdma_writable(conn)) {
-		if (!wait)
-			return -EAGAIN;
-		if (wait_event_killable(conn->tx.wait, smbrdma_writable(conn)))
-			return -EINTR;
-	}
+	if (message->flags & SMBRDMA_SEND_DONTWAIT)
+		return -EAGAIN;
+	return wait_event_killable(conn->tx.wait, smbrdma_writable(conn)) ? -EINTR : 0;
+}
+
+/* On success the caller holds tx.mutex and an active reference. */
+static int begin_send(struct smbrdma_conn *conn)
+{
 	if (mutex_lock_killable(&conn->tx.mutex))
 		return -EINTR;
 	if (smbrdma_is_established(conn) && smbrdma_conn_get_active(conn))
@@ -302,15 +310,14 @@ static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 	return err;
 }
 
-/* Sends @message behind the RDMA Write @write, if that is set. It accepts both or neither. */
-int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
-			     const struct smbrdma_transfer *write)
+static int queue_message(struct smbrdma_conn *conn, const struct smbrdma_message *message,
+			 const struct smbrdma_transfer *write)
 {
 	struct smbrdma_fragment *last;
 	struct smbrdma_send_ctx ctx;
 	int err;
 
-	err = begin_send(conn, !(message->flags & SMBRDMA_SEND_DONTWAIT));
+	err = begin_send(conn);
 	if (err)
 		return err;
 
@@ -335,6 +342,19 @@ int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_mes
 	if (err && ctx.started && message->done)
 		smbrdma_wait_quiesced(conn);
 	return err;
+}
+
+/* Sends @message behind the RDMA Write @write, if that is set. It accepts both or neither. */
+int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
+			     const struct smbrdma_transfer *write)
+{
+	return wait_for_room(conn, message) ?: queue_message(conn, message, write);
+}
+
+/* As smbrdma_send(), for a message that smbrdma_writable() admitted when it was begun. */
+int smbrdma_send_admitted(struct smbrdma_conn *conn, const struct smbrdma_message *message)
+{
+	return queue_message(conn, message, NULL);
 }
 
 /**

@@ -31,5 +31,6 @@ bool smbrdma_writable(struct smbrdma_conn *conn);
 long smbrdma_wait_writable(struct smbrdma_conn *conn, long timeout);
 int smbrdma_send_after_write(struct smbrdma_conn *conn, const struct smbrdma_message *message,
 			     const struct smbrdma_transfer *write);
+int smbrdma_send_admitted(struct smbrdma_conn *conn, const struct smbrdma_message *message);
 
 #endif /* _SMBRDMA_CONN_SEND_H */

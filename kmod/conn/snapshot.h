@@ -30,6 +30,8 @@ struct smbrdma_snapshot {
 	struct smbrdma_stats stats;
 	struct smbrdma_owner owner;
 	struct smbrdma_address relay;
+	char label[SMBRDMA_LABEL_SIZE];
+	bool smb2_mode;
 	u64 listener; /* its ID, or 0 in a connector */
 	u64 ended; /* in ktime_get_ns(), or 0 if it has not ended */
 };

@@ -47,7 +47,7 @@ void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *inf
 	*info = (struct smbrdma_info){
 		.id = conn->id,
 		.age_nsec = (conn->ended ?: ktime_get_ns()) - conn->started,
-		.memory = conn->memory,
+		.memory = atomic_long_read(&conn->memory),
 		.local = conn->local,
 		.peer = conn->peer,
 		.state = conn->state,
@@ -100,6 +100,8 @@ void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *s
 	snapshot->stats = conn->stats;
 	snapshot->owner = conn->owner;
 	snapshot->relay = conn->relay;
+	memcpy(snapshot->label, conn->label, sizeof(snapshot->label));
+	snapshot->smb2_mode = conn->smb2_mode;
 	snapshot->listener = conn->listener_id;
 	snapshot->ended = conn->ended;
 	spin_unlock_bh(&conn->lock);
@@ -212,9 +214,52 @@ void smbrdma_conn_set_owner(struct smbrdma_conn *conn, const char *module)
 	spin_unlock_bh(&conn->lock);
 }
 
+/* Names the current process as the owner, and as the reader on whose behalf the ULP reads. */
+void smbrdma_conn_set_reader(struct smbrdma_conn *conn)
+{
+	spin_lock_bh(&conn->lock);
+	smbrdma_owner_init(&conn->owner, NULL);
+	conn->rx.reader_pid = task_pid_nr(current);
+	spin_unlock_bh(&conn->lock);
+}
+
 void smbrdma_conn_set_relay(struct smbrdma_conn *conn, const struct smbrdma_address *relay)
 {
 	spin_lock_bh(&conn->lock);
 	conn->relay = *relay;
 	spin_unlock_bh(&conn->lock);
+}
+
+void smbrdma_conn_set_label(struct smbrdma_conn *conn, const char *label)
+{
+	spin_lock_bh(&conn->lock);
+	strscpy_pad(conn->label, label, sizeof(conn->label));
+	spin_unlock_bh(&conn->lock);
+}
+
+/* A connection has at most one ULP, for the rest of its life. */
+void smbrdma_conn_set_ulp(struct smbrdma_conn *conn, struct smbrdma_ulp *ulp)
+{
+	spin_lock_bh(&conn->lock);
+	conn->ulp = ulp;
+	spin_unlock_bh(&conn->lock);
+}
+
+void smbrdma_conn_set_smb2_mode(struct smbrdma_conn *conn, bool on)
+{
+	spin_lock_bh(&conn->lock);
+	conn->smb2_mode = on;
+	spin_unlock_bh(&conn->lock);
+}
+
+void smbrdma_conn_count(struct smbrdma_conn *conn, enum smbrdma_counter counter, u64 amount)
+{
+	spin_lock_bh(&conn->lock);
+	conn->stats.counters[counter] += amount;
+	spin_unlock_bh(&conn->lock);
+}
+
+u64 smbrdma_conn_id(const struct smbrdma_conn *conn)
+{
+	return conn->id;
 }

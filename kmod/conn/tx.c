@@ -241,7 +241,7 @@ void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 	lockdep_assert_held(&conn->lock);
 
 	own->addr = fragment->buf.dma;
-	own->length = header_size + (fragment->nr_mapped ? 0 : fragment->length);
+	own->length = header_size + fragment->length - fragment->mapped_length;
 	own->lkey = conn->qp.pd->local_dma_lkey;
 	smbrdma_dma_sync_for_device(conn->qp.device, own->addr, own->length, DMA_TO_DEVICE);
 
@@ -330,15 +330,17 @@ static bool control_due(const struct smbrdma_conn *conn)
 static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragment *waiting)
 {
 	bool withheld = smbrdma_credits_withheld(&conn->credits);
+	bool no_credit = waiting && !smbrdma_credits_can_send(&conn->credits);
 	pid_t pid = waiting ? waiting->pid : 0;
 
 	/* Do not blame the peer while we withhold credits: it needs one to send a grant. */
-	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS,
-		      waiting && !withheld && !smbrdma_credits_can_send(&conn->credits), pid);
+	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, no_credit && !withheld, pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
 	/* Do not blame the reader while the window is about to grow. */
 	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, withheld && !conn->credits.pressed,
 		      conn->rx.reader_pid);
+	if (unlikely(withheld) && !conn->credits.pressed && conn->ulp)
+		conn->ulp->ops->starved(conn->ulp, no_credit);
 }
 
 static void send_queued(struct smbrdma_conn *conn)
@@ -387,6 +389,8 @@ void smbrdma_progress(struct smbrdma_conn *conn)
 		send_queued(conn);
 	smbrdma_sq_post(conn);
 
-	if (unlikely(conn->state == SMBRDMA_STATE_CLOSING) && all_sent(conn))
+	if (unlikely(conn->state == SMBRDMA_STATE_CLOSING) && all_sent(conn)) {
+		conn->sent_all = true;
 		smbrdma_conn_close_locked(conn, SMBRDMA_REASON_LOCAL_CLOSE);
+	}
 }

@@ -24,6 +24,7 @@ struct smbrdma_fragment {
 	u32 length; /* DataLength */
 	u32 remaining; /* RemainingDataLength */
 	u32 nr_mapped; /* SGEs after the first, which map the sender's own pages */
+	u32 mapped_length; /* the payload's last bytes, which are in those pages */
 	u32 charge; /* its share of tx.queued_bytes */
 	u32 after_write; /* not sent until rw.writes_issued has reached this */
 	u32 rkey; /* the peer's, to invalidate */

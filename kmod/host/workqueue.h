@@ -12,6 +12,8 @@ extern struct workqueue_struct *smbrdma_mgmt_wq;
 extern struct workqueue_struct *smbrdma_teardown_wq;
 /* Runs each connection's io_work, which writeback may be waiting for. */
 extern struct workqueue_struct *smbrdma_io_wq;
+/* Takes in requests for sockets in SMB2 mode, which allocates freely. */
+extern struct workqueue_struct *smbrdma_smb2_wq;
 
 int smbrdma_workqueues_init(void);
 void smbrdma_workqueues_exit(void);

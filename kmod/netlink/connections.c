@@ -58,6 +58,8 @@ int smbrdma_fill_conn(struct sk_buff *skb, struct net *net, const void *object)
 		smbrdma_put_u64(skb, SMBRDMA_A_CONN_LISTENER, snapshot->listener)) ||
 	       (snapshot->relay.family &&
 		smbrdma_put_address(skb, SMBRDMA_A_CONN_RELAY, &snapshot->relay)) ||
+	       (snapshot->smb2_mode && nla_put_flag(skb, SMBRDMA_A_CONN_SMB2)) ||
+	       (snapshot->label[0] && nla_put_string(skb, SMBRDMA_A_CONN_LABEL, snapshot->label)) ||
 	       (snapshot->ended &&
 		smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC, ktime_get_ns() - snapshot->ended));
 }

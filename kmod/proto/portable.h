@@ -7,13 +7,30 @@
 #include <linux/types.h>
 
 #ifdef __KERNEL__
+#include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/minmax.h>
+#include <linux/random.h>
+#include <linux/slab.h>
+#include <linux/stdarg.h>
 #include <linux/string.h>
+
+#define smbrdma_alloc(size) kvmalloc(size, GFP_KERNEL)
+#define smbrdma_free kvfree
+#define smbrdma_random get_random_u32
 #else
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define smbrdma_alloc malloc
+#define smbrdma_free free
+#define smbrdma_random arc4random
+
+#define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
 #define U16_MAX 0xffffU
 #define U32_MAX 0xffffffffU

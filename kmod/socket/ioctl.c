@@ -431,19 +431,34 @@ static unsigned int known_command(unsigned int command)
 	return 0;
 }
 
+static int queued_bytes(struct smbrdma_sock *ssk, unsigned int command)
+{
+	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
+
+	if (command == SIOCOUTQ)
+		return smbrdma_smb2_unsent(ssk->smb2);
+	if (smbrdma_sock_is_smb2(ssk) && smbrdma_sock_use_mode(ssk))
+		return smbrdma_smb2_unread(ssk->smb2);
+	return conn ? smbrdma_conn_unread(conn) : 0;
+}
+
 int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long argument)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
-	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 	void __user *pointer = (void __user *)argument;
 	unsigned int known = known_command(command);
 	union ioctl_request request;
 	int err;
 
-	if (command == SIOCINQ)
-		return put_user(conn ? smbrdma_conn_unread(conn) : 0, (int __user *)pointer);
+	if (command == SIOCINQ || (command == SIOCOUTQ && smbrdma_sock_is_smb2(ssk))) {
+		int bytes = queued_bytes(ssk, command);
+
+		return bytes < 0 ? bytes : put_user(bytes, (int __user *)pointer);
+	}
 	if (!known)
 		return -ENOIOCTLCMD;
+	if (smbrdma_sock_conn(ssk) && smbrdma_sock_use_mode(ssk))
+		return -EOPNOTSUPP;
 	if (_IOC_SIZE(command) < _IOC_SIZE(known))
 		return -EINVAL;
 

@@ -2,6 +2,7 @@
 /* setsockopt() and getsockopt(). */
 #include <linux/in6.h>
 #include <linux/slab.h>
+#include <linux/tcp.h>
 
 #include "host/address.h"
 #include "host/settings.h"
@@ -63,22 +64,34 @@ static int set_setting(struct smbrdma_sock *ssk, int setting, sockptr_t value, u
 	return err;
 }
 
+/* @text is zeroed, so the value need not be terminated. */
+static int get_optval_string(char *text, size_t size, sockptr_t value, unsigned int length)
+{
+	if (length > size)
+		return -EINVAL;
+	if (copy_from_sockptr(text, value, length))
+		return -EFAULT;
+	return strnlen(text, size) < size ? 0 : -EINVAL;
+}
+
 static int set_device_name(struct smbrdma_sock *ssk, sockptr_t value, unsigned int length)
 {
 	char name[SMBRDMA_DEVICE_NAME_SIZE] = "";
-	int err = check_unbound(ssk);
+	int err = check_unbound(ssk) ?: get_optval_string(name, sizeof(name), value, length);
 
-	if (err)
-		return err;
-	if (length > sizeof(name))
-		return -EINVAL;
-	if (copy_from_sockptr(name, value, length))
-		return -EFAULT;
-	if (strnlen(name, sizeof(name)) == sizeof(name))
-		return -EINVAL;
+	if (!err)
+		strscpy_pad(ssk->params.device, name, sizeof(ssk->params.device));
+	return err;
+}
 
-	strscpy_pad(ssk->params.device, name, sizeof(ssk->params.device));
-	return 0;
+static int set_label(struct smbrdma_conn *conn, sockptr_t value, unsigned int length)
+{
+	char label[SMBRDMA_LABEL_SIZE] = "";
+	int err = conn ? get_optval_string(label, sizeof(label), value, length) : -ENOTCONN;
+
+	if (!err)
+		smbrdma_conn_set_label(conn, label);
+	return err;
 }
 
 static int set_allow(struct smbrdma_sock *ssk, sockptr_t value, unsigned int length)
@@ -123,15 +136,23 @@ static int set_relay(struct smbrdma_conn *conn, sockptr_t value, unsigned int le
 	return 0;
 }
 
+static bool is_for_smb2(struct smbrdma_sock *ssk)
+{
+	return ssk->accepts_smb2 || smbrdma_sock_is_smb2(ssk);
+}
+
 static int write_option(struct smbrdma_sock *ssk, int level, int name, sockptr_t value,
 			unsigned int length)
 {
 	unsigned int flag = flag_of(&ssk->inet.sk, level, name);
+	u32 number;
 
 	lockdep_assert_held(&ssk->inet.sk.sk_lock);
 
 	if (flag)
 		return set_flag(ssk, flag, value, length);
+	if (is_for_smb2(ssk) && smbrdma_tcp_option_ignored(level, name))
+		return get_optval_u32(&number, value, length);
 	if (level != SOL_SMBRDMA)
 		return -ENOPROTOOPT;
 	if (smbrdma_setting_is_option(name))
@@ -144,6 +165,10 @@ static int write_option(struct smbrdma_sock *ssk, int level, int name, sockptr_t
 		return set_allow(ssk, value, length);
 	case SMBRDMA_SO_RELAY:
 		return set_relay(ssk->conn, value, length);
+	case SMBRDMA_SO_SMB2:
+		return get_optval_u32(&number, value, length) ?: smbrdma_sock_set_smb2(ssk, number);
+	case SMBRDMA_SO_LABEL:
+		return set_label(ssk->conn, value, length);
 	default:
 		return -ENOPROTOOPT;
 	}
@@ -215,7 +240,23 @@ static noinline_for_stack int get_status(struct smbrdma_conn *conn, int name,
 		return put_optval(optval, &snapshot.info, sizeof(snapshot.info));
 	if (name == SMBRDMA_SO_RELAY)
 		return put_optval(optval, &snapshot.relay, sizeof(snapshot.relay));
+	if (name == SMBRDMA_SO_LABEL)
+		return put_optval(optval, snapshot.label, strlen(snapshot.label) + 1);
 	return put_optval(optval, snapshot.stats.counters, sizeof(snapshot.stats.counters));
+}
+
+static noinline_for_stack int get_tcp_option(struct smbrdma_sock *ssk, int name,
+					     const struct optval *optval)
+{
+	struct tcp_info info;
+
+	if (name == TCP_NODELAY)
+		return put_optval_u32(optval, 1);
+	if (name != TCP_INFO)
+		return -ENOPROTOOPT;
+
+	smbrdma_sock_tcp_info(ssk, &info);
+	return put_optval(optval, &info, sizeof(info));
 }
 
 static int read_option(struct smbrdma_sock *ssk, int level, int name, const struct optval *optval)
@@ -226,6 +267,8 @@ static int read_option(struct smbrdma_sock *ssk, int level, int name, const stru
 
 	if (flag)
 		return put_optval_u32(optval, !!(ssk->params.flags & flag));
+	if (level == SOL_TCP && smbrdma_sock_is_smb2(ssk))
+		return get_tcp_option(ssk, name, optval);
 	if (level != SOL_SMBRDMA)
 		return -ENOPROTOOPT;
 	if (smbrdma_setting_is_option(name))
@@ -236,6 +279,9 @@ static int read_option(struct smbrdma_sock *ssk, int level, int name, const stru
 		return get_device_name(ssk, optval);
 	case SMBRDMA_SO_ALLOW:
 		return put_optval(optval, ssk->allow, ssk->nr_allow * sizeof(*ssk->allow));
+	case SMBRDMA_SO_SMB2:
+		return put_optval_u32(optval, is_for_smb2(ssk));
+	case SMBRDMA_SO_LABEL:
 	case SMBRDMA_SO_INFO:
 	case SMBRDMA_SO_COUNTERS:
 	case SMBRDMA_SO_RELAY:

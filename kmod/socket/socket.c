@@ -33,8 +33,11 @@ static void conn_changed(void *context, __poll_t events)
 
 	if (unlikely(events & EPOLLERR) && !ssk->error_posted) {
 		ssk->error_posted = true;
-		WRITE_ONCE(ssk->inet.sk.sk_err, -smbrdma_conn_error(ssk->conn));
+		WRITE_ONCE(ssk->inet.sk.sk_err,
+			   -smbrdma_sock_errno(ssk, smbrdma_conn_error(ssk->conn)));
 	}
+	if (smbrdma_sock_is_smb2(ssk))
+		events = smbrdma_smb2_filter_events(ssk->smb2, events);
 	if (events)
 		smbrdma_sock_wake(&ssk->inet.sk, events);
 }
@@ -75,6 +78,8 @@ static void close_conn(struct smbrdma_sock *ssk)
 	struct sock *sk = &ssk->inet.sk;
 	bool linger = sock_flag(sk, SOCK_LINGER);
 
+	if (ssk->smb2)
+		smbrdma_smb2_stop(ssk->smb2);
 	smbrdma_send_ctx_discard(conn, &ssk->writer.ctx);
 	if (linger && !sk->sk_lingertime)
 		smbrdma_abort(conn);
@@ -191,6 +196,7 @@ static int smbrdma_sock_accept(struct socket *sock, struct socket *child, int fl
 	struct smbrdma_listener *listener = smbrdma_sock_listener(smbrdma_sk(sock->sk));
 	long timeout = sock_rcvtimeo(sock->sk, flags & O_NONBLOCK);
 	struct smbrdma_conn *conn;
+	int err;
 
 	if (!listener)
 		return -EINVAL;
@@ -206,7 +212,15 @@ static int smbrdma_sock_accept(struct socket *sock, struct socket *child, int fl
 
 	child->state = SS_CONNECTED;
 	smbrdma_sock_attach(smbrdma_sk(child->sk), conn);
-	return 0;
+	if (!READ_ONCE(smbrdma_sk(sock->sk)->accepts_smb2))
+		return 0;
+
+	lock_sock(child->sk);
+	err = smbrdma_sock_set_smb2(smbrdma_sk(child->sk), true);
+	release_sock(child->sk);
+	if (err)
+		smbrdma_sock_release(child);
+	return err;
 }
 
 static int start_connecting(struct socket *sock, struct sockaddr *sa, int length)
@@ -240,6 +254,8 @@ static int smbrdma_sock_connect(struct socket *sock, struct sockaddr *sa, int le
 	lock_sock(sock->sk);
 	if (ssk->listener || sock->state == SS_CONNECTED) {
 		err = -EISCONN;
+	} else if (ssk->accepts_smb2) {
+		err = -EINVAL;
 	} else if (!ssk->conn) {
 		err = start_connecting(sock, sa, length);
 		first = true;
@@ -363,6 +379,7 @@ static int compat_ioctl(struct socket *sock, unsigned int command, unsigned long
 	.sendmsg = smbrdma_sock_sendmsg,		\
 	.recvmsg = smbrdma_sock_recvmsg,		\
 	.mmap = sock_no_mmap,				\
+	SMBRDMA_SENDPAGE_OP(smbrdma_sock_sendpage)	\
 	COMPAT_OPS					\
 }
 /* clang-format on */

@@ -8,6 +8,9 @@
 #include "conn/conn.h"
 #include "conn/send.h"
 #include "listen/listener.h"
+#include "smb2/mode.h"
+
+struct tcp_info;
 
 /* The frame being written, which may take several calls of sendmsg() */
 struct smbrdma_writer {
@@ -33,6 +36,10 @@ struct smbrdma_placement {
 	struct list_head completed;
 };
 
+/* Bits of smbrdma_sock.mode */
+#define SMBRDMA_MODE_SMB2 BIT(0)
+#define SMBRDMA_MODE_FIXED BIT(1) /* the connection has been used */
+
 /*
  * The socket lock guards the fields from params to conn. Either listener or conn is
  * set, once; it may then be read without the lock, and lasts until the socket is
@@ -45,9 +52,12 @@ struct smbrdma_sock {
 	unsigned int nr_allow;
 	unsigned int backlog;
 	struct list_head bound; /* on bound_socks, so also guarded by bound_lock */
+	bool accepts_smb2; /* SMBRDMA_SO_SMB2, for the connections that it accepts */
+	struct smbrdma_smb2 *smb2; /* set once, and belongs to conn */
 	struct smbrdma_listener *listener;
 	struct smbrdma_conn *conn;
 
+	atomic_t mode;
 	bool error_posted; /* sk_err has been set; guarded by the connection's lock */
 	struct smbrdma_writer writer;
 	struct smbrdma_placement placement;
@@ -81,6 +91,19 @@ static inline struct smbrdma_listener *smbrdma_sock_listener(struct smbrdma_sock
 	return smp_load_acquire(&ssk->listener);
 }
 
+/* Whether SMB2 mode is chosen; unlike smbrdma_sock_use_mode(), this leaves the choice open. */
+static inline bool smbrdma_sock_is_smb2(struct smbrdma_sock *ssk)
+{
+	/* Pairs with choose_mode(). */
+	return atomic_read_acquire(&ssk->mode) & SMBRDMA_MODE_SMB2;
+}
+
+/* Samba takes ENOMEM for a passing shortage, and would retry an ended connection for ever. */
+static inline int smbrdma_sock_errno(struct smbrdma_sock *ssk, int err)
+{
+	return err == -ENOMEM && smbrdma_sock_is_smb2(ssk) ? -ECONNABORTED : err;
+}
+
 /* socket.c */
 void smbrdma_sock_wake(struct sock *sk, __poll_t events);
 int smbrdma_socket_init(void);
@@ -103,8 +126,18 @@ int smbrdma_sock_getsockopt(struct socket *sock, int level, int name, char __use
 /* stream.c */
 int smbrdma_frame_begin(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, const u8 *prefix);
 int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size);
+ssize_t smbrdma_sock_sendpage(struct socket *sock, struct page *page, int offset, size_t size,
+			      int flags);
 int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags);
 __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *wait);
+
+/* smb2.c */
+int smbrdma_sock_set_smb2(struct smbrdma_sock *ssk, bool on);
+bool smbrdma_sock_use_mode(struct smbrdma_sock *ssk);
+int smbrdma_sock_send_smb2(struct smbrdma_sock *ssk, struct msghdr *msg, bool splice);
+int smbrdma_sock_recv_smb2(struct smbrdma_sock *ssk, struct msghdr *msg, int flags);
+bool smbrdma_tcp_option_ignored(int level, int name);
+void smbrdma_sock_tcp_info(struct smbrdma_sock *ssk, struct tcp_info *info);
 
 /* pin.c */
 struct smbrdma_pin *smbrdma_pin(u64 address, u64 length, bool writable);

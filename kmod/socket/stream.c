@@ -115,23 +115,13 @@ static int wait_writable(struct smbrdma_conn *conn, long *timeout)
 	return 0;
 }
 
-int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
+static int send_plain(struct smbrdma_sock *ssk, struct msghdr *msg, const u32 *rkey)
 {
-	long timeout = sock_sndtimeo(sock->sk, msg->msg_flags & MSG_DONTWAIT);
-	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
-	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
+	long timeout = sock_sndtimeo(&ssk->inet.sk, msg->msg_flags & MSG_DONTWAIT);
 	struct smbrdma_writer *writer = &ssk->writer;
-	int err, has_rkey;
-	size_t written;
-	u32 rkey;
-
-	if (msg->msg_flags & MSG_OOB)
-		return -EOPNOTSUPP;
-	if (!conn)
-		return -ENOTCONN;
-	has_rkey = parse_control(msg, &rkey);
-	if (has_rkey < 0)
-		return has_rkey;
+	struct smbrdma_conn *conn = ssk->conn;
+	size_t size = msg_data_left(msg);
+	int err;
 
 	do {
 		bool first = msg_data_left(msg) == size;
@@ -139,44 +129,88 @@ int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
 		err = mutex_lock_killable(&writer->lock);
 		if (err)
 			break;
-		err = write_frames(conn, writer, &msg->msg_iter, has_rkey && first ? &rkey : NULL);
+		err = write_frames(conn, writer, &msg->msg_iter, first ? rkey : NULL);
 		if (err && err == writer->error)
 			size = msg_data_left(msg); /* a bad frame fails the whole call */
 		mutex_unlock(&writer->lock);
 	} while ((err == -EAGAIN || err == -ENOTCONN) && !(err = wait_writable(conn, &timeout)));
 
-	written = size - msg_data_left(msg);
-	if (written || !err)
-		return written;
+	return msg_data_left(msg) < size ? size - msg_data_left(msg) : err;
+}
 
-	if (err == smbrdma_conn_error(conn))
-		sock_error(sock->sk);
-	if (err == -EPIPE && !(msg->msg_flags & MSG_NOSIGNAL))
+/* Returns a call's @result. If that reports the connection's error, SO_ERROR no longer does. */
+static int report(struct smbrdma_sock *ssk, int result)
+{
+	if (likely(result >= 0))
+		return result;
+	if (result == smbrdma_conn_error(ssk->conn))
+		sock_error(&ssk->inet.sk);
+	return smbrdma_sock_errno(ssk, result);
+}
+
+static int send_message(struct socket *sock, struct msghdr *msg, bool splice)
+{
+	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
+	int result, has_rkey;
+	u32 rkey;
+
+	if (msg->msg_flags & MSG_OOB)
+		return -EOPNOTSUPP;
+	if (!smbrdma_sock_conn(ssk))
+		return -ENOTCONN;
+	has_rkey = parse_control(msg, &rkey);
+	if (has_rkey < 0)
+		return has_rkey;
+
+	if (smbrdma_sock_use_mode(ssk))
+		result = has_rkey ? -EINVAL : smbrdma_sock_send_smb2(ssk, msg, splice);
+	else
+		result = send_plain(ssk, msg, has_rkey ? &rkey : NULL);
+	if (result == -EPIPE && !(msg->msg_flags & MSG_NOSIGNAL))
 		send_sig(SIGPIPE, current, 0);
-	return err;
+	return report(ssk, result);
+}
+
+int smbrdma_sock_sendmsg(struct socket *sock, struct msghdr *msg, size_t size)
+{
+	return send_message(sock, msg, msg->msg_flags & SMBRDMA_MSG_SPLICE_PAGES);
+}
+
+#if SMBRDMA_HAS_SENDPAGE
+ssize_t smbrdma_sock_sendpage(struct socket *sock, struct page *page, int offset, size_t size,
+			      int flags)
+{
+	struct bio_vec vec = { .bv_page = page, .bv_offset = offset, .bv_len = size };
+	struct msghdr msg = { .msg_flags = flags };
+
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, &vec, 1, size);
+	return send_message(sock, &msg, true);
+}
+#endif
+
+static int recv_plain(struct smbrdma_sock *ssk, struct msghdr *msg, int flags)
+{
+	long timeout = sock_rcvtimeo(&ssk->inet.sk, flags & MSG_DONTWAIT);
+	struct smbrdma_received received;
+	ssize_t result = smbrdma_recv(ssk->conn, &msg->msg_iter, &received, flags, timeout);
+
+	if (received.invalidated)
+		put_cmsg(msg, SOL_SMBRDMA, SMBRDMA_CM_INVALIDATED, sizeof(received.token),
+			 &received.token);
+	return result == -ERESTARTSYS ? sock_intr_errno(timeout) : result;
 }
 
 int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, int flags)
 {
-	struct smbrdma_conn *conn = smbrdma_sock_conn(smbrdma_sk(sock->sk));
-	long timeout = sock_rcvtimeo(sock->sk, flags & MSG_DONTWAIT);
-	struct smbrdma_received received;
-	ssize_t result;
+	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
 
 	if (flags & (MSG_OOB | MSG_ERRQUEUE | MSG_TRUNC))
 		return -EOPNOTSUPP;
-	if (!conn)
+	if (!smbrdma_sock_conn(ssk))
 		return -ENOTCONN;
 
-	result = smbrdma_recv(conn, &msg->msg_iter, &received, flags, timeout);
-	if (result == -ERESTARTSYS)
-		return sock_intr_errno(timeout);
-	if (result < 0 && result == smbrdma_conn_error(conn))
-		sock_error(sock->sk);
-	if (received.invalidated)
-		put_cmsg(msg, SOL_SMBRDMA, SMBRDMA_CM_INVALIDATED, sizeof(received.token),
-			 &received.token);
-	return result;
+	return report(ssk, smbrdma_sock_use_mode(ssk) ? smbrdma_sock_recv_smb2(ssk, msg, flags) :
+							recv_plain(ssk, msg, flags));
 }
 
 __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *wait)
@@ -197,7 +231,11 @@ __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *w
 	if (!conn)
 		return EPOLLOUT | EPOLLWRNORM | EPOLLHUP;
 
-	events = smbrdma_poll(conn);
+	/* In SMB2 mode polling reads ahead, and so counts as use. */
+	if (smbrdma_sock_is_smb2(ssk) && smbrdma_sock_use_mode(ssk))
+		events = smbrdma_smb2_poll(ssk->smb2);
+	else
+		events = smbrdma_poll(conn);
 	if (!READ_ONCE(sock->sk->sk_err))
 		events &= ~EPOLLERR;
 	if (READ_ONCE(ssk->writer.mid_frame))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-// The gateway's SMB2 translation. Random bytes rarely make a request and its reply, so the input is
+// SMB2 translation, as relay and module run it. Random bytes rarely make a request and its reply, so the input is
 // a script: a byte for the role, then steps that add a sound element, damage it, or send it on.
-// sources: tests/unit/gateway/flat.c ctl/gateway/smb2/*.c
+// sources: tests/unit/gateway/flat.c ctl/gateway/smb2/*.c kmod/proto/*.c
 #include <assert.h>
 #include <stdlib.h>
 
@@ -39,18 +39,41 @@ static void check_chain(const uint8_t *in, uint32_t in_left, const uint8_t *out,
 	assert(!out_left);
 }
 
+/* A listener's twin, which is given each message as the socket's SMB2 mode would give it */
+static struct smb2_translator twin;
+
+static void check_twin(const struct packet *packet, bool is_request, int err,
+		       const struct flat_message *relayed)
+{
+	struct flat_message out;
+	int twin_err = flat_translate_as_module(&twin, is_request, packet->data, packet->length,
+						&out);
+
+	/* The module looks at a request's size only if it translates it. */
+	if (!err || twin_err || packet->length <= twin.max_request)
+		assert(twin_err == err);
+	if (!err)
+		assert(out.length == relayed->length && out.rkey == relayed->rkey &&
+		       out.placements == relayed->placements &&
+		       !memcmp(out.data, relayed->data, out.length));
+	free(out.data);
+}
+
 static void send_on(struct translator *translator, struct packet *packet, bool is_request)
 {
 	struct flat_message out;
+	int err = flat_translate(translator, is_request, packet->data, packet->length, &out);
 
-	if (!flat_translate(translator, is_request, packet->data, packet->length, &out)) {
-		assert(out.length <= translator->max_request);
+	if (!err) {
+		assert(out.length <= translator->core.max_request);
 		if (packet->length >= 4 && get_le32(packet->data) == SMB2_PROTOCOL_PLAIN)
 			check_chain(packet->data, packet->length, out.data, out.length);
 		else
 			assert(out.length == packet->length &&
 			       !memcmp(out.data, packet->data, out.length));
 	}
+	if (translator->ops == &listener_ops)
+		check_twin(packet, is_request, err, &out);
 	free(out.data);
 	packet_clear(packet);
 }
@@ -116,21 +139,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t counters[GATEWAY_NR_COUNTERS] = {};
 	struct packet packet = {};
 	struct gateway_end end = {};
-	struct translator translator = {
-		.ops = size && data[0] & 1 ? &connector_ops : &listener_ops,
-		.dialect = size && data[0] & 2 ? SMB2_DIALECT_302 : 0,
-		.end = &end,
-		.counters = counters,
-		.max_transfer = MAX_LENGTH,
-		.max_request = 6000,
-		.max_reply = 6000,
-		.placement_threshold = 8,
-	};
+	struct translator translator;
+
+	translator_init(&translator, size && data[0] & 1 ? &connector_ops : &listener_ops, &end,
+			counters);
+	translator.core.dialect = size && data[0] & 2 ? SMB2_DIALECT_302 : 0;
+	translator.core.authenticated = size && data[0] & 4;
+	translator.core.max_transfer = MAX_LENGTH;
+	translator.core.max_request = translator.core.max_reply = 6000;
+	translator.placement_threshold = 8;
+	twin = translator.core;
 
 	for (size_t at = 1; at + sizeof(struct step) <= size && !end.set; at += sizeof(struct step))
 		take_step(&translator, &packet, (const struct step *)(data + at));
 	packet_clear(&packet);
 	translator_destroy(&translator);
+	smbrdma_pending_clear(&twin.pending);
 	assert(!flat_held_payloads);
 	return 0;
 }

@@ -15,22 +15,32 @@
 
 SUITE(allocation)
 
-TEST_F_TIMEOUT(allocation, each_fails_in_turn, 900)
+static void fail_each_in_turn(bool (*attempt)(void), const struct host_snapshot *before)
 {
 	unsigned int failed = 0, nth = 0;
 	bool succeeded, injected;
 
 	do {
 		write_number(FAIL_NTH, ++nth);
-		succeeded = attempt_connection();
+		succeeded = attempt();
 		failed += !succeeded;
-		host_restore(&self->before);
+		host_restore(before);
 		injected = !read_number(FAIL_NTH);
 		write_number(FAIL_NTH, 0);
 	} while (injected);
-	TH_LOG("%u injected, of which %u failed a call", nth - 1, failed);
-	EXPECT_TRUE(succeeded);
-	EXPECT_GT(failed, 10);
+	printf("# %u injected, of which %u failed a call\n", nth - 1, failed);
+	CHECK(succeeded);
+	CHECK(failed > 10);
+}
+
+TEST_F_TIMEOUT(allocation, each_fails_in_turn, 900)
+{
+	fail_each_in_turn(attempt_connection, &self->before);
+}
+
+TEST_F_TIMEOUT(allocation, each_fails_in_smb2_mode, 900)
+{
+	fail_each_in_turn(attempt_smb2_mode, &self->before);
 }
 
 /* Returns whether the negotiation was refused with a status. */

@@ -95,7 +95,7 @@ TEST_F_TIMEOUT(failslab, in_a_connection, 900)
 	aim_at(code_of("[smbrdma]"), ANY_DEPTH);
 	do {
 		fail_nth(++nth);
-		succeeded = attempt_connection();
+		succeeded = attempt_connection() && attempt_smb2_mode();
 		failed += !succeeded;
 		host_restore(&self->before);
 		write_number(FAILSLAB "probability", 0);

@@ -4,7 +4,7 @@
 # The top Makefile includes this file.
 
 UNIT_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
-UNIT_CFLAGS = -Itests/unit/include -iquote kmod -Ikmod/include $(CTL_CFLAGS)
+UNIT_CFLAGS = -Itests/unit/include -Ikmod/include $(CTL_CFLAGS)
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 
 HOST_PACKAGES += libcmocka-dev

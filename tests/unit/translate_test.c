@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The gateway's SMB2 translation, in both roles.
-// sources: tests/unit/gateway/flat.c ctl/gateway/smb2/*.c
+// SMB2 translation: a listener's, which the module shares, and a connector's.
+// sources: tests/unit/gateway/flat.c ctl/gateway/smb2/*.c kmod/proto/*.c
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -52,7 +52,7 @@ static void expect_fault(bool is_request, enum gateway_reason reason)
 	assert_int_equal(translate(is_request), -1);
 	assert_string_equal(gateway_reason_name(end.reason), gateway_reason_name(reason));
 	end = (struct gateway_end){};
-	pending_clear(&translator.pending);
+	smbrdma_pending_clear(&translator.core.pending);
 }
 
 static void negotiate(int dialect)
@@ -63,15 +63,10 @@ static void negotiate(int dialect)
 
 static int start(const struct translator_ops *ops)
 {
-	translator = (struct translator){
-		.ops = ops,
-		.end = &end,
-		.counters = counters,
-		.max_transfer = FLAT_MEMORY_SIZE,
-		.max_request = SMBRDMA_MAX_MESSAGE,
-		.max_reply = SMBRDMA_MAX_MESSAGE,
-		.placement_threshold = 4096,
-	};
+	translator_init(&translator, ops, &end, counters);
+	translator.core.max_transfer = FLAT_MEMORY_SIZE;
+	translator.core.max_request = translator.core.max_reply = SMBRDMA_MAX_MESSAGE;
+	translator.placement_threshold = 4096;
 	memset(counters, 0, sizeof(counters));
 	memset(flat_memory, 0, sizeof(flat_memory));
 	for (size_t i = 0; i < sizeof(pattern); i++)
@@ -81,6 +76,8 @@ static int start(const struct translator_ops *ops)
 	list[1] = (struct smbrdma_descriptor){ htole64(0), htole32(2), htole32(100000) };
 	list[2] = (struct smbrdma_descriptor){ htole64(300000), htole32(3), htole32(1000) };
 	negotiate(0x311);
+	add_simple(&in, SESSION_SETUP, 1, REPLY);
+	expect_reply();
 	return 0;
 }
 
@@ -119,6 +116,7 @@ static void expect_client_buffer(uint32_t length)
 static void ask_to_read(uint64_t id, int channel)
 {
 	add_placed(&in, READ, id, SIZE, channel, list, 3);
+	strip_channel(add_placed(&wanted, READ, id, SIZE, channel, list, 3));
 	expect_request();
 }
 
@@ -132,8 +130,8 @@ CASE(read_is_placed)
 	expect_reply();
 	expect_client_buffer(SIZE);
 	assert_int_equal(out.rkey, TOKEN);
-	assert_int_equal(counters[GATEWAY_COUNTER_PLACED_READ_BYTES], SIZE);
-	assert_int_equal(translator.pending.count, 0);
+	assert_int_equal(out.placements, 1);
+	assert_int_equal(translator.core.pending.count, 0);
 }
 
 CASE(short_read_places_only_its_data)
@@ -189,6 +187,39 @@ CASE(write_is_fetched)
 	assert_int_equal(out.rkey, TOKEN);
 }
 
+CASE(nothing_is_fetched_before_a_logon)
+{
+	translator.core.authenticated = false;
+	add_error(&in, SESSION_SETUP, 1, 0xc0000016);
+	expect_reply();
+	for (int command = READ; command <= WRITE; command++) {
+		add_placed(&in, command, command, SIZE, RDMA_INVALIDATE, list, 3);
+		expect_request();
+	}
+	assert_int_equal(translator.core.pending.count, 0);
+	assert_int_equal(flat_held_payloads, 0);
+}
+
+CASE(only_the_needed_bytes_are_asked_for)
+{
+	uint8_t *reply = add_read_reply(&in, 1, pattern, SIZE);
+
+	assert_int_equal(smbrdma_channel_reply_needs(reply, in.length), 80);
+	poke(reply, 66, 1, 200);
+	assert_int_equal(smbrdma_channel_reply_needs(reply, in.length), 200);
+	add_simple(&in, CLOSE, 2, REPLY);
+	assert_int_equal(smbrdma_channel_reply_needs(in.data, in.length), in.length);
+	packet_clear(&in);
+
+	assert_false(smbrdma_channel_wants_request(add_write(&in, 1, pattern, SIZE), 112 + SIZE));
+	add_simple(&in, CLOSE, 2, 0);
+	assert_true(smbrdma_channel_wants_request(in.data, in.length));
+	packet_clear(&in);
+	assert_true(
+		smbrdma_channel_wants_request(add_placed(&in, WRITE, 1, 1, RDMA, list, 1), 128));
+	packet_clear(&in);
+}
+
 CASE(compound_is_rechained)
 {
 	fill_client_buffer();
@@ -198,7 +229,7 @@ CASE(compound_is_rechained)
 	add_simple(&in, CLOSE, 4, SIGNED);
 	add_simple(&wanted, CREATE, 1, SIGNED);
 	add_write(&wanted, 2, pattern, SIZE);
-	add_placed(&wanted, READ, 3, SIZE, RDMA_INVALIDATE, list, 3);
+	strip_channel(add_placed(&wanted, READ, 3, SIZE, RDMA_INVALIDATE, list, 3));
 	add_simple(&wanted, CLOSE, 4, SIGNED);
 	expect_request();
 
@@ -221,7 +252,7 @@ static void expect_refusal(void)
 	assert_int_equal(out.length, length);
 	assert_int_not_equal(peek(out.data, 64, 2), 49);
 	assert_int_equal(counters[GATEWAY_COUNTER_INVALID_REQUESTS], before + 1);
-	pending_clear(&translator.pending);
+	smbrdma_pending_clear(&translator.core.pending);
 }
 
 CASE(invalid_requests_are_left_to_fail)
@@ -244,10 +275,14 @@ CASE(invalid_requests_are_left_to_fail)
 		     flaws[i].size, flaws[i].value);
 		expect_refusal();
 	}
-	translator.max_transfer = SIZE - 1;
+	for (int command = READ; command <= WRITE; command++) {
+		poke(add_placed(&in, command, 1, SIZE, RDMA, list, 3), 112, 8, UINT64_MAX - 998);
+		expect_refusal();
+	}
+	translator.core.max_transfer = SIZE - 1;
 	add_placed(&in, READ, 1, SIZE, RDMA, list, 3);
 	expect_refusal();
-	translator.max_transfer = SIZE;
+	translator.core.max_transfer = SIZE;
 	ask_to_read(1, RDMA);
 }
 
@@ -279,7 +314,7 @@ CASE(signatures_are_never_broken)
 
 CASE(opaque_messages_must_fit)
 {
-	translator.max_reply = translator.max_request = SIZE;
+	translator.core.max_reply = translator.core.max_request = SIZE;
 	add_encrypted(&in, SIZE);
 	expect_request();
 	add_encrypted(&in, SIZE);
@@ -320,13 +355,13 @@ CASE(malformed_messages_are_faults)
 CASE(many_requests_pause_input)
 {
 	for (uint64_t i = 0; i < 8192; i++) {
-		assert_false(translator_is_full(&translator));
+		assert_false(smbrdma_translator_full(&translator.core));
 		ask_to_read(i * 16, RDMA);
 	}
-	assert_true(translator_is_full(&translator));
+	assert_true(smbrdma_translator_full(&translator.core));
 	add_error(&in, READ, 4000 * 16, STATUS_END_OF_FILE);
 	expect_reply();
-	assert_false(translator_is_full(&translator));
+	assert_false(smbrdma_translator_full(&translator.core));
 }
 
 CASE(many_descriptors_pause_input)
@@ -338,12 +373,31 @@ CASE(many_descriptors_pause_input)
 
 	for (size_t i = 0; i < COUNT; i++)
 		many[i] = (struct smbrdma_descriptor){ htole64(i), htole32(TOKEN), htole32(1) };
-	for (uint64_t id = 0; id < 262144 / COUNT; id++) {
-		assert_false(translator_is_full(&translator));
+	for (uint64_t id = 0; id < 4 * 262144 / COUNT; id++) {
+		assert_int_equal(smbrdma_translator_full(&translator.core), id >= 262144 / COUNT);
 		add_placed(&in, READ, id, COUNT, RDMA, many, COUNT);
+		strip_channel(add_placed(&wanted, READ, id, COUNT, RDMA, many, COUNT));
 		expect_request();
 	}
-	assert_true(translator_is_full(&translator));
+	add_placed(&in, READ, UINT32_MAX, COUNT, RDMA, many, COUNT);
+	expect_fault(true, GATEWAY_REASON_BAD_REQUEST);
+}
+
+CASE(chosen_ids_share_no_bucket)
+{
+	/* The inverse of the hash's multiplier, whose small multiples would all hash to 0 */
+	const uint64_t step = 0xf1de83e19937733dULL;
+	struct smb2_pending_table *table = &translator.core.pending;
+
+	for (uint64_t i = 1; i <= 1024; i++)
+		ask_to_read(i * step, RDMA);
+	for (size_t i = 0; i < 1 << SMB2_PENDING_HASH_BITS; i++) {
+		int length = 0;
+
+		for (struct smb2_pending *entry = table->buckets[i]; entry; entry = entry->next)
+			length++;
+		assert_in_range(length, 0, 64);
+	}
 }
 
 CASE(breaks_are_kept_until_acknowledged)
@@ -410,7 +464,7 @@ CASE(large_write_is_offloaded)
 	assert_int_equal(counters[GATEWAY_COUNTER_PLACED_WRITE_BYTES], SIZE);
 
 	/* Below the threshold, but too large for one message */
-	translator.max_request = 1000;
+	translator.core.max_request = 1000;
 	add_write(&in, 3, pattern, 889);
 	want_exposed(WRITE, 3, 889, RDMA);
 	expect_request();
@@ -460,6 +514,8 @@ int main(void)
 		LISTENER(pipe_overflow_has_data),
 		LISTENER(interim_keeps_and_error_invalidates),
 		LISTENER(write_is_fetched),
+		LISTENER(nothing_is_fetched_before_a_logon),
+		LISTENER(only_the_needed_bytes_are_asked_for),
 		LISTENER(compound_is_rechained),
 		LISTENER(invalid_requests_are_left_to_fail),
 		LISTENER(channel_must_suit_the_dialect),
@@ -468,6 +524,7 @@ int main(void)
 		LISTENER(malformed_messages_are_faults),
 		LISTENER(many_requests_pause_input),
 		LISTENER(many_descriptors_pause_input),
+		LISTENER(chosen_ids_share_no_bucket),
 		LISTENER(breaks_are_kept_until_acknowledged),
 		CONNECTOR(large_read_is_offloaded),
 		CONNECTOR(large_write_is_offloaded),

@@ -24,6 +24,7 @@
 #define SMBRDMA_PREFIX_SIZE 4
 #define SMBRDMA_MAX_MESSAGE 0xffffff
 #define SMBRDMA_DEVICE_NAME_SIZE 64
+#define SMBRDMA_LABEL_SIZE 64
 
 /* Limits of one socket */
 #define SMBRDMA_MAX_NETWORKS 1024
@@ -71,6 +72,17 @@ enum {
 	 * connection at the other side of a relay. It is only reported.
 	 */
 	SMBRDMA_SO_RELAY,
+	/*
+	 * int, on a listener, or on a connection before it is first read,
+	 * written or polled: SMB2 mode. The module does the RDMA of READs and
+	 * WRITEs, and a server sees the stream that it would see over TCP.
+	 */
+	SMBRDMA_SO_SMB2,
+	/*
+	 * string, shorter than SMBRDMA_LABEL_SIZE, on a connection: a name by
+	 * which to find it over netlink. It is only reported.
+	 */
+	SMBRDMA_SO_LABEL,
 };
 
 /* Control messages at SOL_SMBRDMA; each holds a __u32 token in host order. */

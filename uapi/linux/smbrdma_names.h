@@ -120,7 +120,13 @@ enum smbrdma_unit {
 	X(PEER_NOT_READY, "peer-not-ready", ECONNRESET, "the peer granted a credit with no receive behind it") \
 	X(PEER_LOST, "peer-lost", ETIMEDOUT, "the peer stopped acknowledging packets") \
 	X(REMOTE_ERROR, "remote-error", ECONNRESET, "the peer's adapter refused an operation or a key") \
-	X(QUEUE_ERROR, "queue-error", ECONNRESET, "the local adapter failed an operation")
+	X(QUEUE_ERROR, "queue-error", ECONNRESET, "the local adapter failed an operation") \
+	X(BAD_REQUEST, "bad-request", EPROTO, "an SMB2 request was malformed") \
+	X(BAD_REPLY, "bad-reply", EPROTO, "the server wrote a malformed SMB2 reply") \
+	X(SIGNED_PLACEMENT, "signed-placement", EPROTO, "a signed READ or WRITE used an RDMA channel") \
+	X(REQUEST_TOO_LARGE, "request-too-large", EMSGSIZE, "a request and its WRITE data exceeded a frame") \
+	X(REPLY_TOO_LARGE, "reply-too-large", EMSGSIZE, "a reply exceeded the client's fragmented size") \
+	X(SERVER_REFUSED, "server-refused", ECONNABORTED, "the server turned the client away")
 
 /* X(ID, name): what work is waiting for */
 #define SMBRDMA_STALLS(X) \
@@ -175,7 +181,10 @@ enum smbrdma_unit {
 	X(KEEPALIVES_SENT, "keepalives-sent", "Keepalive probes sent") \
 	X(KEEPALIVES_RECEIVED, "keepalives-received", "Keepalive probes received") \
 	X(STALLS, "stalls", "Stalls of any cause") \
-	X(STALL_NSEC, "stall-nsec", "Nanoseconds spent in stalls that have ended")
+	X(STALL_NSEC, "stall-nsec", "Nanoseconds spent in stalls that have ended") \
+	X(SMB2_OPAQUE_MESSAGES, "smb2-opaque-messages", "Encrypted or compressed messages in SMB2 mode") \
+	X(SMB2_INVALID_REQUESTS, "smb2-invalid-requests", "RDMA channel requests that broke the rules, in SMB2 mode") \
+	X(SMB2_PAUSES, "smb2-pauses", "Times that the limits of SMB2 mode paused its input")
 
 #define __SMBRDMA_SETTING(id, ...)	SMBRDMA_SETTING_##id,
 #define __SMBRDMA_STATE(id, ...)	SMBRDMA_STATE_##id,

@@ -137,6 +137,8 @@ enum {
 	SMBRDMA_A_CONN_LISTENER, /* u64: the ID of the one that took it */
 	SMBRDMA_A_CONN_RELAY, /* address: see SMBRDMA_SO_RELAY */
 	SMBRDMA_A_CONN_ENDED_NSEC, /* u64: how long ago it ended */
+	SMBRDMA_A_CONN_SMB2, /* flag: see SMBRDMA_SO_SMB2 */
+	SMBRDMA_A_CONN_LABEL, /* string: see SMBRDMA_SO_LABEL */
 
 	__SMBRDMA_A_CONN_MAX,
 	SMBRDMA_A_CONN_MAX = __SMBRDMA_A_CONN_MAX - 1

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "doctor.h"
-#include "gateway/smb2/smb2.h"
+#include "proto/smb2.h"
 #include "lib/socket.h"
 
 #define ANSWER_SECONDS 10

@@ -12,7 +12,7 @@ bool flow_is_full(const struct flow *flow)
 
 	return flow->pool.busy - own >= pool_allowance(&flow->pool) ||
 	       flow->output.count >= MAX_QUEUED_PIECES ||
-	       (flow->is_requests && translator_is_full(flow->translator));
+	       (flow->is_requests && smbrdma_translator_full(&flow->translator->core));
 }
 
 static void translate_frame(struct flow *flow, struct buffer *buffer, uint8_t *frame, uint32_t size)
@@ -22,7 +22,8 @@ static void translate_frame(struct flow *flow, struct buffer *buffer, uint8_t *f
 	struct relay_message message;
 	int err;
 
-	err = message_begin(&message, buffer, frame, &flow->output, flow->rdma_queue);
+	err = message_begin(&message, flow->translator, buffer, frame, &flow->output,
+			    flow->rdma_queue);
 	if (!err && flow->is_requests)
 		err = translate_request(flow->translator, &message.base, data, length);
 	else if (!err)
@@ -91,8 +92,8 @@ void flow_discard(struct flow *flow)
 	int size;
 
 	while ((size = input_take(&flow->input, &frame)) > 0) {
-		struct element element = { frame + SMBRDMA_PREFIX_SIZE,
-					   size - SMBRDMA_PREFIX_SIZE };
+		struct smb2_element element = { frame + SMBRDMA_PREFIX_SIZE,
+						size - SMBRDMA_PREFIX_SIZE };
 
 		if (element.length >= SMB2_HEADER_SIZE &&
 		    get_le32(element.data) == SMB2_PROTOCOL_PLAIN)

@@ -7,7 +7,7 @@
 #define CTL_GATEWAY_RELAY_IPC_H
 
 #include "gateway/smb2/end.h"
-#include "gateway/smb2/smb2.h"
+#include "proto/smb2.h"
 
 #define GATEWAY_MAX_SECTIONS 4096
 

@@ -12,7 +12,7 @@
 #define MIN_SPLICE_SIZE (64 * 1024)
 
 struct relay_payload {
-	struct payload base;
+	struct smb2_payload base;
 	struct buffer *buffer;
 	uint8_t *data;
 	/* From SMBRDMA_IOC_REGISTER; 0 if the data is only held for splice_send(). */
@@ -24,7 +24,7 @@ static int append(struct relay_message *message, struct piece *piece)
 	if (!piece)
 		return -1;
 	TAILQ_INSERT_TAIL(&message->pieces, piece, link);
-	message->length += piece->length;
+	message->base.length += piece->length;
 	return 0;
 }
 
@@ -49,7 +49,7 @@ static uint8_t *append_space(struct relay_message *message, enum piece_kind kind
 	return err ? NULL : data;
 }
 
-static void relay_release(struct payload *base)
+static void relay_release(struct smb2_payload *base)
 {
 	struct relay_payload *payload = container_of(base, struct relay_payload, base);
 	struct smbrdma_handle_req request = { .handle = payload->mr_handle };
@@ -64,14 +64,7 @@ static void relay_release(struct payload *base)
 	free(payload);
 }
 
-static uint32_t relay_length(const struct message *base)
-{
-	const struct relay_message *message = container_of(base, struct relay_message, base);
-
-	return message->length - SMBRDMA_PREFIX_SIZE;
-}
-
-static int relay_keep(struct message *base, uint8_t *data, uint32_t length)
+static int relay_keep(struct smb2_message *base, uint8_t *data, uint32_t length)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct piece *last = TAILQ_LAST(&message->pieces, piece_list);
@@ -79,11 +72,11 @@ static int relay_keep(struct message *base, uint8_t *data, uint32_t length)
 	if (last->buffer != message->source || last->data + last->length != data)
 		return append_bytes(message, message->source, data, length);
 	last->length += length;
-	message->length += length;
+	message->base.length += length;
 	return 0;
 }
 
-static int relay_pad(struct message *base, uint32_t length)
+static int relay_pad(struct smb2_message *base, uint32_t length)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
 	uint8_t *space = append_space(message, PIECE_BYTES, length, NULL, 0);
@@ -94,8 +87,8 @@ static int relay_pad(struct message *base, uint32_t length)
 	return 0;
 }
 
-static int relay_rdma_read(struct message *base, const void *descriptors, uint32_t count,
-			   uint32_t length, struct payload **held)
+static int relay_rdma_read(struct smb2_message *base, const void *descriptors, uint32_t count,
+			   uint32_t length, struct smb2_payload **held)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
 	const struct pool *pool = message->source->pool;
@@ -104,6 +97,7 @@ static int relay_rdma_read(struct message *base, const void *descriptors, uint32
 
 	if (!append_space(message, PIECE_RDMA_READ, length, descriptors, count))
 		return -1;
+	translator_count_placement(message->translator, SMB2_WRITE, length);
 	/*
 	 * A spliced buffer is held until the server replies. Keep a quarter of the pool for
 	 * WRITEs that are copied, so that a server may delay any number of replies.
@@ -123,7 +117,7 @@ static int relay_rdma_read(struct message *base, const void *descriptors, uint32
 	return 0;
 }
 
-static int relay_rdma_write(struct message *base, const void *descriptors, uint32_t count,
+static int relay_rdma_write(struct smb2_message *base, const void *descriptors, uint32_t count,
 			    uint8_t *data, uint32_t length)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
@@ -133,18 +127,8 @@ static int relay_rdma_write(struct message *base, const void *descriptors, uint3
 	if (!piece)
 		return -1;
 	output_add(message->output, piece);
+	translator_count_placement(message->translator, SMB2_READ, length);
 	return 0;
-}
-
-static void relay_invalidate(struct message *base, uint32_t rkey)
-{
-	struct relay_message *message = container_of(base, struct relay_message, base);
-	struct piece *first = TAILQ_FIRST(&message->pieces);
-
-	if (first->invalidates)
-		return;
-	first->invalidates = true;
-	first->rkey = rkey;
 }
 
 static int register_mr(struct relay_message *message, struct relay_payload *payload,
@@ -177,7 +161,8 @@ static int register_mr(struct relay_message *message, struct relay_payload *payl
 	return 0;
 }
 
-static struct payload *relay_register_mr(struct message *base, uint8_t *data, uint32_t length)
+static struct smb2_payload *relay_register_mr(struct smb2_message *base, uint8_t *data,
+					      uint32_t length)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct relay_payload *payload = malloc(sizeof(*payload));
@@ -204,7 +189,8 @@ static struct payload *relay_register_mr(struct message *base, uint8_t *data, ui
 	return &payload->base;
 }
 
-static int relay_append_payload(struct message *base, struct payload *held, uint32_t length)
+static int relay_append_payload(struct smb2_message *base, struct smb2_payload *held,
+				uint32_t length)
 {
 	struct relay_payload *payload = container_of(held, struct relay_payload, base);
 	struct relay_message *message = container_of(base, struct relay_message, base);
@@ -213,38 +199,44 @@ static int relay_append_payload(struct message *base, struct payload *held, uint
 }
 
 static const struct message_ops relay_message_ops = {
-	.length = relay_length,
-	.keep = relay_keep,
-	.pad = relay_pad,
-	.rdma_read = relay_rdma_read,
-	.rdma_write = relay_rdma_write,
-	.invalidate = relay_invalidate,
+	.base.keep = relay_keep,
+	.base.pad = relay_pad,
+	.base.rdma_read = relay_rdma_read,
+	.base.rdma_write = relay_rdma_write,
 	.register_mr = relay_register_mr,
 	.append_payload = relay_append_payload,
 };
 
-int message_begin(struct relay_message *message, struct buffer *source, uint8_t *prefix,
-		  struct output *output, struct rdma_queue *rdma_queue)
+int message_begin(struct relay_message *message, struct translator *translator,
+		  struct buffer *source, uint8_t *prefix, struct output *output,
+		  struct rdma_queue *rdma_queue)
 {
+	int err;
+
 	*message = (struct relay_message){
-		.base.ops = &relay_message_ops,
+		.base.ops = &relay_message_ops.base,
+		.translator = translator,
 		.source = source,
 		.prefix = prefix,
 		.output = output,
 		.rdma_queue = rdma_queue,
 	};
 	TAILQ_INIT(&message->pieces);
-	return append_bytes(message, source, prefix, SMBRDMA_PREFIX_SIZE);
+	err = append_bytes(message, source, prefix, SMBRDMA_PREFIX_SIZE);
+	message->base.length = 0; /* it does not count the prefix */
+	return err;
 }
 
 void message_commit(struct relay_message *message)
 {
-	uint32_t length = message_length(&message->base);
+	uint32_t length = message->base.length;
 	struct piece *piece = TAILQ_FIRST(&message->pieces), *next;
 
 	message->prefix[1] = length >> 16;
 	message->prefix[2] = length >> 8;
 	message->prefix[3] = length;
+	piece->invalidates = message->base.invalidate;
+	piece->rkey = message->base.rkey;
 	for (; piece; piece = next) {
 		next = TAILQ_NEXT(piece, link);
 		piece->ends_frame = !next;

@@ -255,7 +255,7 @@ static void reset_on_close(const struct side *side)
 static bool peer_has_our_memory(const struct relay *relay)
 {
 	return relay->rdma_queue.in_flight ||
-	       (!is_listener(relay) && relay->translator.pending.count);
+	       (!is_listener(relay) && relay->translator.core.pending.count);
 }
 
 /*
@@ -318,7 +318,7 @@ static void advance(struct relay *relay)
 		return;
 	translate_and_flush(relay);
 
-	if (relay->translator.authenticated && !relay->identified && is_listener(relay)) {
+	if (relay->translator.core.authenticated && !relay->identified && is_listener(relay)) {
 		relay->identified = true;
 		send_event(relay, IPC_AUTHENTICATED, relay->translator.client_guid, SMB2_GUID_SIZE);
 	}
@@ -350,12 +350,12 @@ static void start_running(struct relay *relay)
 		side_ended(&relay->rdma, errno);
 		return;
 	}
-	translator->max_transfer = info.max_read_write_size;
+	translator->core.max_transfer = info.max_read_write_size;
 	translator->placement_threshold = info.placement_threshold;
-	translator->max_request = translator->max_reply = SMBRDMA_MAX_MESSAGE;
+	translator->core.max_request = translator->core.max_reply = SMBRDMA_MAX_MESSAGE;
 	if (info.max_send_message < SMBRDMA_MAX_MESSAGE)
-		*(is_listener(relay) ? &translator->max_reply :
-				       &translator->max_request) = info.max_send_message;
+		*(is_listener(relay) ? &translator->core.max_reply :
+				       &translator->core.max_request) = info.max_send_message;
 	set_state(relay, RELAY_RUNNING, 0);
 }
 
@@ -514,9 +514,8 @@ struct relay *relay_create(const struct ipc_command *command, int client_fd, int
 		.from = &relay->replies,
 		.to = &relay->requests,
 	};
-	relay->translator.ops = listener ? &listener_ops : &connector_ops;
-	relay->translator.end = &relay->end;
-	relay->translator.counters = stats->counters;
+	translator_init(&relay->translator, listener ? &listener_ops : &connector_ops, &relay->end,
+			stats->counters);
 	rdma_queue_init(&relay->rdma_queue, &relay->rdma.fd);
 	init_flow(relay, &relay->requests, stats,
 		  listener ? FLOW_MEMORY : CONNECTOR_REQUEST_MEMORY);

@@ -11,60 +11,61 @@
 #define MAX_COMPOUND_FOR_READS 1024
 
 /* Whether to give this inline READ or WRITE an RDMA channel. */
-static bool should_place(const struct translator *translator, const struct message *out,
-			 const struct element *element, const uint8_t *channel)
+static bool should_place(const struct translator *translator, const struct smb2_message *out,
+			 const struct smb2_element *element, const uint8_t *channel)
 {
 	uint32_t length = get_le32(element->data + SMB2_IO_LENGTH);
 
-	if (translator->dialect < SMB2_DIALECT_300 || get_le32(channel) != SMB2_CHANNEL_NONE ||
+	if (translator->core.dialect < SMB2_DIALECT_300 || get_le32(channel) != SMB2_CHANNEL_NONE ||
 	    element_has_flag(element, SMB2_FLAG_SIGNED))
 		return false;
-	if (!length || length > translator_placement_limit(translator, element))
+	if (!length || length > smbrdma_translator_limit(&translator->core, element))
 		return false;
 	if (element_command(element) == SMB2_READ)
 		return length >= translator->placement_threshold &&
-		       message_length(out) < MAX_COMPOUND_FOR_READS;
+		       out->length < MAX_COMPOUND_FOR_READS;
 
 	/* Relay a malformed WRITE unchanged, and let the server refuse it. */
 	if (!element_holds(element, SMB2_IO_SIZE, get_le16(element->data + SMB2_WRITE_DATA_OFFSET),
 			   length))
 		return false;
 	return length >= translator->placement_threshold ||
-	       message_length(out) + element->length > translator->max_request;
+	       out->length + element->length > translator->core.max_request;
 }
 
 /*
  * Adds the channel fields and buffer descriptors that an RDMA client sends: [MS-SMB2] 3.2.4.6
  * for a READ, 3.2.4.7 for a WRITE.
  */
-static int connector_request(struct translator *translator, struct message *out,
-			     const struct element *element, uint8_t *channel)
+static int connector_request(struct smb2_translator *core, struct smb2_message *out,
+			     const struct smb2_element *element)
 {
-	uint32_t length = get_le32(element->data + SMB2_IO_LENGTH), start;
-	struct pending_request *request;
-	uint8_t *data = NULL;
+	uint8_t *channel = element_channel(element), *data = NULL;
+	struct smb2_pending *request;
+	uint32_t length, start;
 
-	if (!should_place(translator, out, element, channel))
-		return message_keep(out, element->data, element->length);
+	if (!channel || !should_place(translator_of(core), out, element, channel))
+		return smb2_keep_element(out, element);
 
-	request = translator_add_pending(translator, element, length, 0);
-	if (!request || message_keep(out, element->data, SMB2_IO_SIZE))
+	length = get_le32(element->data + SMB2_IO_LENGTH);
+	request = smbrdma_translator_add(core, element, length, 0);
+	if (!request || out->ops->keep(out, element->data, SMB2_IO_SIZE))
 		return -1;
 	if (request->command == SMB2_WRITE) {
 		data = element->data + get_le16(element->data + SMB2_WRITE_DATA_OFFSET);
 		put_le16(element->data + SMB2_WRITE_DATA_OFFSET, 0);
 		put_le32(element->data + SMB2_IO_LENGTH, 0);
 	}
-	start = message_length(out);
-	request->payload = message_register_mr(out, data, length);
+	start = out->length;
+	request->payload = message_ops(out)->register_mr(out, data, length);
 	if (!request->payload)
 		return -1;
 
-	put_le32(channel, translator->dialect >= SMB2_DIALECT_302 ? SMB2_CHANNEL_RDMA_INVALIDATE :
-								    SMB2_CHANNEL_RDMA);
+	put_le32(channel, core->dialect >= SMB2_DIALECT_302 ? SMB2_CHANNEL_RDMA_INVALIDATE :
+							      SMB2_CHANNEL_RDMA);
 	put_le32(channel + SMB2_CHANNEL_REMAINING, length);
 	put_le16(channel + SMB2_CHANNEL_INFO_OFFSET, SMB2_IO_SIZE);
-	put_le16(channel + SMB2_CHANNEL_INFO_LENGTH, message_length(out) - start);
+	put_le16(channel + SMB2_CHANNEL_INFO_LENGTH, out->length - start);
 	return 0;
 }
 
@@ -72,21 +73,16 @@ static int connector_request(struct translator *translator, struct message *out,
  * Puts the data that the server wrote to the MR back into the READ response: [MS-SMB2] 2.2.20,
  * 3.2.5.11.
  */
-static int connector_reply(struct translator *translator, struct message *out,
-			   const struct element *element, const struct pending_request *request)
+static int inline_read(struct translator *translator, struct smb2_message *out,
+		       const struct smb2_element *element, const struct smb2_pending *request)
 {
 	uint8_t *reply = element->data;
 	uint32_t length;
 
-	if (request->command == SMB2_WRITE && !element_status(element))
-		translator_count_placement(translator, SMB2_WRITE, request->length);
-	if (request->command != SMB2_READ || !element_is_read_result(element))
-		return message_keep(out, reply, element->length);
-
 	/* A server may ignore the RDMA channel and answer inline, as ksmbd does for pipes. */
 	length = get_le32(reply + SMB2_READ_REPLY_REMAINING);
 	if (!length || get_le32(reply + SMB2_READ_REPLY_LENGTH))
-		return message_keep(out, reply, element->length);
+		return smb2_keep_element(out, element);
 	if (element_has_flag(element, SMB2_FLAG_SIGNED))
 		return gateway_end_set(translator->end, GATEWAY_REASON_SIGNED_PLACEMENT,
 				       "the server signed its reply to an unsigned READ");
@@ -99,9 +95,27 @@ static int connector_reply(struct translator *translator, struct message *out,
 	reply[SMB2_READ_REPLY_DATA_OFFSET] = SMB2_READ_REPLY_SIZE;
 	put_le32(reply + SMB2_READ_REPLY_LENGTH, length);
 	put_le32(reply + SMB2_READ_REPLY_REMAINING, 0);
-	if (message_keep(out, reply, SMB2_READ_REPLY_SIZE))
+	if (out->ops->keep(out, reply, SMB2_READ_REPLY_SIZE))
 		return -1;
-	return message_append_payload(out, request->payload, length);
+	return message_ops(out)->append_payload(out, request->payload, length);
+}
+
+static int connector_reply(struct smb2_translator *core, struct smb2_message *out,
+			   const struct smb2_element *element)
+{
+	struct smb2_pending *request = smbrdma_translator_match(core, element);
+	int err;
+
+	if (!request)
+		return smb2_keep_element(out, element);
+	if (request->command == SMB2_WRITE && !element_status(element))
+		translator_count_placement(translator_of(core), SMB2_WRITE, request->length);
+	if (request->command == SMB2_READ && element_is_read_result(element))
+		err = inline_read(translator_of(core), out, element, request);
+	else
+		err = smb2_keep_element(out, element);
+	smbrdma_pending_remove(&core->pending, request);
+	return err;
 }
 
 const struct translator_ops connector_ops = {

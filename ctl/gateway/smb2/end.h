@@ -18,6 +18,8 @@ int gateway_end_set(struct gateway_end *end, enum gateway_reason reason, const c
 	__attribute__((format(printf, 3, 4)));
 int gateway_end_no_memory(struct gateway_end *end);
 
+/* The gateway's reason for a connection that the module, or the translator, ended for @reason. */
+enum gateway_reason gateway_reason_of(unsigned int reason);
 const char *gateway_reason_name(enum gateway_reason reason);
 /* Returns NULL for a routine end. The reasons that have a cure are the gateway's faults. */
 const char *gateway_reason_cure(enum gateway_reason reason);

@@ -11,7 +11,7 @@
 #define LEASE_KEY_SIZE 16
 
 /* Lease and oplock messages share a command code, and differ in their StructureSize. */
-static bool is_about_lease(const struct element *element, uint32_t size)
+static bool is_about_lease(const struct smb2_element *element, uint32_t size)
 {
 	return element_command(element) == SMB2_OPLOCK_BREAK && element->length >= size &&
 	       get_le16(element->data + SMB2_STRUCTURE_SIZE) == size - SMB2_HEADER_SIZE;
@@ -24,7 +24,7 @@ static void forget(struct lease_breaks *breaks, unsigned int index)
 		(breaks->count - index) * sizeof(breaks->entries[0]));
 }
 
-static void forget_lease(struct lease_breaks *breaks, const struct element *element)
+static void forget_lease(struct lease_breaks *breaks, const struct smb2_element *element)
 {
 	for (unsigned int i = 0; i < breaks->count; i++) {
 		if (!memcmp(breaks->entries[i].message + SMB2_LEASE_KEY,
@@ -35,7 +35,7 @@ static void forget_lease(struct lease_breaks *breaks, const struct element *elem
 	}
 }
 
-void lease_breaks_note_reply(struct lease_breaks *breaks, const struct element *reply)
+void lease_breaks_note_reply(struct lease_breaks *breaks, const struct smb2_element *reply)
 {
 	struct lease_break *entry;
 
@@ -62,7 +62,7 @@ void lease_breaks_note_reply(struct lease_breaks *breaks, const struct element *
 	entry->age_sec = 0;
 }
 
-void lease_breaks_note_request(struct lease_breaks *breaks, const struct element *request)
+void lease_breaks_note_request(struct lease_breaks *breaks, const struct smb2_element *request)
 {
 	if (is_about_lease(request, SMB2_LEASE_ACK_SIZE))
 		forget_lease(breaks, request);

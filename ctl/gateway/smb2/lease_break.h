@@ -9,7 +9,9 @@
 #ifndef CTL_GATEWAY_SMB2_LEASE_BREAK_H
 #define CTL_GATEWAY_SMB2_LEASE_BREAK_H
 
-#include "gateway/smb2/smb2.h"
+#include <stdint.h>
+
+#include "proto/smb2.h"
 
 #define LEASE_BREAKS_MAX 256
 /*
@@ -29,8 +31,8 @@ struct lease_breaks {
 };
 
 /* Remember a notification, and forget it on its acknowledgement. Both ignore other elements. */
-void lease_breaks_note_reply(struct lease_breaks *breaks, const struct element *reply);
-void lease_breaks_note_request(struct lease_breaks *breaks, const struct element *request);
+void lease_breaks_note_reply(struct lease_breaks *breaks, const struct smb2_element *reply);
+void lease_breaks_note_request(struct lease_breaks *breaks, const struct smb2_element *request);
 
 /* Call once a second, to drop the breaks that have timed out. */
 void lease_breaks_age(struct lease_breaks *breaks);

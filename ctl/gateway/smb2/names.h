@@ -11,16 +11,18 @@
 /* X(ID, name, meaning) */
 #define GATEWAY_COUNTERS(X) \
 	X(ACCEPTED, "accepted", "Connections accepted") \
-	X(REQUESTS, "requests", "Messages relayed to the server") \
-	X(REPLIES, "replies", "Messages relayed to the client") \
-	X(OPAQUE, "opaque-messages", "Encrypted or compressed messages, relayed untouched") \
+	X(REQUESTS, "requests", "Messages passed to the server") \
+	X(REPLIES, "replies", "Messages passed to the client") \
+	X(OPAQUE, "opaque-messages", "Encrypted or compressed messages, passed untouched") \
 	X(PLACED_READS, "placed-reads", "SMB2 READs whose data moved by RDMA") \
 	X(PLACED_READ_BYTES, "placed-read-bytes", "Bytes of SMB2 READs moved by RDMA") \
 	X(PLACED_WRITES, "placed-writes", "SMB2 WRITEs whose data moved by RDMA") \
 	X(PLACED_WRITE_BYTES, "placed-write-bytes", "Bytes of SMB2 WRITEs moved by RDMA") \
 	X(INVALID_REQUESTS, "invalid-requests", "RDMA channel requests that broke the rules") \
 	X(PAUSES, "pauses", "Times that a connection's limits paused its input") \
-	X(REROUTED_BREAKS, "rerouted-breaks", "Lease breaks sent again on another channel")
+	X(REROUTED_BREAKS, "rerouted-breaks", "Lease breaks sent again on another channel") \
+	X(HANDED_OVER, "handed-over", "Connections handed over to the server") \
+	X(FALLBACKS, "fallbacks", "Connections relayed because they could not be handed over")
 
 /* Why the gateway ended a connection. X(ID, name, cure or NULL if it is routine) */
 #define GATEWAY_REASONS(X) \
@@ -47,7 +49,10 @@
 	X(MEMORY_LOCK, "memory-lock", \
 	  "raise the daemon's memory-lock limit (LimitMEMLOCK=infinity, ulimit -l)") \
 	X(NO_RESOURCES, "no-resources", "free memory, or raise the daemon's limit on open files") \
-	X(WORKER_DIED, "worker-died", "see the kernel's log for a crash or a lack of memory")
+	X(WORKER_DIED, "worker-died", "see the kernel's log for a crash or a lack of memory") \
+	X(HAND_OFF_FAILED, "hand-off-failed", \
+	  "run \"smbdirectctl doctor\", or set \"hand-off = auto\" to relay instead") \
+	X(UNRECORDED, "unrecorded", NULL)
 
 #define __GATEWAY_COUNTER(id, ...)	GATEWAY_COUNTER_##id,
 #define __GATEWAY_REASON(id, ...)	GATEWAY_REASON_##id,

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A listener's READs and WRITEs on RDMA channels. */
+/* A listener's READs and WRITEs on RDMA channels, whether it relays or hands over. */
 #include "rig.h"
 
 SUITE(placement)
 
 TEST_F(placement, outstanding_together_and_out_of_order)
 {
-	struct pair pair = start_listener(), other = rig_connect(NULL);
+	struct pair pair = start_listener(), other = log_on(rig_connect(NULL));
 	struct io ios[32], aside = io_new(other.client, READ, 99, 64 * KIB);
 
 	for (int i = 0; i < 32; i++) {
@@ -27,7 +27,7 @@ TEST_F(placement, outstanding_together_and_out_of_order)
 
 		CHECK_EQ(io_answer(pair, io, io->length), region_token(io->region));
 	}
-	CHECK_EQ(rig_number("counters/placed-reads"), 17);
+	WAIT_UNTIL(rig_number("counters/placed-reads") == 17);
 	CHECK_EQ(rig_number("counters/placed-writes"), 16);
 }
 
@@ -67,7 +67,8 @@ TEST_F(placement, sizes_around_the_buffers)
 		io_ask(pair, &io, RDMA);
 		CHECK_EQ(io_answer(pair, &io, io.length), -1);
 	}
-	WAIT_UNTIL(rig_number("memory") == 0);
+	/* A connection that was handed over counts with its transport's buffers. */
+	WAIT_UNTIL(rig_number("memory") <= (rig.hands_off ? 256 * KIB : 0));
 	expect_echo(pair);
 }
 
@@ -153,7 +154,7 @@ TEST_F(placement, cancel_stays_behind_its_write)
 	struct pair pair = start_listener();
 	struct io io = io_new(pair.client, WRITE, 1, 2 * MIB);
 
-	/* Stop the workers, so that they later find both requests waiting together. */
+	/* Stop a relay's workers, so that they later find both requests waiting together. */
 	shell("pkill -STOP -P %d", rig.pid);
 	io_add(&sent, &io, RDMA_INVALIDATE);
 	transmit(pair.client);
@@ -175,7 +176,7 @@ TEST_F(placement, invalidation_is_not_in_dialect_300)
 	struct pair pair;
 
 	rig_start_listener(AF_INET, "");
-	pair = negotiate(rig_connect(NULL), 0x300, 1);
+	pair = authenticate(negotiate(rig_connect(NULL), 0x300, 1));
 	for (int command = READ; command <= WRITE; command++) {
 		struct io io = io_new(pair.client, command, command, 8 * KIB);
 
@@ -200,13 +201,14 @@ TEST_F(placement, dead_descriptor_ends_only_its_connection)
 	struct pair bystander = start_listener();
 
 	for (int command = READ; command <= WRITE; command++) {
-		struct pair pair = rig_connect(NULL);
+		struct pair pair = log_on(rig_connect(NULL));
 		struct io io = io_new(pair.client, command, 1, 8 * KIB);
 
 		io_ask(pair, &io, RDMA_INVALIDATE);
 		io_answer(pair, &io, io.length);
 		io_add(&sent, &io, RDMA_INVALIDATE);
 		if (command == READ) {
+			io_want(&io, RDMA_INVALIDATE);
 			pass_request(pair);
 			add_read_reply(&sent, io.id, io.data, io.length);
 		}
@@ -230,7 +232,7 @@ TEST_F(placement, wrong_descriptor_never_succeeds)
 	struct pair bystander = start_listener();
 
 	for (int flaw = WRONG_OFFSET; flaw <= DEREGISTERED; flaw++) {
-		struct pair pair = rig_connect(NULL);
+		struct pair pair = log_on(rig_connect(NULL));
 		struct io io = io_new(pair.client, READ, 1, 64 * KIB);
 
 		if (flaw == WRONG_OFFSET)
@@ -251,15 +253,67 @@ TEST_F(placement, wrong_descriptor_never_succeeds)
 	expect_echo(bystander);
 }
 
-TEST_F(placement, memory_lock_limit_is_named)
+TEST_F(placement, nothing_is_fetched_before_a_logon)
+{
+	struct pair pair;
+
+	rig_start_listener(AF_INET, "");
+	pair = negotiate(rig_connect(NULL), 0x311, 1);
+	for (int command = READ; command <= WRITE; command++) {
+		struct io io = io_new(pair.client, command, command, MIB);
+
+		io_add(&sent, &io, RDMA);
+		pass_request(pair);
+	}
+	CHECK_EQ(rig_number("counters/placed-writes"), 0);
+	CHECK(rig_number("memory") < MIB);
+}
+
+TEST_F(placement, signed_and_encrypted_pass_untouched)
 {
 	struct pair pair = start_listener();
-	struct io io = io_new(pair.client, WRITE, 1, MIB);
 
-	shell("pgrep -P %d -x smbdirect-relay | xargs -n 1 prlimit --memlock=65536 --pid", rig.pid);
-	io_add(&sent, &io, RDMA);
+	memset(add_element(&sent, WRITE, 1, SIGNED, 49, MIB) + 48, 0x51, 16);
+	pass_request(pair);
+	/* More than a socket takes in for a server that is not reading */
+	add_encrypted(&sent, MAX_SIZE + 200);
+	if (!fork_child()) {
+		transmit(pair.client);
+		_exit(0);
+	}
+	wanted = sent;
+	sent = (struct packet){};
+	expect_wanted(pair.server);
+	add_encrypted(&sent, MAX_SIZE + 200);
+	pass_reply(pair);
+	CHECK_EQ(rig_number("counters/opaque-messages"), 2);
+}
+
+TEST_F(placement, signed_channel_request)
+{
+	struct pair bystander = start_listener(), pair = log_on(rig_connect(NULL));
+	struct io io = io_new(pair.client, READ, 1, 8 * KIB);
+
+	poke(io_add(&sent, &io, RDMA), 16, 4, SIGNED);
 	transmit(pair.client);
-	expect_closed(pair.client);
 	expect_closed(pair.server);
-	expect_fault("memory-lock", "LimitMEMLOCK");
+	expect_closed(pair.client);
+	expect_fault("signed-placement", "server signing");
+	expect_echo(bystander);
+}
+
+TEST_F(placement, reply_above_the_clients_limit)
+{
+	struct pair pair;
+
+	rig_start_listener(AF_INET, "");
+	pair = rig_connect(OPTIONS(SET(MAX_FRAGMENTED_SIZE, 128 * KIB)));
+	add_encrypted(&sent, 128 * KIB);
+	transmit(pair.server);
+	add_encrypted(&sent, 128 * KIB + 1);
+	transmit(pair.server);
+	add_encrypted(&wanted, 128 * KIB);
+	expect_wanted(pair.client);
+	expect_closed(pair.client);
+	expect_fault("reply-too-large", "rsize");
 }

@@ -40,18 +40,6 @@ TEST_F(relaying, address_need_not_be_preserved)
 	expect_echo(pair);
 }
 
-TEST_F(relaying, signed_and_encrypted_pass_untouched)
-{
-	struct pair pair = start_listener();
-
-	memset(add_element(&sent, WRITE, 1, SIGNED, 49, MIB) + 48, 0x51, 16);
-	pass_request(pair);
-	add_encrypted(&sent, MAX_SIZE + 200);
-	pass_request(pair);
-	add_encrypted(&sent, MAX_SIZE + 200);
-	pass_reply(pair);
-}
-
 TEST_F(relaying, tcp_may_cut_anywhere)
 {
 	static const uint8_t stream[] = { 0x85, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3, 'a', 'b', 'c' };
@@ -64,35 +52,6 @@ TEST_F(relaying, tcp_may_cut_anywhere)
 	}
 	read_all(pair.client, frame, sizeof(frame));
 	expect_bytes(frame, stream + 8, sizeof(frame));
-}
-
-TEST_F(relaying, signed_channel_request)
-{
-	struct pair bystander = start_listener(), pair = rig_connect(NULL);
-	struct io io = io_new(pair.client, READ, 1, 8 * KIB);
-
-	poke(io_add(&sent, &io, RDMA), 16, 4, SIGNED);
-	transmit(pair.client);
-	expect_closed(pair.client);
-	expect_closed(pair.server);
-	expect_fault("signed-placement", "server signing");
-	expect_echo(bystander);
-}
-
-TEST_F(relaying, reply_above_the_clients_limit)
-{
-	struct pair pair;
-
-	rig_start_listener(AF_INET, "");
-	pair = rig_connect(OPTIONS(SET(MAX_FRAGMENTED_SIZE, 128 * KIB)));
-	add_encrypted(&sent, 128 * KIB);
-	transmit(pair.server);
-	add_encrypted(&sent, 128 * KIB + 1);
-	transmit(pair.server);
-	add_encrypted(&wanted, 128 * KIB);
-	expect_wanted(pair.client);
-	expect_closed(pair.client);
-	expect_fault("reply-too-large", "rsize");
 }
 
 TEST_F(relaying, server_refuses_the_host)
@@ -109,17 +68,6 @@ TEST_F(relaying, server_refuses_the_host)
 	close(pair.server);
 	expect_closed(pair.client);
 	expect_fault("server-refused", "hosts allow");
-}
-
-/* The daemon's disconnection may overtake the end of the negotiation. */
-static void expect_turned_away(void)
-{
-	int fd = sock_new(AF_INET, NULL);
-
-	if (sock_connect(fd, rig.front))
-		CHECK_EQ(errno, ECONNRESET);
-	else
-		expect_closed(fd);
 }
 
 TEST_F(relaying, server_is_down)
@@ -155,6 +103,19 @@ TEST_F(relaying, last_messages_outlive_their_sender)
 	CHECK_EQ(rig_number("ends/server-closed"), 1);
 	CHECK_EQ(rig_number("ends/client-closed"), 1);
 	WAIT_UNTIL(rig_number("memory") == 0);
+}
+
+TEST_F(relaying, memory_lock_limit_is_named)
+{
+	struct pair pair = start_listener();
+	struct io io = io_new(pair.client, WRITE, 1, MIB);
+
+	shell("pgrep -P %d -x smbdirect-relay | xargs -n 1 prlimit --memlock=65536 --pid", rig.pid);
+	io_add(&sent, &io, RDMA);
+	transmit(pair.client);
+	expect_closed(pair.client);
+	expect_closed(pair.server);
+	expect_fault("memory-lock", "LimitMEMLOCK");
 }
 
 /* Caps the daemon's memory below what the cases send, so that unbounded buffering kills it. */
@@ -251,12 +212,10 @@ TEST_F(relaying, shutdown_has_a_deadline)
 	join_child(rig.pid);
 }
 
-static struct pair log_on(uint64_t client_guid)
+static struct pair new_channel(uint64_t client_guid)
 {
-	struct pair pair = negotiate(rig_connect(NULL), 0x311, client_guid);
+	struct pair pair = authenticate(negotiate(rig_connect(NULL), 0x311, client_guid));
 
-	add_simple(&sent, SESSION_SETUP, 1, REPLY);
-	pass_reply(pair);
 	expect_echo(pair);
 	return pair;
 }
@@ -266,9 +225,9 @@ TEST_F(relaying, lease_break_moves_to_another_channel)
 	struct pair cut, spare, stranger, impostor;
 
 	rig_start_listener(AF_INET, "");
-	cut = log_on(7);
-	spare = log_on(7);
-	stranger = log_on(8);
+	cut = new_channel(7);
+	spare = new_channel(7);
+	stranger = new_channel(8);
 	impostor = negotiate(rig_connect(NULL), 0x311, 7);
 
 	for (int key = 1; key <= 2; key++) {

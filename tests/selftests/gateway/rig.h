@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A daemon between a client and a mock SMB2 server, both of which the case plays by hand. */
+/* A daemon that serves a client from a mock SMB2 server, both of which the case plays by hand. */
 #ifndef TESTS_GATEWAY_RIG_H
 #define TESTS_GATEWAY_RIG_H
 
@@ -21,6 +21,7 @@ static struct {
 	union address front, back; /* where clients connect, and where the mock listens */
 	int listener;
 	bool is_connector;
+	bool hands_off; /* the program runs with the preload library */
 	unsigned long memory_cap; /* for the daemon to be launched, or 0 */
 } rig;
 
@@ -71,42 +72,60 @@ static inline void join_capped_cgroup(unsigned long bytes)
 	write_number(CAPPED_CGROUP "/cgroup.procs", getpid());
 }
 
-static inline void rig_launch(const char *section)
+static inline void rig_make_directory(void)
+{
+	strcpy(rig.directory, "/tmp/gateway.XXXXXX");
+	CHECK(mkdtemp(rig.directory));
+	MUST(setenv("SMBDIRECT_RUNTIME_DIR", rig.directory, 1));
+}
+
+static inline void rig_configure(const char *section)
 {
 	char path[PATH_MAX];
 	FILE *file;
 
-	strcpy(rig.directory, "/tmp/gateway.XXXXXX");
-	CHECK(mkdtemp(rig.directory));
 	snprintf(path, sizeof(path), "%s/conf", rig.directory);
 	file = fopen(path, "w");
 	CHECK(file && fputs(section, file) >= 0 && !fclose(file));
+}
+
+static inline void rig_launch(void)
+{
+	char path[PATH_MAX];
 
 	rig.pid = fork_child();
 	if (!rig.pid) {
 		if (rig.memory_cap)
 			join_capped_cgroup(rig.memory_cap);
-		setenv("SMBDIRECT_RUNTIME_DIR", rig.directory, 1);
-		snprintf(path, sizeof(path), "cd %s && exec smbdirectctl daemon -c conf 2>log",
+		unsetenv("LD_PRELOAD");
+		snprintf(path, sizeof(path), "cd %s && exec smbdirectctl daemon -c conf 2>>log",
 			 rig.directory);
 		MUST(execl("/bin/sh", "sh", "-c", path, NULL));
 	}
 	WAIT_UNTIL(rig_status());
 }
 
-static inline void rig_start_listener(int family, const char *lines)
+static inline void rig_configure_listener(const char *allow, const char *lines)
 {
 	char section[256];
 
+	snprintf(section, sizeof(section),
+		 "[listener mock]\nallow = %s\nport = %d\nforward = 127.0.0.1:%d\n%s\n", allow,
+		 address_port(&rig.front), address_port(&rig.back), lines);
+	rig_configure(section);
+}
+
+/* With no further @lines, a program that has the preload library is never relayed to. */
+static inline void rig_start_listener(int family, const char *lines)
+{
+	rig_make_directory();
 	rig.front = device_address(family, fresh_port());
 	rig.back = address_of(family == AF_INET ? "127.0.0.1" : "::1", fresh_port());
 	rig.listener = tcp_new(family);
 	MUST(bind(rig.listener, &rig.back.any, address_length(&rig.back)));
 	MUST(listen(rig.listener, 256));
-	snprintf(section, sizeof(section),
-		 "[listener mock]\nallow = any\nport = %d\nforward = 127.0.0.1:%d\n%s\n",
-		 address_port(&rig.front), address_port(&rig.back), lines);
-	rig_launch(section);
+	rig_configure_listener("any", *lines || !rig.hands_off ? lines : "hand-off = yes");
+	rig_launch();
 	WAIT_UNTIL(host_endpoints(rig.front));
 }
 
@@ -114,6 +133,7 @@ static inline void rig_start_connector(const struct override *server_options)
 {
 	char section[256];
 
+	rig_make_directory();
 	rig.is_connector = true;
 	rig.front = address_of("127.0.0.1", fresh_port());
 	rig.back = device_address(AF_INET, fresh_port());
@@ -121,7 +141,8 @@ static inline void rig_start_connector(const struct override *server_options)
 	snprintf(section, sizeof(section),
 		 "[connector mock]\naccept = 127.0.0.1:%d\nserver = %s:%d\n",
 		 address_port(&rig.front), environment("SMBRDMA_ADDR4"), address_port(&rig.back));
-	rig_launch(section);
+	rig_configure(section);
+	rig_launch();
 }
 
 static inline int rig_dial(const struct override *options)
@@ -215,10 +236,22 @@ static inline struct pair negotiate(struct pair pair, int dialect, uint64_t clie
 	return pair;
 }
 
+static inline struct pair authenticate(struct pair pair)
+{
+	add_simple(&sent, SESSION_SETUP, 1, REPLY);
+	pass_reply(pair);
+	return pair;
+}
+
+static inline struct pair log_on(struct pair pair)
+{
+	return authenticate(negotiate(pair, 0x311, 1));
+}
+
 static inline struct pair start_listener(void)
 {
 	rig_start_listener(AF_INET, "");
-	return negotiate(rig_connect(NULL), 0x311, 1);
+	return log_on(rig_connect(NULL));
 }
 
 static inline void expect_closed(int fd)
@@ -226,8 +259,19 @@ static inline void expect_closed(int fd)
 	char byte;
 	ssize_t size = recv(fd, &byte, 1, 0);
 
-	CHECK(!size || (size < 0 && errno == ECONNRESET));
+	CHECK(!size || (size < 0 && (errno == ECONNRESET || (rig.hands_off && errno == EPROTO))));
 	close(fd);
+}
+
+/* The daemon's disconnection may overtake the end of the negotiation. */
+static inline void expect_turned_away(void)
+{
+	int fd = sock_new(AF_INET, NULL);
+
+	if (sock_connect(fd, rig.front))
+		CHECK_EQ(errno, ECONNRESET);
+	else
+		expect_closed(fd);
 }
 
 /* Checks that the daemon counted an end for @reason, and logged @cure. */
@@ -277,7 +321,7 @@ static inline uint8_t *io_add(struct packet *packet, const struct io *io, int ch
 static inline void io_want(const struct io *io, int channel)
 {
 	if (io->command == READ)
-		io_add(&wanted, io, channel);
+		strip_channel(io_add(&wanted, io, channel));
 	else
 		add_write(&wanted, io->id, io->data, io->length);
 }

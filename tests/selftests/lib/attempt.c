@@ -5,6 +5,7 @@
 
 #include "attempt.h"
 #include "check.h"
+#include "gateway/packet.h"
 #include "placement.h"
 #include "sock.h"
 
@@ -85,6 +86,67 @@ static bool try_placing(struct pair pair)
 	expect_pattern(local.data + MOVED, MOVED, 1);
 	MUST(deregister(pair.client, offer.handle));
 	return true;
+}
+
+/* Sends @packet, and reads @length bytes of what becomes of it. */
+static bool try_packet(int from, struct packet *packet, int to, uint32_t length)
+{
+	uint8_t *frame = map_memory(SMBRDMA_PREFIX_SIZE + packet->length + length);
+	ssize_t size = SMBRDMA_PREFIX_SIZE + packet->length, sent, received;
+
+	put_prefix(frame, packet->length);
+	memcpy(frame + SMBRDMA_PREFIX_SIZE, packet->data, packet->length);
+	packet_clear(packet);
+	for (ssize_t done = 0; done < size; done += sent)
+		if (!worked(sent = write(from, frame + done, size - done)))
+			return false;
+	received = recv(to, frame, SMBRDMA_PREFIX_SIZE + length, MSG_WAITALL);
+	return worked(received) && received == SMBRDMA_PREFIX_SIZE + length;
+}
+
+/* A compound of a WRITE and a READ, whose reply is placed. */
+static bool try_smb2(struct pair pair)
+{
+	struct smbrdma_descriptor descriptor;
+	struct smbrdma_register_req offer = {
+		0, REMOTE_ACCESS, 0, MOVED, (uintptr_t)&descriptor, 1, 0,
+	};
+	uint8_t *memory = map_memory(MOVED);
+	struct packet packet = {};
+
+	if (!worked(set_option(pair.server, SOL_SMBRDMA, SMBRDMA_SO_SMB2, 1)) ||
+	    !worked(add_buffer(pair.client, memory, MOVED, 0, &offer.buffer)) ||
+	    !worked(ioctl(pair.client, SMBRDMA_IOC_REGISTER, &offer)))
+		return false;
+
+	add_negotiate_reply(&packet, 0x311, MOVED);
+	add_simple(&packet, SESSION_SETUP, 1, REPLY);
+	if (!try_packet(pair.server, &packet, pair.client, 128 + 68))
+		return false;
+	add_placed(&packet, WRITE, 2, MOVED, RDMA, &descriptor, 1);
+	add_placed(&packet, READ, 3, MOVED, RDMA, &descriptor, 1);
+	if (!try_packet(pair.client, &packet, pair.server, 112 + MOVED + 128))
+		return false;
+	add_read_reply(&packet, 3, new_pattern(MOVED, 1), MOVED);
+	if (!try_packet(pair.server, &packet, pair.client, 80))
+		return false;
+	MUST(deregister(pair.client, offer.handle));
+	expect_pattern(memory, MOVED, 1);
+	return true;
+}
+
+bool attempt_smb2_mode(void)
+{
+	struct pair pair;
+	bool succeeded = try_connecting(&pair) && try_smb2(pair);
+	char byte;
+
+	/* Samba would retry ENOMEM for ever. */
+	if (pair.server >= 0 && get_option(pair.server, SOL_SMBRDMA, SMBRDMA_SO_SMB2))
+		CHECK(recv(pair.server, &byte, 1, MSG_DONTWAIT) >= 0 || errno != ENOMEM);
+	close(pair.client);
+	close(pair.server);
+	return succeeded;
 }
 
 bool attempt_connection(void)

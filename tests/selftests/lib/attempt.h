@@ -11,5 +11,7 @@
  * a call hangs or a byte is wrong.
  */
 bool attempt_connection(void);
+/* The same with the server in SMB2 mode, for a WRITE and a READ. */
+bool attempt_smb2_mode(void);
 
 #endif

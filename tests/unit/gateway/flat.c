@@ -11,7 +11,7 @@ struct kept {
 };
 
 struct flat_payload {
-	struct payload base;
+	struct smb2_payload base;
 	uint32_t length;
 };
 
@@ -28,15 +28,15 @@ static void *resize(void *memory, size_t size)
 static uint8_t *extend(struct flat_message *message, uint32_t length)
 {
 	assert(length);
-	message->data = resize(message->data, message->length + length);
-	message->length += length;
-	return message->data + message->length - length;
+	message->data = resize(message->data, message->base.length + length);
+	message->base.length += length;
+	return message->data + message->base.length - length;
 }
 
 static void check_in_source(const struct flat_message *message, const uint8_t *data,
 			    uint32_t length)
 {
-	assert(length && data >= message->source);
+	assert(length && data >= message->source && data <= message->source + message->visible);
 	assert((size_t)(data - message->source) + length <= message->source_length);
 }
 
@@ -61,13 +61,13 @@ static void move(const uint8_t *descriptors, uint32_t count, uint8_t *data, uint
 	}
 }
 
-static void flat_release(struct payload *payload)
+static void flat_release(struct smb2_payload *payload)
 {
 	flat_held_payloads--;
 	free(container_of(payload, struct flat_payload, base));
 }
 
-static struct payload *new_payload(uint32_t length)
+static struct smb2_payload *new_payload(uint32_t length)
 {
 	struct flat_payload *payload = resize(NULL, sizeof(*payload));
 
@@ -76,25 +76,18 @@ static struct payload *new_payload(uint32_t length)
 	return &payload->base;
 }
 
-static uint32_t flat_length(const struct message *base)
-{
-	const struct flat_message *message = container_of(base, struct flat_message, base);
-
-	return message->length;
-}
-
-static int flat_keep(struct message *base, uint8_t *data, uint32_t length)
+static int flat_keep(struct smb2_message *base, uint8_t *data, uint32_t length)
 {
 	struct flat_message *message = container_of(base, struct flat_message, base);
 
 	check_in_source(message, data, length);
 	message->kept = resize(message->kept, (message->kept_count + 1) * sizeof(struct kept));
-	message->kept[message->kept_count++] = (struct kept){ data, message->length, length };
+	message->kept[message->kept_count++] = (struct kept){ data, message->base.length, length };
 	extend(message, length);
 	return 0;
 }
 
-static int flat_pad(struct message *base, uint32_t length)
+static int flat_pad(struct smb2_message *base, uint32_t length)
 {
 	struct flat_message *message = container_of(base, struct flat_message, base);
 
@@ -102,8 +95,8 @@ static int flat_pad(struct message *base, uint32_t length)
 	return 0;
 }
 
-static int flat_rdma_read(struct message *base, const void *descriptors, uint32_t count,
-			  uint32_t length, struct payload **held)
+static int flat_rdma_read(struct smb2_message *base, const void *descriptors, uint32_t count,
+			  uint32_t length, struct smb2_payload **held)
 {
 	struct flat_message *message = container_of(base, struct flat_message, base);
 
@@ -112,26 +105,19 @@ static int flat_rdma_read(struct message *base, const void *descriptors, uint32_
 	return 0;
 }
 
-static int flat_rdma_write(struct message *base, const void *descriptors, uint32_t count,
+static int flat_rdma_write(struct smb2_message *base, const void *descriptors, uint32_t count,
 			   uint8_t *data, uint32_t length)
 {
 	struct flat_message *message = container_of(base, struct flat_message, base);
 
 	check_in_source(message, data, length);
-	move(descriptors, count, data, length, true);
+	move(descriptors, count, message->whole + (data - message->source), length, true);
 	message->placements++;
 	return 0;
 }
 
-static void flat_invalidate(struct message *base, uint32_t rkey)
-{
-	struct flat_message *message = container_of(base, struct flat_message, base);
-
-	if (message->rkey < 0)
-		message->rkey = rkey;
-}
-
-static struct payload *flat_register_mr(struct message *base, uint8_t *data, uint32_t length)
+static struct smb2_payload *flat_register_mr(struct smb2_message *base, uint8_t *data,
+					     uint32_t length)
 {
 	struct flat_message *message = container_of(base, struct flat_message, base);
 	struct smbrdma_descriptor descriptor = { 0, htole32(FLAT_RKEY), htole32(length) };
@@ -145,7 +131,8 @@ static struct payload *flat_register_mr(struct message *base, uint8_t *data, uin
 	return new_payload(length);
 }
 
-static int flat_append_payload(struct message *base, struct payload *held, uint32_t length)
+static int flat_append_payload(struct smb2_message *base, struct smb2_payload *held,
+			       uint32_t length)
 {
 	struct flat_payload *payload = container_of(held, struct flat_payload, base);
 	struct flat_message *message = container_of(base, struct flat_message, base);
@@ -156,32 +143,79 @@ static int flat_append_payload(struct message *base, struct payload *held, uint3
 }
 
 static const struct message_ops flat_message_ops = {
-	.length = flat_length,
-	.keep = flat_keep,
-	.pad = flat_pad,
-	.rdma_read = flat_rdma_read,
-	.rdma_write = flat_rdma_write,
-	.invalidate = flat_invalidate,
+	.base.keep = flat_keep,
+	.base.pad = flat_pad,
+	.base.rdma_read = flat_rdma_read,
+	.base.rdma_write = flat_rdma_write,
 	.register_mr = flat_register_mr,
 	.append_payload = flat_append_payload,
 };
 
+static void begin(struct flat_message *out, const uint8_t *data, uint32_t length, uint32_t visible)
+{
+	*out = (struct flat_message){
+		.base.ops = &flat_message_ops.base,
+		.source = memcpy(resize(NULL, visible), data, visible),
+		.whole = memcpy(resize(NULL, length), data, length),
+		.source_length = length,
+		.visible = visible,
+	};
+}
+
+static void finish(struct flat_message *out)
+{
+	memcpy(out->whole, out->source, out->visible);
+	for (size_t i = 0; i < out->kept_count; i++)
+		memcpy(out->data + out->kept[i].offset,
+		       out->whole + (out->kept[i].data - out->source), out->kept[i].length);
+	out->length = out->base.length;
+	out->rkey = out->base.invalidate ? (int64_t)out->base.rkey : -1;
+	free(out->kept);
+	free(out->source);
+	free(out->whole);
+}
+
 int flat_translate(struct translator *translator, bool is_request, const uint8_t *data,
 		   uint32_t length, struct flat_message *out)
 {
-	uint8_t *copy = memcpy(resize(NULL, length), data, length);
 	int err;
 
-	*out = (struct flat_message){ .base.ops = &flat_message_ops,
-				      .rkey = -1,
-				      .source = copy,
-				      .source_length = length };
-	err = (is_request ? translate_request : translate_reply)(translator, &out->base, copy,
-								 length);
+	begin(out, data, length, length);
+	err = (is_request ? translate_request : translate_reply)(translator, &out->base,
+								 out->source, length);
 	assert(!err == !translator->end->set);
-	for (size_t i = 0; i < out->kept_count; i++)
-		memcpy(out->data + out->kept[i].offset, out->kept[i].data, out->kept[i].length);
-	free(out->kept);
-	free(copy);
+	finish(out);
+	return err;
+}
+
+/* Asks @question of a copy of only the first @size bytes. */
+#define ask_of_head(question, data, length, size)                                            \
+	({                                                                                   \
+		uint8_t *head_ = resize(NULL, min(length, size));                            \
+		uint32_t answer_ = question(memcpy(head_, data, min(length, size)), length); \
+		free(head_);                                                                 \
+		answer_;                                                                     \
+	})
+
+int flat_translate_as_module(struct smb2_translator *translator, bool is_request,
+			     const uint8_t *data, uint32_t length, struct flat_message *out)
+{
+	int err;
+
+	if (!is_request) {
+		begin(out, data, length,
+		      ask_of_head(smbrdma_channel_reply_needs, data, length, SMB2_READ_REPLY_SIZE));
+		err = smbrdma_translate_reply(translator, &out->base, out->source, length,
+					      smbrdma_channel_reply);
+	} else if (ask_of_head(smbrdma_channel_wants_request, data, length, SMB2_IO_SIZE)) {
+		begin(out, data, length, length);
+		err = smbrdma_translate_request(translator, &out->base, out->source, length,
+						smbrdma_channel_request);
+	} else {
+		begin(out, data, length, length);
+		err = flat_keep(&out->base, out->source, length);
+	}
+	assert(!err == !translator->reason);
+	finish(out);
 	return err;
 }

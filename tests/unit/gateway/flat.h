@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Stands in for the relay: a translated message is copied out flat, and a
+ * Stands in for the relay and the module: a translated message is copied out flat, and a
  * descriptor is an offset into one array. It aborts if translation asks for
  * anything that the transport would refuse, or that lies outside the input.
  */
@@ -13,15 +13,16 @@
 #define FLAT_RKEY 0x77
 
 struct flat_message {
-	struct message base;
+	struct smb2_message base;
 	uint8_t *data;
 	uint32_t length;
 	int64_t rkey; /* -1 if it invalidates none */
 	unsigned int placements;
 
 	/* Bytes that were kept are copied last, since translation may still edit them. */
-	const uint8_t *source;
-	uint32_t source_length;
+	uint8_t *source; /* what translation is given: the first @visible bytes of @whole */
+	uint8_t *whole;
+	uint32_t source_length, visible;
 	struct kept *kept;
 	size_t kept_count;
 };
@@ -34,5 +35,8 @@ extern unsigned int flat_held_payloads;
 /* Translates a private copy of @data, of exactly its size. @out->data must be freed. */
 int flat_translate(struct translator *translator, bool is_request, const uint8_t *data,
 		   uint32_t length, struct flat_message *out);
+/* The same, as the socket's SMB2 mode does it: translation sees only what it has asked for. */
+int flat_translate_as_module(struct smb2_translator *translator, bool is_request,
+			     const uint8_t *data, uint32_t length, struct flat_message *out);
 
 #endif

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The parts of [MS-SMB2] that the gateway reads or rewrites. Section numbers are of that
+ * The parts of [MS-SMB2] that translation reads or rewrites. Section numbers are of that
  * document, and offsets count from the start of an SMB2 header.
  */
-#ifndef CTL_GATEWAY_SMB2_SMB2_H
-#define CTL_GATEWAY_SMB2_SMB2_H
+#ifndef _SMBRDMA_PROTO_SMB2_H
+#define _SMBRDMA_PROTO_SMB2_H
 
-#include <endian.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "portable.h"
 
 /* A NetBIOS negative session response, which smbd sends to a host that it does not allow. */
 #define NETBIOS_REFUSAL 0x83
@@ -28,7 +25,7 @@
 #define SMB2_STATUS_PENDING 0x00000103
 #define SMB2_STATUS_BUFFER_OVERFLOW 0x80000005
 
-#define SMB2_UNSOLICITED UINT64_MAX /* the MessageId of an oplock or lease break */
+#define SMB2_UNSOLICITED U64_MAX /* the MessageId of an oplock or lease break */
 #define SMB2_ALIGNMENT 8
 #define SMB2_GUID_SIZE 16
 
@@ -95,83 +92,98 @@ enum {
  * One request or reply of a compound (3.2.4.1.4), with the padding after it. It is at least
  * SMB2_HEADER_SIZE long.
  */
-struct element {
-	uint8_t *data;
-	uint32_t length;
+struct smb2_element {
+	u8 *data;
+	u32 length;
 };
 
-static inline uint16_t get_le16(const uint8_t *at)
+static inline u16 get_le16(const u8 *at)
 {
-	uint16_t value;
+	__le16 value;
 
 	memcpy(&value, at, sizeof(value));
-	return le16toh(value);
+	return le16_to_cpu(value);
 }
 
-static inline uint32_t get_le32(const uint8_t *at)
+static inline u32 get_le32(const u8 *at)
 {
-	uint32_t value;
+	__le32 value;
 
 	memcpy(&value, at, sizeof(value));
-	return le32toh(value);
+	return le32_to_cpu(value);
 }
 
-static inline uint64_t get_le64(const uint8_t *at)
+static inline u64 get_le64(const u8 *at)
 {
-	uint64_t value;
+	__le64 value;
 
 	memcpy(&value, at, sizeof(value));
-	return le64toh(value);
+	return le64_to_cpu(value);
 }
 
-static inline void put_le16(uint8_t *at, uint16_t value)
+static inline void put_le16(u8 *at, u16 value)
 {
-	value = htole16(value);
-	memcpy(at, &value, sizeof(value));
+	__le16 bytes = cpu_to_le16(value);
+
+	memcpy(at, &bytes, sizeof(bytes));
 }
 
-static inline void put_le32(uint8_t *at, uint32_t value)
+static inline void put_le32(u8 *at, u32 value)
 {
-	value = htole32(value);
-	memcpy(at, &value, sizeof(value));
+	__le32 bytes = cpu_to_le32(value);
+
+	memcpy(at, &bytes, sizeof(bytes));
 }
 
-static inline uint16_t element_command(const struct element *element)
+/* Returns the ProtocolId of a message, or 0 if it is too short to have one. */
+static inline u32 smb2_protocol(const u8 *data, u32 length)
+{
+	return length < sizeof(u32) ? 0 : get_le32(data);
+}
+
+/* Whether a message is encrypted or compressed, so that its commands cannot be seen. */
+static inline bool smb2_is_opaque(const u8 *data, u32 length)
+{
+	return smb2_protocol(data, length) == SMB2_PROTOCOL_ENCRYPTED ||
+	       smb2_protocol(data, length) == SMB2_PROTOCOL_COMPRESSED;
+}
+
+static inline u16 element_command(const struct smb2_element *element)
 {
 	return get_le16(element->data + SMB2_HEADER_COMMAND);
 }
 
-static inline uint32_t element_status(const struct element *element)
+static inline u32 element_status(const struct smb2_element *element)
 {
 	return get_le32(element->data + SMB2_HEADER_STATUS);
 }
 
-static inline uint64_t element_id(const struct element *element)
+static inline u64 element_id(const struct smb2_element *element)
 {
 	return get_le64(element->data + SMB2_HEADER_MESSAGE_ID);
 }
 
-static inline bool element_has_flag(const struct element *element, uint32_t flag)
+static inline bool element_has_flag(const struct smb2_element *element, u32 flag)
 {
 	return get_le32(element->data + SMB2_HEADER_FLAGS) & flag;
 }
 
 /* An interim response (3.3.4.2) says only that the final one will follow. */
-static inline bool element_is_interim(const struct element *reply)
+static inline bool element_is_interim(const struct smb2_element *reply)
 {
 	return element_status(reply) == SMB2_STATUS_PENDING &&
 	       element_has_flag(reply, SMB2_FLAG_ASYNC);
 }
 
 /* Whether the range lies within the element, after its first @fixed bytes. */
-static inline bool element_holds(const struct element *element, uint32_t fixed, uint32_t offset,
-				 uint32_t length)
+static inline bool element_holds(const struct smb2_element *element, u32 fixed, u32 offset,
+				 u32 length)
 {
-	return offset >= fixed && (uint64_t)offset + length <= element->length;
+	return offset >= fixed && (u64)offset + length <= element->length;
 }
 
 /* Points to the Channel field of a READ or WRITE request; NULL for a short or other request. */
-static inline uint8_t *element_channel(const struct element *request)
+static inline u8 *element_channel(const struct smb2_element *request)
 {
 	if (request->length < SMB2_IO_SIZE)
 		return NULL;
@@ -186,12 +198,12 @@ static inline uint8_t *element_channel(const struct element *request)
  * Whether the body is a READ response (2.2.20) and not an ERROR response (2.2.2). A pipe's
  * STATUS_BUFFER_OVERFLOW is only a warning, and comes with data (3.3.4.4).
  */
-static inline bool element_is_read_result(const struct element *reply)
+static inline bool element_is_read_result(const struct smb2_element *reply)
 {
-	uint32_t status = element_status(reply);
+	u32 status = element_status(reply);
 
 	return (!status || status == SMB2_STATUS_BUFFER_OVERFLOW) &&
 	       reply->length >= SMB2_READ_REPLY_SIZE;
 }
 
-#endif
+#endif /* _SMBRDMA_PROTO_SMB2_H */
