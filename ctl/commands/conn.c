@@ -33,6 +33,7 @@ static const struct view conn_table[] = {
 	{ "RECEIVED", "counters/bytes-received", .style = STYLE_BYTES },
 	{ "PLACED", "placed-bytes", .style = STYLE_BYTES },
 	{ "OWNER", "owner", .style = STYLE_OWNER },
+	{ "SERVED", "served", .optional = true },
 	{ "STALLED", "stalled", .optional = true },
 	{},
 };
@@ -60,6 +61,8 @@ static const struct view conn_details[] = {
 	{ "Device", .path = "device" },
 	{ "Transport", .path = "transport" },
 	{ "Owner", "owner", .style = STYLE_OWNER },
+	{ "Served by", "served", .optional = true },
+	{ "Section", "section", .optional = true },
 	{ "Listener", "listener", .optional = true },
 	{ "Memory", "memory", .style = STYLE_BYTES },
 	{ "Negotiated", .style = STYLE_HEADING },
@@ -210,7 +213,9 @@ const struct command conn_list_command = {
 	.verb = "list",
 	.summary = "List the connections of this network namespace",
 	.details = "SENT and RECEIVED went inline, in messages. PLACED is what this end moved by RDMA\n"
-		   "read and write, which in SMB only the server does.\n",
+		   "read and write, which in SMB only the server does. SERVED is \"hand-off\" if the\n"
+		   "OWNER is an SMB server that the daemon gave the socket to, and \"relay\" if the\n"
+		   "daemon carries it to or from TCP.\n",
 	.options = {
 		[OPTION_PEER] = { "peer", 'p', "ADDRESS", "only this address, address and port, or network" },
 		[OPTION_DEVICE] = { "device", 'd', "NAME", "only this RDMA device" },
@@ -229,8 +234,7 @@ const struct command conn_show_command = {
 	.min_args = 1,
 	.max_args = 1,
 	.summary = "Show one connection, live or recently ended",
-	.details =
-		"For a listener's connection, smbstatus shows the address given as TCP client.\n",
+	.details = "For a relayed connection, smbstatus shows the address given as TCP client.\n",
 	.examples = "  " PROGRAM " conn show 42\n",
 	.run = conn_show,
 };

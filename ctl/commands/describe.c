@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "describe.h"
+#include "lib/hand_off.h"
 #include "lib/names.h"
 #include "lib/units.h"
 
@@ -143,6 +144,14 @@ static void put_stalls(struct json_object *object, const struct stall_record *st
 	}
 }
 
+/* Which way the daemon serves the connection; NULL if it is not the daemon's. */
+static const char *served_by(const struct conn_record *conn)
+{
+	if (conn->relay.family)
+		return "relay";
+	return conn->smb2_mode && label_section(conn->label) ? "hand-off" : NULL;
+}
+
 struct json_object *describe_conn(struct json_object *object, const struct conn_record *conn)
 {
 	struct json_object *stalled;
@@ -151,6 +160,10 @@ struct json_object *describe_conn(struct json_object *object, const struct conn_
 	put_owner(object, &conn->owner);
 	json_set_number_if(object, "listener", conn->listener, conn->listener);
 	json_set_address(object, "relay", &conn->relay);
+	json_set_text(object, "served", served_by(conn));
+	json_set_text(object, "section", label_section(conn->label));
+	json_set_text(object, "label", conn->label);
+	json_set_flag(object, "smb2-mode", conn->smb2_mode);
 	json_set_number_if(object, "ended", conn->ended_nsec / NSEC_PER_MSEC,
 			   conn->ended_nsec || conn->info.state == SMBRDMA_STATE_CLOSED);
 	json_set_number(object, "placed-bytes",

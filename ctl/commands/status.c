@@ -18,6 +18,7 @@ static const struct view section_table[] = {
 	{ "STATE", .path = "state" },
 	{ "TARGET", "target", STYLE_ADDRESS, .optional = true },
 	{ "CONNECTIONS", "connections", .style = STYLE_NUMBER },
+	{ "HANDED OVER", "handed-over", STYLE_NUMBER, .optional = true },
 	{ "MEMORY", "memory", .style = STYLE_BYTES },
 	{ "ERROR", "error", .optional = true },
 	{},

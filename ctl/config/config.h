@@ -12,7 +12,15 @@
 #define CONFIG_DEFAULT_PATH "/etc/smbdirect/smbdirect.conf"
 #define CONFIG_NAME_SIZE 33
 
-/* [listener NAME]: SMB Direct in, TCP out */
+enum hand_off {
+	HAND_OFF_AUTO,
+	HAND_OFF_YES,
+	HAND_OFF_NO,
+};
+
+extern const char *const hand_off_names[];
+
+/* [listener NAME]: SMB Direct in, to a server written for TCP */
 struct listener_config {
 	char name[CONFIG_NAME_SIZE]; /* letters, digits, '-', '_' and '.' */
 	unsigned int line;
@@ -26,6 +34,7 @@ struct listener_config {
 	/* Family 0 means the address that the client connected to; otherwise it has a port */
 	struct smbrdma_address forward;
 	bool preserve_address;
+	enum hand_off hand_off;
 };
 
 /* [connector NAME]: TCP in, SMB Direct out */
@@ -49,5 +58,9 @@ struct config {
 struct config *config_load(const char *path, struct error *error);
 struct config *config_parse(const char *path, const void *text, size_t size, struct error *error);
 void config_free(struct config *config);
+
+/* The TCP address of the server for a client that connected to @local */
+struct smbrdma_address listener_target(const struct listener_config *listener,
+				       const struct smbrdma_address *local);
 
 #endif

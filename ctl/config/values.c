@@ -130,6 +130,26 @@ int value_boolean(char *text, void *target, struct error *error)
 	return error_set(error, EINVAL, "'%.64s' is neither 'yes' nor 'no'", text);
 }
 
+const char *const hand_off_names[] = {
+	[HAND_OFF_AUTO] = "auto",
+	[HAND_OFF_YES] = "yes",
+	[HAND_OFF_NO] = "no",
+};
+
+int value_hand_off(char *text, void *target, struct error *error)
+{
+	enum hand_off *hand_off = target;
+	bool always = false;
+
+	if (same_word(text, hand_off_names[HAND_OFF_AUTO]))
+		*hand_off = HAND_OFF_AUTO;
+	else if (!value_boolean(text, &always, error))
+		*hand_off = always ? HAND_OFF_YES : HAND_OFF_NO;
+	else
+		return error_set(error, EINVAL, "'%.64s' is not 'auto', 'yes' or 'no'", text);
+	return 0;
+}
+
 int value_rdma_server(char *text, void *target, struct error *error)
 {
 	if (address_parse(text, target, error))

@@ -17,6 +17,7 @@ value_parser value_interface;
 value_parser value_device;
 value_parser value_port;
 value_parser value_boolean;
+value_parser value_hand_off;
 value_parser value_rdma_server;
 value_parser value_smb_server;
 value_parser value_smb_listen;

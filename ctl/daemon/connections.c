@@ -14,38 +14,14 @@
 #include "daemon/log.h"
 #include "daemon/sections.h"
 #include "daemon/transparent.h"
+#include "lib/hand_off.h"
 #include "lib/socket.h"
-#include "lib/util.h"
 
 static void record_end(struct connection *connection, const struct gateway_end *end)
 {
-	const char *cure = gateway_reason_cure(end->reason);
-	struct section *section = connection->section;
-	struct daemon *daemon = section->daemon;
-	struct recent_fault *recent;
-
-	if (connection->ended)
-		return;
+	if (!connection->ended)
+		section_record_end(&connection->route, end);
 	connection->ended = true;
-	section->ends[end->reason]++;
-	if (!cure || log_ratelimit())
-		log_line(cure ? LOG_WARNING : LOG_DEBUG,
-			 "%s %s: connection %" PRIu64 " from %s to %s ended: %s: %s%s%s",
-			 section_kind(section), section->name, connection->id,
-			 address_text(&connection->client), address_text(&connection->server),
-			 gateway_reason_name(end->reason), end->detail, cure ? "; " : "",
-			 cure ?: "");
-	if (!cure)
-		return;
-
-	recent = &daemon->recent[daemon->fault_count++ % RECENT_FAULTS];
-	*recent = (struct recent_fault){
-		.peer = connection->client,
-		.id = connection->id,
-		.time_nsec = monotonic_nsec(),
-		.end = *end,
-	};
-	memcpy(recent->section, section->name, sizeof(recent->section));
 }
 
 static void end_with(struct connection *connection, enum gateway_reason reason, const char *detail)
@@ -59,17 +35,17 @@ static void end_with(struct connection *connection, enum gateway_reason reason, 
 static void remove_rule(struct connection *connection)
 {
 	if (connection->routed.family)
-		routing_remove(&connection->section->daemon->routing, &connection->routed,
-			       &connection->server);
+		routing_remove(&connection->route.section->daemon->routing, &connection->routed,
+			       &connection->route.server);
 }
 
 static void destroy(struct connection *connection)
 {
-	struct daemon *daemon = connection->section->daemon;
+	struct daemon *daemon = connection->route.section->daemon;
 
 	remove_rule(connection);
 	LIST_REMOVE(connection, link);
-	connection->section->connection_count--;
+	connection->route.section->connection_count--;
 	connection->worker->connection_count--;
 	free(connection);
 	sections_reap(daemon);
@@ -77,51 +53,52 @@ static void destroy(struct connection *connection)
 		sd_event_exit(daemon->loop, EXIT_SUCCESS);
 }
 
-/*
- * By default the server is at the address that the client connected to. To keep the client's
- * address, a loopback "forward" must take the client's IP version.
- */
-static struct smbrdma_address choose_forward(const struct listener_config *listener, int fd)
+/* Tells the module the socket's section, and returns its ID. An older module takes no label. */
+static uint64_t label_socket(const struct section *section, int rdma_fd)
 {
-	static const struct smbrdma_address loopback4 = { AF_INET, .addr = { 127, 0, 0, 1 } };
-	static const struct smbrdma_address loopback6 = { AF_INET6, .addr[15] = 1 };
-	struct smbrdma_address local = socket_local_address(fd), forward = listener->forward;
-
-	if (!forward.family) {
-		forward = local;
-		forward.port = SMB_TCP_PORT;
-	} else if (listener->preserve_address && forward.family != local.family) {
-		forward = local.family == AF_INET ? loopback4 : loopback6;
-		forward.port = listener->forward.port;
-	}
-	return forward;
-}
-
-/* Tells the module the connection's TCP address, which smbstatus and ss show, and learns its ID. */
-static void link_to_tcp(struct connection *connection, int rdma_fd, struct smbrdma_address relay)
-{
+	char label[SMBRDMA_LABEL_SIZE];
 	struct smbrdma_info info;
 
+	label_format(label, section->daemon->tag, section->name);
+	setsockopt(rdma_fd, SOL_SMBRDMA, SMBRDMA_SO_LABEL, label, strlen(label));
+	return socket_get_info(rdma_fd, &info) ? 0 : info.id;
+}
+
+struct route connection_route(struct section *section, int fd, const struct smbrdma_address *client)
+{
+	struct route route = { .section = section, .client = *client };
+	struct smbrdma_address local = socket_local_address(fd);
+
+	section->accepted++;
+	if (section->role == RELAY_LISTENER) {
+		route.server = listener_target(section->listener, &local);
+		route.id = label_socket(section, fd);
+	} else {
+		route.server = section->connector->server;
+	}
+	return route;
+}
+
+/* Tells the module the connection's TCP address, which smbstatus and ss show. */
+static void link_to_tcp(int rdma_fd, struct smbrdma_address relay)
+{
 	setsockopt(rdma_fd, SOL_SMBRDMA, SMBRDMA_SO_RELAY, &relay, sizeof(relay));
-	if (!socket_get_info(rdma_fd, &info))
-		connection->id = info.id;
 }
 
 static int connect_for_listener(struct connection *connection, int client_fd, struct error *error)
 {
-	struct section *section = connection->section;
-	struct smbrdma_address source = connection->client;
+	struct section *section = connection->route.section;
+	struct smbrdma_address source = connection->route.client;
 	int fd;
 
-	connection->server = choose_forward(section->listener, client_fd);
 	if (section->listener->preserve_address)
-		fd = transparent_connect(&section->daemon->routing, &source, &connection->server,
-					 error);
+		fd = transparent_connect(&section->daemon->routing, &source,
+					 &connection->route.server, error);
 	else
-		fd = socket_connect_tcp(&connection->server, error);
+		fd = socket_connect_tcp(&connection->route.server, error);
 	if (fd >= 0 && section->listener->preserve_address)
 		connection->routed = source;
-	link_to_tcp(connection, client_fd, socket_local_address(fd));
+	link_to_tcp(client_fd, socket_local_address(fd));
 	return fd;
 }
 
@@ -130,10 +107,11 @@ static int connect_for_connector(struct connection *connection, int client_fd, s
 	int fd;
 
 	socket_tune_tcp(client_fd);
-	connection->server = connection->section->connector->server;
-	fd = socket_connect_rdma(&connection->server, SOCKET_NO_WAIT, error);
-	if (fd >= 0)
-		link_to_tcp(connection, fd, connection->client);
+	fd = socket_connect_rdma(&connection->route.server, SOCKET_NO_WAIT, error);
+	if (fd >= 0) {
+		connection->route.id = label_socket(connection->route.section, fd);
+		link_to_tcp(fd, connection->route.client);
+	}
 	return fd;
 }
 
@@ -156,10 +134,10 @@ static enum gateway_reason reason_of_connect_error(int err)
 }
 
 /* Gives both sockets to a worker. Returns false if that fails, and they are still the caller's. */
-static bool hand_over(const struct connection *draft, const int fds[2])
+static bool give_to_worker(const struct connection *draft, const int fds[2])
 {
 	struct connection *connection = malloc(sizeof(*connection));
-	struct section *section = draft->section;
+	struct section *section = draft->route.section;
 	struct worker *worker = dispatch_choose_worker(section->daemon);
 	const struct ipc_command command = {
 		.tag = draft->tag,
@@ -177,22 +155,18 @@ static bool hand_over(const struct connection *draft, const int fds[2])
 	section->connection_count++;
 	LIST_INSERT_HEAD(&section->daemon->connections, connection, link);
 	log_line(LOG_DEBUG, "%s %s: connection %" PRIu64 " from %s to %s", section_kind(section),
-		 section->name, connection->id, address_text(&connection->client),
-		 address_text(&connection->server));
+		 section->name, connection->route.id, address_text(&connection->route.client),
+		 address_text(&connection->route.server));
 	return true;
 }
 
-void connection_open(struct section *section, int fd, const struct smbrdma_address *client)
+void connection_relay(const struct route *route, int fd)
 {
-	struct connection draft = {
-		.section = section,
-		.tag = ++section->daemon->last_tag,
-		.client = *client,
-	};
+	struct section *section = route->section;
+	struct connection draft = { .route = *route, .tag = ++section->daemon->last_tag };
 	struct error error;
 	int fds[2] = { fd };
 
-	section->accepted++;
 	if (section->role == RELAY_LISTENER)
 		fds[1] = connect_for_listener(&draft, fd, &error);
 	else
@@ -201,7 +175,7 @@ void connection_open(struct section *section, int fd, const struct smbrdma_addre
 	if (fds[1] < 0) {
 		end_with(&draft, reason_of_connect_error(fds[1]), error.text);
 		close(fd);
-	} else if (!hand_over(&draft, fds)) {
+	} else if (!give_to_worker(&draft, fds)) {
 		end_with(&draft, GATEWAY_REASON_NO_RESOURCES, "no worker could take it");
 		close(fds[0]);
 		close(fds[1]);
@@ -226,10 +200,10 @@ static void reroute_break(const struct connection *from, const uint8_t *lease_br
 
 	if (!from->authenticated || !memcmp(from->client_guid, no_guid, SMB2_GUID_SIZE))
 		return;
-	LIST_FOREACH(other, &from->section->daemon->connections, link) {
+	LIST_FOREACH(other, &from->route.section->daemon->connections, link) {
 		if (other->ended || !other->authenticated || other == from ||
 		    memcmp(other->client_guid, from->client_guid, SMB2_GUID_SIZE) ||
-		    !same_server(&other->server, &from->server))
+		    !same_server(&other->route.server, &from->route.server))
 			continue;
 		command.tag = other->tag;
 		memcpy(command.lease_break, lease_break, sizeof(command.lease_break));
@@ -284,19 +258,6 @@ void connections_abandon(struct worker *worker)
 	}
 }
 
-static bool is_admitted(const struct connection *connection)
-{
-	const struct listener_config *listener = connection->section->listener;
-
-	if (!listener)
-		return connection->section->connector;
-	for (size_t i = 0; i < listener->allow_count; i++) {
-		if (network_contains(&listener->allow[i], &connection->client))
-			return true;
-	}
-	return !listener->allow_count;
-}
-
 void connections_review(struct daemon *daemon)
 {
 	struct connection *connection;
@@ -309,7 +270,8 @@ void connections_review(struct daemon *daemon)
 							   GATEWAY_REASON_RECONFIGURED,
 		};
 
-		if (daemon->draining || !is_admitted(connection))
+		if (daemon->draining ||
+		    !section_admits(connection->route.section, &connection->route.client))
 			dispatch_command(connection->worker, &command, NULL);
 	}
 }

@@ -5,8 +5,11 @@
 
 #include "daemon/state.h"
 
-/* Takes over @fd, which a listening socket of @section has accepted. */
-void connection_open(struct section *section, int fd, const struct smbrdma_address *client);
+/* Counts and labels @fd, which a listening socket of @section has accepted, and finds its server. */
+struct route connection_route(struct section *section, int fd,
+			      const struct smbrdma_address *client);
+/* Takes over @fd. The route's section must still be configured. */
+void connection_relay(const struct route *route, int fd);
 
 void connections_handle_event(struct worker *worker, struct ipc_event *event);
 /* Ends and frees the connections of a worker that has stopped or died. */

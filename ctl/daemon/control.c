@@ -13,15 +13,9 @@
 #include <unistd.h>
 
 #include "daemon/control.h"
+#include "lib/runtime.h"
 
 #define ANSWER_TIMEOUT_SEC 30
-
-const char *control_directory(void)
-{
-	const char *directory = getenv("SMBDIRECT_RUNTIME_DIR");
-
-	return directory && *directory ? directory : "/run/smbdirect";
-}
 
 int control_address(struct sockaddr_un *address)
 {
@@ -29,7 +23,7 @@ int control_address(struct sockaddr_un *address)
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	length = snprintf(address->sun_path, sizeof(address->sun_path), "%s/control",
-			  control_directory());
+			  runtime_directory());
 	return length < sizeof(address->sun_path) ? 0 : -ENAMETOOLONG;
 }
 

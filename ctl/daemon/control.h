@@ -15,8 +15,6 @@ struct json_object;
 #define CONTROL_REQUEST_STATUS "status"
 #define CONTROL_REQUEST_RELOAD "reload"
 
-/* $SMBDIRECT_RUNTIME_DIR, or /run/smbdirect */
-const char *control_directory(void);
 int control_address(struct sockaddr_un *address);
 
 /*
@@ -31,6 +29,7 @@ int control_reload(char **error);
  *
  *	pid, workers		numbers
  *	config			the file's absolute path
+ *	config-changed		true if the file has changed since it was last applied
  *	draining		true after SIGTERM
  *	listeners, connectors	arrays of sections:
  *		name
@@ -39,6 +38,9 @@ int control_reload(char **error);
  *		error		unless listening: why not, and the cure
  *		target		the address of "forward" or "server"; null for the default
  *		connections	open now
+ *		hand-off	listeners only: "auto", "yes" or "no"
+ *		handed-over	listeners only: of those connections, the ones that the server holds
+ *		hand-off-error	listeners only: why the latest one was not handed over, or null
  *		memory		bytes of buffers now
  *		counters	a number for each name of GATEWAY_COUNTERS
  *		ends		a number for each name of GATEWAY_REASONS

@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "daemon/connections.h"
-#include "daemon/control.h"
 #include "daemon/control_server.h"
 #include "daemon/daemon.h"
+#include "daemon/handed.h"
 #include "daemon/http.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
@@ -26,6 +26,7 @@
 #include "daemon/workers.h"
 #include "lib/escape.h"
 #include "lib/netlink.h"
+#include "lib/runtime.h"
 #include "lib/util.h"
 
 /* Workers have a shorter deadline for draining; this one covers a worker that is stuck. */
@@ -36,7 +37,7 @@
 
 static int lock_runtime_directory(struct error *error)
 {
-	const char *directory = control_directory();
+	const char *directory = runtime_directory();
 	char path[PATH_MAX];
 	int fd;
 
@@ -131,13 +132,16 @@ static int start(struct daemon *daemon, int lock_fd, struct error *error)
 	bool is_io_flusher = become_io_flusher();
 
 	child_prepare();
+	daemon->tag = runtime_tag();
 	daemon->netlink = netlink_open();
 	if (!daemon->netlink)
 		return error_set(error, ENOMEM, "out of memory");
 	if (create_loop(daemon, error) || routing_open(&daemon->routing, lock_fd, error) ||
 	    workers_create(daemon, error) || watchers_start(daemon, error) ||
-	    control_server_start(daemon, error) || configure(daemon, error))
+	    handed_start(daemon, error) || control_server_start(daemon, error) ||
+	    configure(daemon, error))
 		return -1;
+	handed_adopt(daemon);
 
 	if (!is_io_flusher && daemon->config->connector_count)
 		log_line(LOG_WARNING, "without CAP_SYS_RESOURCE, a mount through a connector "
@@ -157,6 +161,7 @@ static void stop(struct daemon *daemon)
 	routing_close(&daemon->routing);
 	control_server_stop(daemon);
 	watchers_stop(daemon);
+	handed_stop(daemon);
 	sections_switch(daemon, NULL);
 	sections_reap(daemon);
 	if (daemon->config)

@@ -8,15 +8,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/control.h"
 #include "daemon/defaults.h"
 #include "lib/netlink.h"
+#include "lib/runtime.h"
 
 static FILE *open_list(const char *mode)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/defaults", control_directory());
+	snprintf(path, sizeof(path), "%s/defaults", runtime_directory());
 	return fopen(path, mode);
 }
 

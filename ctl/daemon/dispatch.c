@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/dispatch.h"
+#include "lib/socket.h"
 
 struct queued_command {
 	STAILQ_ENTRY(queued_command) link;
@@ -28,22 +29,8 @@ static void drop_first_command(struct worker *worker)
 
 static bool send_command(int fd, struct queued_command *queued)
 {
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(queued->fds))];
-	} control = {};
-	struct iovec vector = { &queued->command, sizeof(queued->command) };
-	struct msghdr message = { .msg_iov = &vector, .msg_iovlen = 1 };
-
-	if (queued->fds[0] >= 0) {
-		control.header.cmsg_level = SOL_SOCKET;
-		control.header.cmsg_type = SCM_RIGHTS;
-		control.header.cmsg_len = CMSG_LEN(sizeof(queued->fds));
-		memcpy(CMSG_DATA(&control.header), queued->fds, sizeof(queued->fds));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
-	return sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+	return !socket_pass(fd, &queued->command, sizeof(queued->command), queued->fds,
+			    queued->fds[0] < 0 ? 0 : 2);
 }
 
 void dispatch_flush(struct worker *worker)

@@ -5,7 +5,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "daemon/connections.h"
+#include "daemon/handed.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
@@ -42,7 +42,7 @@ static int on_accept(sd_event_source *source, int fd, uint32_t events, void *con
 	fd = accept4(fd, (struct sockaddr *)&storage, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (fd >= 0) {
 		address_from_sockaddr(&client, (struct sockaddr *)&storage);
-		connection_open(section, fd, &client);
+		handed_open(section, fd, &client);
 	} else if (errno != EAGAIN && errno != ECONNABORTED) {
 		log_line(LOG_ERR, "%s %s: cannot accept: %s", section_kind(section), section->name,
 			 strerror(errno));
@@ -161,12 +161,18 @@ static void want_socket(struct scan *scan, const struct binding *binding)
 	note_error(scan, err, &error);
 }
 
+/* Whether the relay may have to connect from a client's address */
+static bool needs_routing(const struct listener_config *listener)
+{
+	return listener->preserve_address && listener->hand_off != HAND_OFF_YES;
+}
+
 /* Whether clients of @family can be forwarded. A loopback "forward" serves both IP versions. */
 static bool can_forward(const struct listener_config *listener, int family)
 {
 	const struct smbrdma_address *forward = &listener->forward;
 
-	return !listener->preserve_address || !forward->family || forward->family == family ||
+	return !needs_routing(listener) || !forward->family || forward->family == family ||
 	       address_is_loopback(forward);
 }
 
@@ -175,7 +181,7 @@ static int check_preservation(struct section *section, int family, struct error 
 	static const char cure[] = "set \"preserve-address = no\"";
 	const struct smbrdma_address *forward = &section->listener->forward;
 
-	if (!section->listener->preserve_address)
+	if (!needs_routing(section->listener))
 		return 0;
 	if (!can_forward(section->listener, family))
 		return error_set(error, EINVAL,
@@ -210,7 +216,7 @@ static bool can_use_ipv6(const struct listener_config *listener)
 	const struct smbrdma_address loopback = { .family = AF_INET6, .addr[15] = 1 };
 
 	return !access("/proc/net/if_inet6", F_OK) &&
-	       (!listener->preserve_address || socket_host_is_local(&loopback));
+	       (!needs_routing(listener) || socket_host_is_local(&loopback));
 }
 
 static void scan_listener(struct scan *scan, const struct listener_config *listener)

@@ -2,10 +2,12 @@
 /* Loads the configuration, and brings the workers, listening sockets and HTTP server into line. */
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #include "daemon/connections.h"
 #include "daemon/defaults.h"
+#include "daemon/handed.h"
 #include "daemon/http.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
@@ -13,6 +15,7 @@
 #include "daemon/schedule.h"
 #include "daemon/sections.h"
 #include "daemon/workers.h"
+#include "lib/units.h"
 #include "lib/util.h"
 
 void reconcile(struct daemon *daemon)
@@ -33,8 +36,23 @@ void reconcile(struct daemon *daemon)
 		schedule_retry(daemon);
 }
 
+/* A number that differs after the file has been written or replaced */
+static uint64_t file_stamp(const char *path)
+{
+	struct stat status = {};
+
+	stat(path, &status);
+	return status.st_ctim.tv_sec * NSEC_PER_SEC + status.st_ctim.tv_nsec + status.st_size;
+}
+
+bool config_file_changed(const struct daemon *daemon)
+{
+	return file_stamp(daemon->config_path) != daemon->config_stamp;
+}
+
 int configure(struct daemon *daemon, struct error *error)
 {
+	uint64_t stamp = file_stamp(daemon->config_path);
 	struct config *config = config_load(daemon->config_path, error);
 	int err;
 
@@ -52,8 +70,10 @@ int configure(struct daemon *daemon, struct error *error)
 	if (daemon->config)
 		config_free(daemon->config);
 	daemon->config = config;
+	daemon->config_stamp = stamp;
 	reconcile(daemon);
 	connections_review(daemon);
+	handed_review(daemon);
 	sections_reap(daemon);
 	return 0;
 }

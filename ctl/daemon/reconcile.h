@@ -12,5 +12,7 @@ void reconcile(struct daemon *daemon);
 int configure(struct daemon *daemon, struct error *error);
 /* As configure(), but it logs, tells systemd, and also fails if a section could not start. */
 int reload(struct daemon *daemon, struct error *error);
+/* Whether a reload would read another text than the one in force */
+bool config_file_changed(const struct daemon *daemon);
 
 #endif

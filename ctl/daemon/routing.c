@@ -4,7 +4,6 @@
  * removes the rules if the daemon is killed.
  */
 #include <errno.h>
-#include <limits.h>
 #include <linux/fib_rules.h>
 #include <netinet/in.h>
 #include <netlink/route/route.h>
@@ -12,32 +11,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/control.h"
 #include "daemon/routing.h"
+#include "lib/runtime.h"
 #include "lib/util.h"
 
 /* Directly after the local table's rule, and so ahead of VRFs and an administrator's rules. */
 #define RULE_PRIORITY 1
+/* The table's number includes runtime_tag(), so that two daemons leave each other's rules alone. */
 #define TABLE_BASE 445000000
-#define TABLE_RANGE 1000000
 #define ANY_IFINDEX 0
 #define LOOPBACK_IFINDEX 1
 
 static const int families[] = { AF_INET, AF_INET6 };
-
-/*
- * The table number identifies our rules. It is a hash of the runtime directory, which only one
- * daemon can lock, so that two daemons leave each other's rules alone.
- */
-static uint32_t choose_table(void)
-{
-	char path[PATH_MAX] = "";
-	uint32_t hash = 0;
-
-	for (const char *at = realpath(control_directory(), path) ?: path; *at; at++)
-		hash = hash * 31 + (unsigned char)*at;
-	return TABLE_BASE + hash % TABLE_RANGE;
-}
 
 static struct nl_sock *connect_to_kernel(void)
 {
@@ -153,7 +138,7 @@ int routing_open(struct routing *routing, int lock_fd, struct error *error)
 {
 	*routing = (struct routing){
 		.socket = connect_to_kernel(),
-		.table = choose_table(),
+		.table = TABLE_BASE + runtime_tag(),
 		.lock_fd = lock_fd,
 	};
 	if (!routing->socket)

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeps a struct section for each [listener] and [connector], across reloads. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/log.h"
 #include "daemon/sections.h"
+#include "lib/util.h"
 
-static struct section *find(struct daemon *daemon, enum relay_role role, const char *name)
+struct section *section_find(struct daemon *daemon, enum relay_role role, const char *name)
 {
 	struct section *section;
 
@@ -36,7 +39,7 @@ static int prepare(struct daemon *daemon, enum relay_role role, const char *name
 	struct section *section;
 	unsigned int stats_index;
 
-	if (find(daemon, role, name))
+	if (section_find(daemon, role, name))
 		return 0;
 	stats_index = find_free_stats_index(daemon);
 	if (stats_index == GATEWAY_MAX_SECTIONS)
@@ -79,11 +82,11 @@ void sections_switch(struct daemon *daemon, const struct config *config)
 		section->connector = NULL;
 	}
 	for (size_t i = 0; config && i < config->listener_count; i++) {
-		section = find(daemon, RELAY_LISTENER, config->listeners[i].name);
+		section = section_find(daemon, RELAY_LISTENER, config->listeners[i].name);
 		section->listener = &config->listeners[i];
 	}
 	for (size_t i = 0; config && i < config->connector_count; i++) {
-		section = find(daemon, RELAY_CONNECTOR, config->connectors[i].name);
+		section = section_find(daemon, RELAY_CONNECTOR, config->connectors[i].name);
 		section->connector = &config->connectors[i];
 	}
 }
@@ -105,7 +108,7 @@ void section_total(const struct section *section, struct section_stats *total)
 {
 	const struct daemon *daemon = section->daemon;
 
-	*total = (struct section_stats){};
+	*total = section->handed_stats;
 	for (unsigned int i = 0; i < daemon->worker_count; i++) {
 		const volatile struct section_stats *part =
 			&daemon->workers[i].stats[section->stats_index];
@@ -115,4 +118,45 @@ void section_total(const struct section *section, struct section_stats *total)
 		total->memory += part->memory;
 	}
 	total->counters[GATEWAY_COUNTER_ACCEPTED] = section->accepted;
+}
+
+bool section_admits(const struct section *section, const struct smbrdma_address *client)
+{
+	const struct listener_config *listener = section->listener;
+
+	if (!listener)
+		return section->connector;
+	for (size_t i = 0; i < listener->allow_count; i++) {
+		if (network_contains(&listener->allow[i], client))
+			return true;
+	}
+	return !listener->allow_count;
+}
+
+void section_record_end(const struct route *route, const struct gateway_end *end)
+{
+	const char *cure = gateway_reason_cure(end->reason);
+	struct section *section = route->section;
+	struct daemon *daemon = section->daemon;
+	struct recent_fault *recent;
+
+	section->ends[end->reason]++;
+	if (!cure || log_ratelimit())
+		log_line(cure ? LOG_WARNING : LOG_DEBUG,
+			 "%s %s: connection %" PRIu64 " from %s to %s ended: %s: %s%s%s",
+			 section_kind(section), section->name, route->id,
+			 address_text(&route->client), address_text(&route->server),
+			 gateway_reason_name(end->reason), end->detail, cure ? "; " : "",
+			 cure ?: "");
+	if (!cure)
+		return;
+
+	recent = &daemon->recent[daemon->fault_count++ % RECENT_FAULTS];
+	*recent = (struct recent_fault){
+		.peer = route->client,
+		.id = route->id,
+		.time_nsec = monotonic_nsec(),
+		.end = *end,
+	};
+	memcpy(recent->section, section->name, sizeof(recent->section));
 }

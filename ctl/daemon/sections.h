@@ -12,7 +12,13 @@ void sections_switch(struct daemon *daemon, const struct config *config);
 /* Frees the retired sections that have no connections left. */
 void sections_reap(struct daemon *daemon);
 
-/* Adds up the section's statistics over all workers. */
+/* Returns NULL if there is none. The section may be retired. */
+struct section *section_find(struct daemon *daemon, enum relay_role role, const char *name);
+/* Whether the configuration in force lets @client use the section. */
+bool section_admits(const struct section *section, const struct smbrdma_address *client);
+/* Counts and logs the end of a connection, and remembers it if it is a fault. */
+void section_record_end(const struct route *route, const struct gateway_end *end);
+/* Adds up the section's statistics over all workers, and the connections that it handed over. */
 void section_total(const struct section *section, struct section_stats *total);
 
 #endif

@@ -3,8 +3,8 @@
  * The daemon's state. One thread uses all of it, so there are no locks.
  *
  * Each section of the configuration file has listening sockets. For each connection that one
- * accepts, the daemon connects to the server and hands both sockets to a worker, which reports
- * how the connection ended.
+ * accepts, the daemon either hands the socket to the server (handed.c), or connects to the server
+ * and gives both sockets to a worker, which reports how the connection ended (connections.c).
  */
 #ifndef CTL_DAEMON_STATE_H
 #define CTL_DAEMON_STATE_H
@@ -41,17 +41,25 @@ struct section {
 	LIST_HEAD(, listen_socket) sockets;
 
 	unsigned int stats_index; /* its place in each worker's @stats */
-	size_t connection_count;
+	size_t connection_count, handed_count; /* all; and of those, the ones handed over */
 	uint64_t accepted, ends[GATEWAY_NR_REASONS];
+	struct section_stats handed_stats;
+	struct error hand_off_error; /* why the latest connection was not handed over, or empty */
 };
 
-struct connection {
-	LIST_ENTRY(connection) link;
+/* Where a connection comes from and leads to */
+struct route {
 	struct section *section;
-	struct worker *worker;
-	uint64_t tag;
 	uint64_t id; /* the module's connection ID, or 0 if there is none */
 	struct smbrdma_address client, server;
+};
+
+/* A relayed connection */
+struct connection {
+	LIST_ENTRY(connection) link;
+	struct route route;
+	struct worker *worker;
+	uint64_t tag;
 	struct smbrdma_address routed; /* our TCP address if it has a routing rule, else family 0 */
 	bool authenticated, ended;
 	uint8_t client_guid[SMB2_GUID_SIZE];
@@ -78,7 +86,9 @@ struct daemon {
 	sd_event *loop;
 	sd_event_source *reconcile_timer;
 	char *config_path;
+	uint64_t config_stamp; /* of the file, when @config was read */
 	struct config *config;
+	uint32_t tag; /* runtime_tag() */
 	bool draining;
 
 	struct netlink *netlink;
@@ -94,6 +104,7 @@ struct daemon {
 	struct recent_fault recent[RECENT_FAULTS];
 	uint64_t fault_count;
 
+	struct handed_set *handed;
 	struct watchers *watchers;
 	struct control_server *control;
 	struct http_server *http;

@@ -2,6 +2,8 @@
 /* Builds the daemon's JSON answer to a status request. */
 #include <unistd.h>
 
+#include "daemon/handed.h"
+#include "daemon/reconcile.h"
 #include "daemon/sections.h"
 #include "daemon/status.h"
 #include "lib/json.h"
@@ -36,6 +38,11 @@ static struct json_object *describe_section(const struct section *section)
 		json_set_text(object, "error", section->error.text);
 	json_set_address(object, "target", target);
 	json_set_number(object, "connections", section->connection_count);
+	if (section->listener) {
+		json_set_text(object, "hand-off", hand_off_names[section->listener->hand_off]);
+		json_set_number(object, "handed-over", section->handed_count);
+		json_set_text(object, "hand-off-error", section->hand_off_error.text);
+	}
 	json_set_number(object, "memory", total.memory);
 	json_set(object, "counters", counters);
 	json_set(object, "ends", ends);
@@ -79,9 +86,11 @@ struct json_object *status_describe(struct daemon *daemon)
 {
 	struct json_object *status = json_new_object();
 
+	handed_refresh(daemon);
 	json_set_number(status, "pid", getpid());
 	json_set_number(status, "workers", daemon->worker_count);
 	json_set_text(status, "config", daemon->config_path);
+	json_set_flag(status, "config-changed", config_file_changed(daemon));
 	json_set_flag(status, "draining", daemon->draining);
 	json_set(status, "listeners", describe_sections(daemon, RELAY_LISTENER));
 	json_set(status, "connectors", describe_sections(daemon, RELAY_CONNECTOR));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Opens every SMB Direct and TCP socket, so that each error has one wording and names its cure. */
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -25,6 +26,31 @@ int socket_open(int family, int protocol, int flags, struct error *error)
 			error, EACCES,
 			"not permitted: SMB Direct sockets need CAP_NET_ADMIN; run this as root, or as a member of the group in the setting allowed-group");
 	return error_set(error, errno, "cannot create a socket: %s", strerror(errno));
+}
+
+int socket_set_nonblocking(int fd)
+{
+	return fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+int socket_pass(int fd, const void *data, size_t size, const int *fds, size_t count)
+{
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(2 * sizeof(*fds))];
+	} control = {};
+	struct iovec vector = { (void *)data, size };
+	struct msghdr message = { .msg_iov = &vector, .msg_iovlen = 1 };
+
+	if (count) {
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		control.header.cmsg_len = CMSG_LEN(count * sizeof(*fds));
+		memcpy(CMSG_DATA(&control.header), fds, count * sizeof(*fds));
+		message.msg_control = &control;
+		message.msg_controllen = CMSG_SPACE(count * sizeof(*fds));
+	}
+	return sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
 int socket_set_option(int fd, int level, int name, int value)

@@ -44,6 +44,9 @@ int socket_set_option(int fd, int level, int name, int value);
 int socket_bind(int fd, const struct smbrdma_address *address);
 int socket_connect(int fd, const struct smbrdma_address *address);
 int socket_get_info(int fd, struct smbrdma_info *info);
+int socket_set_nonblocking(int fd);
+/* Sends one message on a Unix socket, with up to two descriptors, and does not wait. */
+int socket_pass(int fd, const void *data, size_t size, const int *fds, size_t count);
 
 /* Closes @fd, and describes errno as "cannot @action @address". */
 int socket_fail(int fd, const char *action, const struct smbrdma_address *address,

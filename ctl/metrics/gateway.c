@@ -51,6 +51,8 @@ static void write_ends(FILE *out, const struct family *family, const char *kind,
 static const struct family families[] = {
 	{ "gateway_up", "gauge", "Whether a section accepts connections", write_up, "state" },
 	{ "gateway_connections", "gauge", "Connections now", write_number, "connections" },
+	{ "gateway_handed_connections", "gauge", "Of those, the ones that the server holds",
+	  write_number, "handed-over" },
 	{ "gateway_memory_bytes", "gauge", "Memory held in buffers", write_number, "memory" },
 	{ "gateway_connections_ended_total", "counter", "Connections ended", write_ends, "ends" },
 	GATEWAY_COUNTERS(COUNTER_FAMILY)

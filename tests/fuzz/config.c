@@ -17,7 +17,7 @@ static const char seed[] = "\xef\xbb\xbf[defaults]\r\nmax_send_size = '1.5 KiB' 
 			   "[listener a]\naddress = 192.0.2.1, fe80::1%1\ninterface = \"e#\"\n"
 			   "device = any\nport = 0x1bd\nallow = 192.0.2.0/24 ::/0\n"
 			   "forward = [::1]:445\npreserve-address = no\n"
-			   "[listener b]\nallow = any\n"
+			   "[listener b]\nallow = any\nhand-off = auto\n"
 			   "[connector c]\naccept = 127.0.0.1\nserver = ::ffff:192.0.2.1\n"
 			   "[metrics]\nlisten = 127.0.0.1:9445\n";
 

@@ -124,6 +124,7 @@ static void omitted_keys_have_defaults(void **state __always_unused)
 	assert_int_equal(config->listeners->address_count + config->listeners->allow_count, 0);
 	assert_int_equal(config->listeners->forward.family + config->listeners->port, 0);
 	assert_true(config->listeners->preserve_address);
+	assert_int_equal(config->listeners->hand_off, HAND_OFF_AUTO);
 	assert_int_equal(config->metrics.family, 0);
 	config_free(config);
 
@@ -263,6 +264,7 @@ static void errors_name_line_and_cause(void **state __always_unused)
 		{ LISTENER "forward = 0.0.0.0", "f:3: forward: '0.0.0.0' is a wildcard" },
 		{ LISTENER "preserve-address = maybe",
 		  "f:3: preserve-address: 'maybe' is neither" },
+		{ LISTENER "hand-off = maybe", "f:3: hand-off: 'maybe' is not 'auto', 'yes' or" },
 		{ "[metrics]\nlisten = 127.0.0.1",
 		  "f:2: listen: '127.0.0.1' is not an address and port" },
 	};
