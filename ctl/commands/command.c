@@ -100,6 +100,8 @@ void command_print_help(const struct command *command)
 
 static void describe_options(const struct command *command, struct option *names, char *letters)
 {
+	if (command->takes_command)
+		*letters++ = '+';
 	*letters++ = ':';
 	for (int i = 0; i < NR_OPTIONS; i++) {
 		const struct command_option *option = option_at(command, i);
@@ -142,9 +144,10 @@ static int bad_option(const struct command *command, const struct option *names,
 	return fail_usage(command, "%s", error.text);
 }
 
-static bool has_word(char **argv, const char *letter, const char *name)
+static bool has_word(const struct command *command, char **argv, const char *letter,
+		     const char *name)
 {
-	for (; *argv && strcmp(*argv, "--"); argv++)
+	while (*++argv && strcmp(*argv, "--") && (**argv == '-' || !command->takes_command))
 		if (!strcmp(*argv, letter) || !strcmp(*argv, name))
 			return true;
 	return false;
@@ -171,13 +174,13 @@ static int run_parsed(struct call *call)
 int command_run(const struct command *command, int argc, char **argv)
 {
 	struct option names[NR_OPTIONS + 1] = {};
-	char letters[2 * NR_OPTIONS + 2] = "";
+	char letters[2 * NR_OPTIONS + 3] = "";
 	struct call call = { .command = command };
-	bool help = has_word(argv, "-h", "--help");
+	bool help = has_word(command, argv, "-h", "--help");
 	int found;
 
 	/* Look for --json first, so that a mistake in an earlier option is reported as JSON too. */
-	if (has_word(argv, "-j", "--json"))
+	if (has_word(command, argv, "-j", "--json"))
 		print_use_json();
 	describe_options(command, names, letters);
 	while (!help && (found = getopt_long(argc, argv, letters, names, NULL)) != -1) {

@@ -33,6 +33,7 @@ struct command {
 	const char *name, *verb; /* the verb may be NULL */
 	const char *args;
 	int min_args, max_args;
+	bool takes_command; /* the first argument ends the options */
 	const char *summary, *details, *examples;
 	struct command_option options[MAX_OPTIONS + 1];
 	int (*run)(const struct call *call); /* returns the exit code */
@@ -43,7 +44,8 @@ extern const struct command config_show_command, config_set_command, config_rese
 extern const struct command device_list_command, listener_list_command;
 extern const struct command conn_list_command, conn_show_command, conn_kill_command;
 extern const struct command ping_command, perf_command, metrics_command;
-extern const struct command daemon_command, reload_command, version_command;
+extern const struct command daemon_command, reload_command, run_command;
+extern const struct command version_command;
 
 /* Parses @argv from its second word on, and runs the command. Returns the exit code. */
 int command_run(const struct command *command, int argc, char **argv);

@@ -24,7 +24,7 @@ _smbdirectctl_words()
 	verbs=$("$program" --help | awk -v name="$name" '$1 == name && $2 ~ /^[a-z]+$/ { print $2 }')
 	[[ $verbs ]] || verb=
 	case "$name $verb,$previous,$current" in
-	*,--config,* | *,--samba-config,* | daemon*,-c,* | doctor*,-[cs],*) return 1 ;;
+	*,--config,* | *,--samba-config,* | daemon*,-c,* | doctor*,-[cs],* | setup*,-[cs],*) return 1 ;;
 	*,-*)
 		if [[ $current == -* ]]; then
 			"$program" "$name" ${verb:+"$verb"} --help 2>/dev/null |

@@ -41,13 +41,58 @@ forget_history()
 
 a_healthy_server_passes()
 {
-	samba_start "interfaces = $ADVERTS lo"
+	HAND_OFF=yes samba_start "interfaces = $ADVERTS lo"
 	gateway_start
 	doctor_says 0 requests note 'no request ever arrived' --samba-config "$SAMBA_CONF"
-	expect_eq "$(jq -c 'map(select(.status != "ok").check)' "$SCRATCH/report")" '["requests"]'
+	expect_eq "$(jq -c 'map(select(.status != "ok").check)' "$SCRATCH/report")" \
+		'["sendfile","signing","requests"]'
+	doctor_says 0 hand-off ok "hands connections over to process $SAMBA_PID"
+	doctor_says 0 signing note 'Windows .* sign by default.*RequireSecuritySignature' \
+		--samba-config "$SAMBA_CONF"
+	expect_fail grep accept: "$SCRATCH/samba/log"
 	smb_mount rdma
 	expect_exit 0 'ok +requests +requests have arrived.*0 problems, 0 warnings' \
 		"${AS_NOBODY[@]}" smbdirectctl doctor --skip samba
+}
+
+relaying_is_explained()
+{
+	samba_start
+	gateway_start
+	smb_mount rdma
+	doctor_says 0 hand-off note \
+		'relays, .* no server on .* hand-off library.*smbdirectctl setup.*relays 1 connection '
+	mkdir -p /etc/systemd/system/smbd.service.d
+	touch /etc/systemd/system/smbd.service.d/50-smbdirect.conf
+	defer rm -r /etc/systemd/system/smbd.service.d
+	doctor_says 0 hand-off note 'restart Samba, which started without its drop-in.*security module'
+	smb_unmount
+
+	samba_stop
+	SMBDIRECT_RUNTIME_DIR=$SCRATCH/elsewhere HAND_OFF=yes samba_start
+	doctor_says 0 hand-off note 'smbd has the library, but no socket'
+	echo 'hand-off = yes' >>"$DAEMON_CONF"
+	doctor_says 1 hand-off problem 'turns clients away'
+	sed -i 's/= yes/= no/' "$DAEMON_CONF"
+	doctor_says 0 hand-off note "relays, .* it has 'hand-off = no'"
+}
+
+# sendfile_is STATUS REGEX LINE...
+sendfile_is()
+{
+	printf '%s\n' '[global]' "interfaces = $ADVERTS lo" "${@:3}" >"$SCRATCH/smb.conf"
+	doctor_says 0 sendfile "$1" "$2" --samba-config "$SCRATCH/smb.conf" --skip forward
+}
+
+sendfile_needs_both_settings()
+{
+	local both=('use sendfile = yes' 'aio read size = 0') cure="'aio read size = 0'.*slow disks"
+
+	gateway_start
+	sendfile_is note "$cure" '[a]' 'path = /' "${both[0]}" '[b]' 'path = /' "${both[1]}"
+	sendfile_is ok '^\[b\] is read without a copy[^[]*slow disks[^[]*$' \
+		"${both[0]}" '[a]' 'path = /' '[b]' 'path = /' "${both[1]}"
+	sendfile_is ok '^\[a\][^[]*$' "${both[@]}" '[a]' 'path = /' '[b]' 'path = /' 'use sendfile = no'
 }
 
 module_not_loaded()
@@ -248,7 +293,8 @@ require_device
 require_commands jq smbd testparm rping socat
 make_scratch
 WRAPPER=()
-run_cases a_healthy_server_passes module_not_loaded module_not_installed \
+run_cases a_healthy_server_passes relaying_is_explained sendfile_needs_both_settings \
+	module_not_loaded module_not_installed \
 	secure_boot_and_no_signature no_device port_down no_address_until_a_vlan_has_one small_mtu \
 	no_listener bad_configuration port_taken_by_another_server port_that_no_client_tries \
 	low_memory_lock_limit forward_target_is_no_server samba_settings_are_wrong \

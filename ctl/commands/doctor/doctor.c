@@ -38,10 +38,12 @@ static const struct check {
 	{ "port-conflict", check_port_conflict, NEEDS_MODULE | NEEDS_SERVER },
 	{ "memory-lock", check_memory_lock, 0 },
 	{ "forward", check_forward, NEEDS_SERVER },
+	{ "hand-off", check_hand_off, NEEDS_SERVER },
 	{ "samba", check_samba, NEEDS_SERVER },
 	{ "multichannel", check_multichannel, NEEDS_SAMBA },
 	{ "interfaces", check_interfaces, NEEDS_SAMBA | NEEDS_MODULE },
 	{ "sizes", check_sizes, NEEDS_SAMBA | NEEDS_MODULE },
+	{ "sendfile", check_sendfile, NEEDS_SAMBA },
 	{ "signing", check_signing, NEEDS_SAMBA },
 	{ "encryption", check_encryption, NEEDS_SAMBA },
 	{ "clustering", check_clustering, NEEDS_SAMBA },
@@ -107,6 +109,36 @@ static int parse_skips(const char *list, bool *skips, struct error *error)
 	return MIN(index, 0);
 }
 
+static void forget(struct doctor *doctor)
+{
+	free(doctor->devices);
+	free(doctor->listeners);
+	free(doctor->endpoints);
+	free(doctor->history);
+	free(doctor->addresses);
+	free(doctor->samba);
+	config_free(doctor->config);
+	json_object_put(doctor->daemon);
+}
+
+char *doctor_interfaces_line(struct netlink *nl, const char *config_path, const char *samba_path,
+			     bool *read_samba)
+{
+	struct doctor doctor = { .nl = nl, .samba_path = samba_path, .check = "samba" };
+	char *line = NULL;
+
+	if (!ask_module(&doctor)) {
+		ask_daemon(&doctor, config_path);
+		doctor.findings = json_new_array();
+		check_samba(&doctor);
+		*read_samba = doctor.samba;
+		line = suggest_interfaces(&doctor);
+		json_object_put(doctor.findings);
+	}
+	forget(&doctor);
+	return line;
+}
+
 static int run_doctor(const struct call *call)
 {
 	struct doctor doctor = { .nl = call->nl, .samba_path = call->options[OPTION_SAMBA_CONFIG] };
@@ -125,14 +157,7 @@ static int run_doctor(const struct call *call)
 		print_prose(findings_write_text, doctor.findings);
 		status = doctor.worst >= SEVERITY_WARNING ? EXIT_FAILURE : EXIT_SUCCESS;
 	}
-	free(doctor.devices);
-	free(doctor.listeners);
-	free(doctor.endpoints);
-	free(doctor.history);
-	free(doctor.addresses);
-	free(doctor.samba);
-	config_free(doctor.config);
-	json_object_put(doctor.daemon);
+	forget(&doctor);
 	return status;
 }
 

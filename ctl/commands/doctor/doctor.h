@@ -50,6 +50,13 @@ struct doctor {
 	enum severity worst;
 };
 
+/*
+ * doctor.c: returns the "interfaces" line for smb.conf, which the caller frees; NULL if no address
+ * is on an RDMA device. @samba_path is NULL for Samba's default.
+ */
+char *doctor_interfaces_line(struct netlink *nl, const char *config_path, const char *samba_path,
+			     bool *read_samba);
+
 /* findings.c */
 void finding_add(struct doctor *doctor, enum severity severity, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
@@ -79,7 +86,14 @@ void check_port_conflict(struct doctor *doctor);
 
 /* forward.c */
 bool forwards_to_this_machine(const struct doctor *doctor);
+/* Visits each TCP address to which a listener of the configuration file leads. */
+void for_each_target(struct doctor *doctor,
+		     void (*visit)(struct doctor *doctor, const struct listener_config *listener,
+				   const struct smbrdma_address *target));
 void check_forward(struct doctor *doctor);
+
+/* hand_off.c */
+void check_hand_off(struct doctor *doctor);
 
 /* requests.c */
 void check_requests(struct doctor *doctor);
@@ -88,6 +102,8 @@ void check_requests(struct doctor *doctor);
 void check_samba(struct doctor *doctor);
 void check_multichannel(struct doctor *doctor);
 void check_interfaces(struct doctor *doctor);
+char *suggest_interfaces(const struct doctor *doctor);
+void check_sendfile(struct doctor *doctor);
 void check_sizes(struct doctor *doctor);
 void check_signing(struct doctor *doctor);
 void check_encryption(struct doctor *doctor);

@@ -9,7 +9,7 @@
 
 #include "doctor.h"
 #include "lib/names.h"
-#include "system.h"
+#include "commands/system.h"
 
 #define BEST_RDMA_MTU 4096
 #define MAX_STACK_DEPTH 8

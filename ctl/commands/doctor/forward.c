@@ -42,7 +42,8 @@ static int exchange(int fd, const struct smbrdma_address *target, uint8_t *answe
 	return 0;
 }
 
-static void probe(struct doctor *doctor, const char *name, const struct smbrdma_address *target)
+static void probe(struct doctor *doctor, const struct listener_config *listener,
+		  const struct smbrdma_address *target)
 {
 	struct error ignored;
 	int fd = socket_open(target->family, IPPROTO_TCP, 0, &ignored);
@@ -60,8 +61,8 @@ static void probe(struct doctor *doctor, const char *name, const struct smbrdma_
 			"the server on %s refuses this machine's own address, which matters only with 'preserve-address = no'",
 			address_text(target));
 	} else {
-		finding_add(doctor, SEVERITY_PROBLEM, "[listener %s] forwards to %s: %s", name,
-			    address_text(target),
+		finding_add(doctor, SEVERITY_PROBLEM, "[listener %s] forwards to %s: %s",
+			    listener->name, address_text(target),
 			    err ? strerror(err) : "what answers there is not an SMB server");
 		finding_set_cure(
 			doctor,
@@ -81,24 +82,30 @@ static bool serves(const struct listener_config *listener, const struct rdma_add
 	       (!*listener->device || !strcmp(listener->device, one->device->name));
 }
 
-void check_forward(struct doctor *doctor)
+void for_each_target(struct doctor *doctor,
+		     void (*visit)(struct doctor *doctor, const struct listener_config *listener,
+				   const struct smbrdma_address *target))
 {
-	size_t before = json_length(doctor->findings);
-
 	for (size_t i = 0; doctor->config && i < doctor->config->listener_count; i++) {
 		const struct listener_config *listener = &doctor->config->listeners[i];
 
 		if (listener->forward.family)
-			probe(doctor, listener->name, &listener->forward);
+			visit(doctor, listener, &listener->forward);
 		for (int j = 0; !listener->forward.family && j < doctor->address_count; j++) {
-			struct smbrdma_address target = doctor->addresses[j].address;
+			const struct rdma_address *one = &doctor->addresses[j];
+			struct smbrdma_address target = listener_target(listener, &one->address);
 
-			target.port = SMB_TCP_PORT;
-			if (doctor->addresses[j].port->active &&
-			    serves(listener, &doctor->addresses[j]))
-				probe(doctor, listener->name, &target);
+			if (one->port->active && serves(listener, one))
+				visit(doctor, listener, &target);
 		}
 	}
+}
+
+void check_forward(struct doctor *doctor)
+{
+	size_t before = json_length(doctor->findings);
+
+	for_each_target(doctor, probe);
 	if (json_length(doctor->findings) == before)
 		finding_add(doctor, SEVERITY_SKIPPED, "needs a [listener] with an address");
 }

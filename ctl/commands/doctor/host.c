@@ -8,7 +8,7 @@
 
 #include "doctor.h"
 #include "lib/units.h"
-#include "system.h"
+#include "commands/system.h"
 
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "doctor.h"
+#include "gateway/smb2/end.h"
 #include "lib/names.h"
 #include "lib/units.h"
 
@@ -77,6 +78,8 @@ static void report_reason(struct doctor *doctor, int reason)
 			    doctor->stats.ends[reason]);
 	if (faults[reason].cure)
 		finding_set_cure(doctor, "%s", faults[reason].cure);
+	else if (gateway_reason_of(reason) != GATEWAY_REASON_TRANSPORT_FAILED)
+		finding_set_cure(doctor, "%s", gateway_reason_cure(gateway_reason_of(reason)));
 	else
 		finding_set_cure(doctor, "see 'smbdirectctl status' and the peer's log");
 }

@@ -10,7 +10,7 @@
 #include "interfaces.h"
 #include "lib/units.h"
 #include "lib/util.h"
-#include "system.h"
+#include "commands/system.h"
 
 /* Room for the SMB2 headers around the data of the largest messages. */
 #define SMB2_OVERHEAD 512
@@ -23,7 +23,7 @@ static const char *find_value(const char *from, const char *name)
 {
 	char start[64];
 	int length = snprintf(start, sizeof(start), "\n\t%s =", name);
-	const char *at = strstr(from, start);
+	const char *at = strstr(from ?: "", start);
 
 	return at ? at + length + strspn(at + length, " ") : NULL;
 }
@@ -129,37 +129,46 @@ static char *every_interface(void)
 	return list;
 }
 
-static void suggest_interfaces(struct doctor *doctor, const char *list,
-			       const struct advert *adverts, int count)
+/* Returns the served addresses, for the caller to free, and sets *@count. */
+static struct advert *list_adverts(const struct doctor *doctor, int *count)
 {
-	char *everything = *list ? NULL : every_interface();
-	char *line = interfaces_line(everything ?: list, adverts, count);
+	struct advert *adverts = checked(calloc(doctor->address_count + 1, sizeof(*adverts)));
 
-	finding_set_cure(
-		doctor,
-		"put this in [global] of smb.conf, in this order, and restart Samba. The cost: Linux clients that mount over TCP with 'multichannel' then open only one channel.");
-	finding_set_line(doctor, line);
-	free(line);
+	*count = 0;
+	for (int i = 0; i < doctor->address_count; i++) {
+		const struct rdma_address *one = &doctor->addresses[i];
+
+		if (is_served(doctor, one))
+			adverts[(*count)++] = (struct advert){ one->address, one->interface,
+							       link_speed(one) };
+	}
+	return adverts;
+}
+
+char *suggest_interfaces(const struct doctor *doctor)
+{
+	const char *list = global(doctor, "interfaces");
+	char *everything = *list ? NULL : every_interface();
+	int count;
+	struct advert *adverts = list_adverts(doctor, &count);
+	char *line = count ? interfaces_line(everything ?: list, adverts, count) : NULL;
+
+	free(adverts);
 	free(everything);
+	return line;
 }
 
 void check_interfaces(struct doctor *doctor)
 {
-	struct advert *adverts = checked(calloc(doctor->address_count + 1, sizeof(*adverts)));
 	const char *list = global(doctor, "interfaces");
 	const struct advert *wrong = NULL;
-	int count = 0;
+	int count;
+	struct advert *adverts = list_adverts(doctor, &count);
+	char *line;
 
-	for (int i = 0; i < doctor->address_count; i++) {
-		const struct rdma_address *one = &doctor->addresses[i];
-
-		if (!is_served(doctor, one))
-			continue;
-		adverts[count] = (struct advert){ one->address, one->interface, link_speed(one) };
-		if (!wrong && interfaces_check(list, &adverts[count]) != ADVERT_EFFECTIVE)
-			wrong = &adverts[count];
-		count++;
-	}
+	for (int i = 0; i < count && !wrong; i++)
+		if (interfaces_check(list, &adverts[i]) != ADVERT_EFFECTIVE)
+			wrong = &adverts[i];
 	if (!count) {
 		finding_add(doctor, SEVERITY_SKIPPED, "needs an address");
 	} else if (!wrong) {
@@ -171,9 +180,50 @@ void check_interfaces(struct doctor *doctor)
 			    interfaces_check(list, wrong) == ADVERT_SHADOWED ?
 				    ": an earlier entry covers it and hides its own" :
 				    "");
-		suggest_interfaces(doctor, list, adverts, count);
+		finding_set_cure(
+			doctor,
+			"put this in [global] of smb.conf, in this order, and restart Samba. The cost: Linux clients that mount over TCP with 'multichannel' then open only one channel.");
+		line = suggest_interfaces(doctor);
+		finding_set_line(doctor, line);
+		free(line);
 	}
 	free(adverts);
+}
+
+/* Whether @name is @wanted in the section that starts at @section, or else in [global]. */
+static bool share_has(const struct doctor *doctor, const char *section, const char *name,
+		      const char *wanted)
+{
+	const char *value = find_value(section, name), *next = strstr(section + 1, "\n[");
+
+	if (!value || (next && value > next))
+		value = find_value(doctor->samba, name);
+	return !strcasecmp(copy_line(value, (char[VALUE_SIZE]){}), wanted);
+}
+
+#define SENDFILE_COST \
+	"smbd then waits for each read, so a share on slow disks, or with a cold cache, gets slower"
+
+void check_sendfile(struct doctor *doctor)
+{
+	const char *at = strstr(doctor->samba, "[global]") ?: doctor->samba;
+	bool any = false;
+
+	while ((at = strstr(at + 1, "\n["))) {
+		if (!share_has(doctor, at, "use sendfile", "yes") ||
+		    !share_has(doctor, at, "aio read size", "0"))
+			continue;
+		finding_add(doctor, SEVERITY_OK,
+			    "%.*s is read without a copy when handed over; " SENDFILE_COST,
+			    (int)strcspn(at + 1, "\n"), at + 1);
+		any = true;
+	}
+	if (any)
+		return;
+	finding_add(doctor, SEVERITY_NOTE, "Samba copies the data of each read");
+	finding_set_cure(
+		doctor,
+		"for zero-copy reads of a share that is mostly in memory, give it both 'use sendfile = yes' and 'aio read size = 0'; " SENDFILE_COST);
 }
 
 static bool check_size(struct doctor *doctor, const char *name, int setting, uint64_t overhead)
@@ -222,6 +272,13 @@ void check_signing(struct doctor *doctor)
 	    (strcasecmp(signing, "default") ||
 	     strcasecmp(global(doctor, "server role"), "active directory domain controller"))) {
 		finding_add(doctor, SEVERITY_OK, "Samba does not require signing");
+		finding_add(
+			doctor, SEVERITY_NOTE,
+			"Windows 11 24H2 and Server 2025 sign by default, and then get no direct placement");
+		finding_set_cure(
+			doctor, "if your policy allows it, run this in PowerShell on each client:");
+		finding_set_line(doctor,
+				 "Set-SmbClientConfiguration -RequireSecuritySignature $false");
 		return;
 	}
 	finding_add(

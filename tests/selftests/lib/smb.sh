@@ -4,6 +4,7 @@
 # SMB servers, the daemon and mounts for shell selftests. Source this in place
 # of lib.sh. What a function starts is stopped when the case or script that
 # called it ends. Everything lives under SCRATCH; SHARE is the shared directory.
+# Samba is relayed to, unless the script sets HAND_OFF=yes: then it never is.
 
 # shellcheck source=tests/selftests/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
@@ -11,6 +12,8 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 SMB_USER=root
 SMB_PASSWORD=secret
 SMB_NT_HASH=878D8014606CDA29677A44EFA1353FC7
+# A listener for Samba, as lines of the daemon's file
+SAMBA_LISTENER=('[listener files]' 'address = any' 'allow = any' ${HAND_OFF:+'hand-off = yes'})
 
 make_share()
 {
@@ -40,7 +43,8 @@ use_module()
 
 # samba_start [LINE...]
 # Serves SHARE as "share" on TCP 445. The lines join [global], and may go on
-# to open sections of their own. Sets SAMBA_CONF and SAMBA_PID.
+# to open sections of their own; a setting for SHARE must follow "[share]".
+# Sets SAMBA_CONF and SAMBA_PID.
 samba_start()
 {
 	local state
@@ -74,7 +78,8 @@ samba_start()
 		>"$state/passwords"
 	chmod 600 "$state/passwords"
 	# In a group of its own: smbd signals the whole group when it ends.
-	spawn "$state/log" setsid smbd --foreground --no-process-group -s "$SAMBA_CONF"
+	spawn "$state/log" setsid ${HAND_OFF:+smbdirectctl run --} \
+		smbd --foreground --no-process-group -s "$SAMBA_CONF"
 	SAMBA_PID=$!
 	wait_until 120 tcp_listens 445 || fail "smbd did not start: $(<"$state/log")"
 }
@@ -155,17 +160,47 @@ daemon_stop()
 # gateway_start [LINE...]: the daemon with one listener, in front of TCP 445.
 gateway_start()
 {
-	daemon_start '[listener files]' 'address = any' 'allow = any' "$@"
+	daemon_start "${SAMBA_LISTENER[@]}" "$@"
 	wait_until 60 rdma_listens || fail "the gateway does not listen: $(<"$DAEMON_LOG")"
+}
+
+# rdma_client_start [ours]
+# Makes the mount option "rdma" work on any kernel, and sets CIFS_TRANSPORT to how: "linux" for
+# Linux's own transport, "ours" for our adapter, or "connector" for a daemon of its own. The argument
+# prefers the adapter, for tests that Linux 6.12 fails: its senders can sleep through a disconnection.
+rdma_client_start()
+{
+	[[ ${SCRATCH:-} ]] || make_scratch
+	if [[ ${1:-} != ours || ! -e ${SMBRDMA_BUILD:-}/cifs.ko ]] && modprobe -q cifs &&
+		[[ -e /proc/fs/cifs/smbd_max_send_size ]]; then
+		CIFS_TRANSPORT=linux
+	elif [[ -e ${SMBRDMA_BUILD:-}/cifs.ko ]]; then
+		CIFS_TRANSPORT=ours
+		use_module cifs ours
+	else
+		CIFS_TRANSPORT=connector
+		printf '[connector %s]\naccept = %s:4456\nserver = %s\n' four 127.0.0.1 "$SMBRDMA_ADDR4" \
+			six '[::1]' "$SMBRDMA_ADDR6" >"$SCRATCH/client.conf"
+		SMBDIRECT_RUNTIME_DIR=$SCRATCH/client spawn "$SCRATCH/client.log" \
+			smbdirectctl daemon -c "$SCRATCH/client.conf"
+		wait_until 60 tcp_listens 4456 || fail "no connector: $(<"$SCRATCH/client.log")"
+	fi
 }
 
 # smb_mount OPTIONS [ADDRESS [SHARE_NAME]]: mounts it at a new directory, MOUNT.
 smb_mount()
 {
+	local options=$1 address=${2:-$SMBRDMA_ADDR4}
+
+	if [[ ${CIFS_TRANSPORT:-} == connector && $options == rdma* ]]; then
+		options=port=4456${options#rdma}
+		[[ $address == *:* ]] && address=::1 || address=127.0.0.1
+	fi
 	[[ ${SCRATCH:-} ]] || make_scratch
 	MOUNT=$(mktemp -d -p "$SCRATCH" mount.XXX)
-	mount -t cifs "//${2:-$SMBRDMA_ADDR4}/${3:-share}" "$MOUNT" \
-		-o "user=$SMB_USER,password=$SMB_PASSWORD,vers=3.1.1,nosharesock${1:+,$1}" || return
+	mount -t cifs "//$address/${3:-share}" "$MOUNT" \
+		-o "user=$SMB_USER,password=$SMB_PASSWORD,vers=3.1.1,nosharesock${options:+,$options}" ||
+		return
 	defer smb_unmount "$MOUNT"
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reading small files and the output of other programs. */
-#ifndef CTL_COMMANDS_DOCTOR_SYSTEM_H
-#define CTL_COMMANDS_DOCTOR_SYSTEM_H
+#ifndef CTL_COMMANDS_SYSTEM_H
+#define CTL_COMMANDS_SYSTEM_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads /sys and /proc files and runs other programs, for the checks. */
+/* Reads /sys and /proc files and runs other programs. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
