@@ -15,7 +15,7 @@ static const struct command *const commands[] = {
 	&listener_list_command, &conn_list_command,  &conn_show_command,    &conn_kill_command,
 	&config_show_command,	&config_set_command, &config_reset_command, &ping_command,
 	&perf_command,		&metrics_command,    &daemon_command,	    &reload_command,
-	&run_command,	     &version_command,
+	&setup_command,		&run_command,	     &version_command,
 };
 
 /* Lists the commands called @name, or all. */
