@@ -26,6 +26,11 @@ adapters-6.12 adapters-debug: adapters-%: module-% $(ADAPTER_CACHED_SOURCE)
 	$(Q)kmod/adapters/build.sh $(CACHED)/kernel-$*/headers $(ADAPTER_SOURCE) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS='-g0 -Werror' $(KBUILD_FLAGS)
 
+# For tests that mount on every kernel: the adapter, wherever it fits.
+.PHONY: $(KERNELS:%=cifs-%)
+cifs-6.12 cifs-debug: cifs-%: adapters-%
+cifs-6.1 cifs-latest: ;
+
 # Not a part of "install", since these take the place of the distribution's.
 install-adapters: need-kdir $(if $(KDIR),adapters)
 	install -D -m 644 -t $(dir $(INSTALLED_MODULE)) \

@@ -38,4 +38,4 @@ test-debug:
 soak: DURATION ?= 600
 soak: SEED ?= 1
 soak:
-	$(Q)$(MAKE) test TESTS='faults gateway_faults' ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + 300))
+	$(Q)$(MAKE) test TESTS='faults gateway_faults hand_off_faults' ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + 300))

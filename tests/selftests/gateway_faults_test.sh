@@ -27,26 +27,6 @@ daemon_is_gone()
 	! pgrep '^smbdirect-' >/dev/null
 }
 
-# smbd is in a process group of its own, with the processes that serve clients.
-restart_smbd()
-{
-	kill -KILL -- -"$SAMBA_PID"
-	wait_until 60 smbd_is_gone
-	samba_start
-}
-
-smbd_is_gone()
-{
-	! tcp_listens 445
-}
-
-# after_the_moment COMMAND
-after_the_moment()
-{
-	await_the_moment
-	"$1"
-}
-
 # mount_survives COMMAND
 mount_survives()
 {

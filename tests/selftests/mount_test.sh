@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Linux's cifs mounts an unmodified Samba through the gateway.
+# Linux's cifs mounts an unmodified Samba through the relay, or with HAND_OFF=yes the hand-off.
 #
 # runs-on: 6.12/rxe 6.12/siw latest/rxe
 # quick: whole
@@ -84,10 +84,13 @@ require_device
 require_commands smbd mount.cifs smbdirectctl jq
 samba_start
 gateway_start
+rdma_client_start
 random_file "$SCRATCH/random" $PLACED_SIZE
 mkdir "$SHARE/many"
 seq -f "$SHARE/many/file-%04g" 5000 | xargs touch
 
+# Only Linux's own transport asks for more than it can reassemble.
+[[ $CIFS_TRANSPORT != linux ]] || more=(oversized_sealed_read_names_the_cure)
 run_cases plain_files_are_placed_directly signed_files_travel_inline \
 	'small_files_copy rdma,cache=none' \
 	'small_files_copy rdma,vers=3.0' \
@@ -95,4 +98,4 @@ run_cases plain_files_are_placed_directly signed_files_travel_inline \
 	'small_files_copy rdma,seal,rsize=131072' \
 	'large_directory_lists_whole rdma' \
 	'large_directory_lists_whole rdma,sign' \
-	oversized_sealed_read_names_the_cure
+	"${more[@]}"

@@ -32,6 +32,7 @@ declare -A EXCEPTIONS=(
 		skip smb2.lock.ctdb-delrec-deadlock
 		skip smb2.lock.open-brlock-deadlock'
 )
+EXCEPTIONS[4.25]=${EXCEPTIONS[4.22]}
 
 # expected_of SUITE: lines of "VERDICT TEST".
 expected_of()
@@ -76,16 +77,19 @@ exceptions_are_the_same_over_tcp()
 }
 
 require_device
-require_commands smbd smbtorture jq
+require_commands smbd smbtorture jq python3
 SERIES=$(smbd --version | grep -oE '[0-9]+\.[0-9]+' | head -n 1)
 [[ ${EXCEPTIONS[$SERIES]:-} ]] || skip_all "needs the verdicts of Samba $SERIES"
 make_share
 mkdir "$SCRATCH"/{tcp,direct}
 smbtorture -s /dev/null --list >"$SCRATCH/tests"
+# The tests need user attributes, which tmpfs has only from Linux 6.6.
+python3 -IS -c 'import os, sys; os.setxattr(sys.argv[1], "user.probe", b"")' "$SCRATCH" 2>/dev/null ||
+	ATTRIBUTES=xattr_tdb
 # With inotify, the number of changes that smbd reports depends on timing.
-samba_start 'kernel change notify = no' 'vfs objects = streams_xattr' \
+samba_start 'kernel change notify = no' "vfs objects = streams_xattr ${ATTRIBUTES:-}" \
 	'[tcp]' "path = $SCRATCH/tcp" 'read only = no' \
 	'[direct]' "path = $SCRATCH/direct" 'read only = no'
-connector_start '[listener files]' 'address = any' 'allow = any'
+connector_start "${SAMBA_LISTENER[@]}"
 wait_until 60 rdma_listens
 run_cases 'same_results smb2.'{read,rw,compound,notify,lock} exceptions_are_the_same_over_tcp

@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# Verified I/O by cifs on our adapter, through the loss of its connection.
+# Verified I/O by cifs, through the loss of its connection.
 # Source this in place of interop.sh.
 
 source "$(dirname "${BASH_SOURCE[0]}")/interop.sh"
 
+# Prints the ID of the mount's connection: the client's end, or the one that was handed over.
 cifs_connection()
 {
-	smbdirectctl conn list --json |
-		jq -e '.[] | select(.owner.name == "cifs" and .state == "established") | .id'
+	local ours='.owner.name == "cifs"'
+
+	[[ -z ${HAND_OFF:-} ]] || ours='.served == "hand-off"'
+	smbdirectctl conn list --json | jq -e ".[] | select($ours and .state == \"established\") | .id"
 }
 
 # has_connection_after ID
@@ -43,21 +46,51 @@ another_round_ends()
 	wait_until 60 test -s "$SCRATCH/rounds"
 }
 
+start_copying()
+{
+	rm -f "$SCRATCH/enough"
+	keep_copying &
+	COPIER_PID=$!
+	defer stop $COPIER_PID
+	another_round_ends
+}
+
+finish_copying()
+{
+	another_round_ends
+	touch "$SCRATCH/enough"
+	wait "$COPIER_PID"
+}
+
 # io_survives COMMAND: I/O goes on over a new connection.
 io_survives()
 {
-	local copier before
+	local before
 
 	smb_mount rdma,hard
-	rm -f "$SCRATCH/enough"
-	keep_copying &
-	copier=$!
-	defer stop $copier
-	another_round_ends
+	start_copying
 	before=$(cifs_connection)
 	$1
 	wait_until 60 has_connection_after "$before"
-	another_round_ends
-	touch "$SCRATCH/enough"
-	wait $copier
+	finish_copying
+}
+
+# after_the_moment COMMAND: needs faults.sh.
+after_the_moment()
+{
+	await_the_moment
+	"$1"
+}
+
+# smbd is in a process group of its own, with the processes that serve clients.
+restart_smbd()
+{
+	kill -KILL -- -"$SAMBA_PID"
+	wait_until 60 smbd_is_gone
+	samba_start
+}
+
+smbd_is_gone()
+{
+	! tcp_listens 445
 }

@@ -6,7 +6,9 @@
 #include <err.h>
 #include <linux/if_alg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -257,6 +259,7 @@ static struct smbc_reply session_setup(struct smbc_channel *channel, bool bindin
 	smbc_put(&request, 67, 1, 1);
 	smbc_put(&request, 76, 2, request.length);
 	smbc_put(&request, 78, 2, token->length);
+	smbc_put(&request, 80, 8, binding ? 0 : channel->session->previous_id);
 	smbc_append(&request, token->bytes, token->length);
 
 	reply = call_expecting(channel, &request, status);
@@ -299,7 +302,7 @@ void smbc_join(struct smbc_channel *channel, struct smbc_session *session, int f
 		derive_signing_key(channel, session_key);
 }
 
-void smbc_tree_connect(struct smbc_channel *channel, const char *path)
+static void tree_connect(struct smbc_channel *channel, const char *path)
 {
 	struct smbc_request request;
 	struct smbc_reply reply;
@@ -311,4 +314,85 @@ void smbc_tree_connect(struct smbc_channel *channel, const char *path)
 	smbc_append_utf16(&request, path);
 	reply = smbc_call(channel, &request);
 	channel->session->tree = smbc_get(&reply, 36, 4);
+}
+
+void smbc_log_in(struct smbc_channel *channel, struct smbc_session *session, int fd)
+{
+	if (getrandom(session->client_guid, sizeof(session->client_guid), 0) < 0)
+		err(1, "getrandom");
+	smbc_join(channel, session, fd);
+	tree_connect(channel, "\\\\server\\share");
+}
+
+void smbc_parse_arguments(char **words, struct sockaddr_in *server, struct smbc_session *session)
+{
+	*server = (struct sockaddr_in){ AF_INET, htons(strtoul(words[1], NULL, 10)), {}, {} };
+	*session = (struct smbc_session){ .user = words[2] };
+	if (!inet_aton(words[0], &server->sin_addr) || strlen(words[3]) != 2 * SMBC_KEY_SIZE)
+		errx(2, "expected an IPv4 address, a port, a user and an NT hash");
+	for (size_t i = 0; i < SMBC_KEY_SIZE; i++) {
+		char digits[] = { words[3][2 * i], words[3][2 * i + 1], 0 };
+
+		session->nt_hash[i] = strtoul(digits, NULL, 16);
+	}
+}
+
+int smbc_dial(struct sockaddr_in address, int protocol)
+{
+	struct timeval patience = { .tv_sec = SMBC_PATIENCE_SECONDS };
+	int fd = socket(AF_INET, SOCK_STREAM, protocol), on = 1;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) ||
+	    (protocol && setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_STANDARD_PORT, &on, sizeof(on))) ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
+		err(1, "connecting to %s, protocol %d", inet_ntoa(address.sin_addr), protocol);
+	return fd;
+}
+
+void smbc_cut(struct smbc_channel *channel)
+{
+	struct linger at_once = { .l_onoff = 1 };
+
+	if (setsockopt(channel->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once)))
+		err(1, "SO_LINGER");
+	close(channel->fd);
+	channel->session->channel_sequence++;
+}
+
+void smbc_begin_create(struct smbc_request *request, const char *name)
+{
+	smbc_begin(request, SMBC_CREATE, 57);
+	smbc_put(request, 68, 4, 2); /* impersonation */
+	smbc_put(request, 88, 4, 0xc0000000); /* DesiredAccess */
+	smbc_put(request, 96, 4, 7); /* ShareAccess */
+	smbc_put(request, 100, 4, 3); /* CreateDisposition */
+	smbc_put(request, 108, 2, request->length);
+	smbc_put(request, 110, 2, 2 * strlen(name));
+	smbc_append_utf16(request, name);
+}
+
+/* READ and WRITE agree in where these fields are. */
+void smbc_begin_io(struct smbc_request *request, enum smbc_command command, const uint8_t *file_id,
+		   uint64_t offset, uint32_t length)
+{
+	smbc_begin(request, command, 49);
+	request->payload = length;
+	smbc_put(request, 72, 8, offset);
+	memcpy(request->bytes + 80, file_id, SMBC_FILE_ID_SIZE);
+	if (command == SMBC_READ)
+		smbc_put(request, 68, 4, length);
+}
+
+void smbc_add_channel(struct smbc_request *request, uint32_t channel,
+		      const struct smbrdma_descriptor *descriptors, uint32_t count)
+{
+	bool reading = request->command == SMBC_READ;
+	size_t fields = reading ? 100 : 96;
+
+	smbc_put(request, fields, 4, channel);
+	smbc_put(request, fields + 4, 4, reading ? 0 : request->payload);
+	smbc_put(request, fields + 8, 2, request->length);
+	smbc_put(request, fields + 10, 2, count * sizeof(*descriptors));
+	smbc_append(request, descriptors, count * sizeof(*descriptors));
 }

@@ -6,6 +6,8 @@
 #ifndef SELFTESTS_SMB2_CLIENT_H
 #define SELFTESTS_SMB2_CLIENT_H
 
+#include <linux/smbrdma.h>
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,6 +15,9 @@
 #define SMBC_HEADER 64
 #define SMBC_KEY_SIZE 16
 #define SMBC_PREAUTH_SIZE 64
+#define SMBC_FILE_ID_SIZE 16
+/* Below the 35 s after which smbd gives up on a lease's holder. */
+#define SMBC_PATIENCE_SECONDS 30
 
 enum smbc_command {
 	SMBC_NEGOTIATE = 0,
@@ -22,17 +27,19 @@ enum smbc_command {
 	SMBC_READ = 8,
 	SMBC_WRITE = 9,
 	SMBC_IOCTL = 11,
+	SMBC_ECHO = 13,
 	SMBC_BREAK = 18,
 };
 
 #define SMBC_SIGNED 0x8
 #define SMBC_REPLAY 0x20000000
 
-/* The caller fills in @user, @nt_hash and @client_guid. */
+/* The caller fills in the members before @id. */
 struct smbc_session {
 	const char *user;
 	uint8_t nt_hash[SMBC_KEY_SIZE];
 	uint8_t client_guid[16];
+	uint64_t previous_id; /* a session that this one replaces, or 0 */
 
 	uint64_t id;
 	uint32_t tree;
@@ -84,6 +91,22 @@ struct smbc_reply smbc_call(struct smbc_channel *channel, struct smbc_request *r
 
 /* Logs in on the connected socket @fd, or binds it if @session exists already. */
 void smbc_join(struct smbc_channel *channel, struct smbc_session *session, int fd);
-void smbc_tree_connect(struct smbc_channel *channel, const char *path);
+/* Starts a session under a new client GUID on @fd, and connects to the tree "share". */
+void smbc_log_in(struct smbc_channel *channel, struct smbc_session *session, int fd);
+
+/* Reads ADDRESS PORT USER NT_HASH. */
+void smbc_parse_arguments(char **words, struct sockaddr_in *server, struct smbc_session *session);
+/* @protocol is 0 for TCP, or IPPROTO_SMBRDMA, which uses the standard port. */
+int smbc_dial(struct sockaddr_in address, int protocol);
+/* Disconnects at once. */
+void smbc_cut(struct smbc_channel *channel);
+
+/* Opens or creates @name, to read and write, sharing everything. */
+void smbc_begin_create(struct smbc_request *request, const char *name);
+/* A READ or WRITE of @length bytes; the latter still needs smbc_add_channel(). */
+void smbc_begin_io(struct smbc_request *request, enum smbc_command command, const uint8_t *file_id,
+		   uint64_t offset, uint32_t length);
+void smbc_add_channel(struct smbc_request *request, uint32_t channel,
+		      const struct smbrdma_descriptor *descriptors, uint32_t count);
 
 #endif

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: multichannel ADDRESS PORT USER NT_HASH io|lease
+ * Usage: multichannel ADDRESS PORT USER NT_HASH SCENARIO
  *
  * Arrives at "share" as Windows does: it logs in over TCP, asks for the
  * server's interfaces, and binds two SMB Direct channels to the session on the
- * first that is capable of RDMA. Then it cuts one of them:
+ * first that is capable of RDMA. The scenarios are:
  *
- * io: while writing. It replays on the other, reads all back and compares, and
- *	leaves on standard output what the file "multichannel" must hold.
- * lease: while a lease break is stuck on it. The break must come on the other.
+ * io: it cuts a channel while writing, replays on the other, reads all back and
+ *	compares, and leaves on standard output what the file "multichannel" must hold.
+ * lease: it cuts a channel on which a lease break is unread. The break must come on the other.
+ * clogged, clogged-cut: the same, but the break cannot leave the server for lack of
+ *	credits; the first does not cut the channel, and leaves that to the server.
+ * delivered: it is slow to acknowledge a break that has arrived, and loses no channel.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -18,7 +21,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,15 +29,15 @@
 #define BLOCK_SIZE (256 << 10)
 #define NR_BLOCKS 16
 #define FILE_SIZE (NR_BLOCKS * BLOCK_SIZE)
-#define FILE_ID_SIZE 16
 #define LEASE_KEY "lease of a test"
 #define LEASE_READ_WRITE_HANDLE 7
 #define CHANNEL_RDMA_V1_INVALIDATE 2
 #define QUERY_NETWORK_INTERFACE_INFO 0x001401fc
 #define INTERFACE_RDMA 2
 #define INTERFACE_IPV4 2
-/* Below the 35 s after which smbd gives up on a lease's holder. */
-#define PATIENCE_SECONDS 30
+/* A little more than smbd takes to look whether a break has left, and to give its channel up */
+#define SAMBA_POLL_SECONDS 2
+#define SAMBA_PATIENCE_SECONDS 8
 
 struct direct_channel {
 	struct smbc_channel smb;
@@ -46,40 +48,9 @@ struct direct_channel {
 };
 
 static struct direct_channel channels[2];
-static uint8_t file_id[FILE_ID_SIZE];
+static uint8_t file_id[SMBC_FILE_ID_SIZE];
 /* What is written, then what is read back. */
 static uint8_t memory[2 * FILE_SIZE];
-
-static int dial(struct sockaddr_in address, int protocol)
-{
-	struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
-	int fd = socket(AF_INET, SOCK_STREAM, protocol), on = 1;
-
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
-	    (protocol && setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_STANDARD_PORT, &on, sizeof(on))) ||
-	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
-		err(1, "connecting to %s, protocol %d", inet_ntoa(address.sin_addr), protocol);
-	return fd;
-}
-
-static void cut(struct smbc_channel *channel)
-{
-	struct linger at_once = { .l_onoff = 1 };
-
-	if (setsockopt(channel->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once)))
-		err(1, "SO_LINGER");
-	close(channel->fd);
-	channel->session->channel_sequence++;
-}
-
-static void log_in(struct smbc_channel *tcp, struct smbc_session *session,
-		   struct sockaddr_in server)
-{
-	if (getrandom(session->client_guid, sizeof(session->client_guid), 0) < 0)
-		err(1, "getrandom");
-	smbc_join(tcp, session, dial(server, 0));
-	smbc_tree_connect(tcp, "\\\\server\\share");
-}
 
 static struct sockaddr_in discover_rdma_interface(struct smbc_channel *tcp)
 {
@@ -90,7 +61,7 @@ static struct sockaddr_in discover_rdma_interface(struct smbc_channel *tcp)
 
 	smbc_begin(&request, SMBC_IOCTL, 57);
 	smbc_put(&request, 68, 4, QUERY_NETWORK_INTERFACE_INFO);
-	memset(request.bytes + 72, 0xff, FILE_ID_SIZE);
+	memset(request.bytes + 72, 0xff, SMBC_FILE_ID_SIZE);
 	smbc_put(&request, 108, 4, 65536); /* MaxOutputResponse */
 	smbc_put(&request, 112, 4, 1); /* it is an FSCTL */
 	reply = smbc_call(tcp, &request);
@@ -115,7 +86,7 @@ static void bind_channel(struct direct_channel *channel, struct smbc_session *se
 		.length = sizeof(memory),
 	};
 
-	smbc_join(&channel->smb, session, dial(address, IPPROTO_SMBRDMA));
+	smbc_join(&channel->smb, session, smbc_dial(address, IPPROTO_SMBRDMA));
 	if (ioctl(channel->smb.fd, SMBRDMA_IOC_ADD_BUFFER, &buffer))
 		err(1, "adding a buffer");
 	channel->buffer = buffer.handle;
@@ -138,44 +109,20 @@ static void append_lease(struct smbc_request *request)
 	request->length = context + 24 + 32;
 }
 
-static void prepare_create(struct smbc_request *request, const char *name)
-{
-	smbc_begin(request, SMBC_CREATE, 57);
-	smbc_put(request, 68, 4, 2); /* impersonation */
-	smbc_put(request, 88, 4, 0xc0000000); /* to read and write */
-	smbc_put(request, 96, 4, 7); /* sharing everything */
-	smbc_put(request, 100, 4, 3); /* open or create */
-	smbc_put(request, 108, 2, request->length);
-	smbc_put(request, 110, 2, 2 * strlen(name));
-	smbc_append_utf16(request, name);
-}
-
 static void open_file(struct smbc_channel *channel)
 {
 	struct smbc_request request;
 	struct smbc_reply reply;
 
-	prepare_create(&request, "multichannel");
+	smbc_begin_create(&request, "multichannel");
 	reply = smbc_call(channel, &request);
-	memcpy(file_id, smbc_bytes(&reply, 128, FILE_ID_SIZE), FILE_ID_SIZE);
-}
-
-/* READ and WRITE agree in where these fields are. */
-static void prepare_io(struct smbc_request *request, enum smbc_command command, unsigned int block)
-{
-	smbc_begin(request, command, 49);
-	request->payload = BLOCK_SIZE;
-	smbc_put(request, 72, 8, block * BLOCK_SIZE);
-	memcpy(request->bytes + 80, file_id, FILE_ID_SIZE);
-	if (command == SMBC_READ)
-		smbc_put(request, 68, 4, BLOCK_SIZE);
+	memcpy(file_id, smbc_bytes(&reply, 128, SMBC_FILE_ID_SIZE), SMBC_FILE_ID_SIZE);
 }
 
 static void start_block(struct direct_channel *channel, enum smbc_command command,
 			unsigned int block, uint32_t flags)
 {
 	bool reading = command == SMBC_READ;
-	size_t fields = reading ? 100 : 96;
 	struct smbrdma_descriptor descriptors[16];
 	struct smbrdma_register_req range = {
 		.buffer = channel->buffer,
@@ -190,13 +137,9 @@ static void start_block(struct direct_channel *channel, enum smbc_command comman
 	if (ioctl(channel->smb.fd, SMBRDMA_IOC_REGISTER, &range))
 		err(1, "registering");
 
-	prepare_io(&request, command, block);
+	smbc_begin_io(&request, command, file_id, block * BLOCK_SIZE, BLOCK_SIZE);
 	request.flags = flags;
-	smbc_put(&request, fields, 4, CHANNEL_RDMA_V1_INVALIDATE);
-	smbc_put(&request, fields + 4, 4, reading ? 0 : BLOCK_SIZE);
-	smbc_put(&request, fields + 8, 2, request.length);
-	smbc_put(&request, fields + 10, 2, range.count * sizeof(*descriptors));
-	smbc_append(&request, descriptors, range.count * sizeof(*descriptors));
+	smbc_add_channel(&request, CHANNEL_RDMA_V1_INVALIDATE, descriptors, range.count);
 	channel->registrations[block] = range.handle;
 	channel->message_ids[block] = smbc_send(&channel->smb, &request);
 }
@@ -234,7 +177,7 @@ static void cut_during_io(void)
 	for (block = 0; block < NR_BLOCKS; block++)
 		start_block(&channels[block % 2], SMBC_WRITE, block, 0);
 	finish_block(lost);
-	cut(&lost->smb);
+	smbc_cut(&lost->smb);
 	for (block = 0; block < NR_BLOCKS / 2; block++)
 		finish_block(kept);
 
@@ -256,38 +199,54 @@ static void cut_during_io(void)
 }
 
 /* Returns once smbd has told the holder, since only then does it send an interim reply. */
-static void start_competing_open(struct smbc_channel *rival)
+static void start_competing_open(struct smbc_channel *rival, const char *name)
 {
 	struct pollfd interim = { .fd = rival->fd, .events = POLLIN };
 	struct smbc_request request;
 
-	prepare_create(&request, "leased");
+	smbc_begin_create(&request, name);
 	smbc_send(rival, &request);
-	if (poll(&interim, 1, PATIENCE_SECONDS * 1000) != 1)
+	if (poll(&interim, 1, SMBC_PATIENCE_SECONDS * 1000) != 1)
 		errx(1, "the competing open was not answered");
 }
 
-/* smbd sends breaks on the oldest channel, which must be an SMB Direct one. */
-static void cut_during_break(struct smbc_channel *rival)
+static void take_lease(struct smbc_channel *channel, const char *name)
 {
-	struct smbc_channel *lost = &channels[0].smb, *kept = &channels[1].smb;
 	struct smbc_request request;
 	struct smbc_reply reply;
-	uint64_t acknowledgement;
 
-	prepare_create(&request, "leased");
+	smbc_begin_create(&request, name);
 	append_lease(&request);
-	reply = smbc_call(kept, &request);
+	reply = smbc_call(channel, &request);
 	if (smbc_get(&reply, 66, 1) != 0xff)
 		errx(1, "no lease was granted");
+}
 
-	start_competing_open(rival);
-	if (poll(&(struct pollfd){ .fd = lost->fd, .events = POLLIN }, 1,
-		 PATIENCE_SECONDS * 1000) != 1)
-		errx(1, "the break did not take the oldest channel");
-	cut(lost);
+/* Leaves replies unread until the server has no credit for another message. */
+static void clog_channel(struct smbc_channel *channel)
+{
+	struct smbc_request request;
+	struct smbrdma_info info;
+	socklen_t size = sizeof(info);
 
-	reply = smbc_receive(kept);
+	for (int i = 0; i < 1000; i++) {
+		if (getsockopt(channel->fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, &info, &size))
+			err(1, "SMBRDMA_SO_INFO");
+		if (info.stalled & 1U << SMBRDMA_STALL_SLOW_READER)
+			return;
+		smbc_begin(&request, SMBC_ECHO, 4);
+		smbc_send(channel, &request);
+		usleep(20000);
+	}
+	errx(1, "the channel did not clog");
+}
+
+static void acknowledge_break(struct smbc_channel *kept, struct smbc_channel *rival)
+{
+	struct smbc_reply reply = smbc_receive(kept);
+	struct smbc_request request;
+	uint64_t acknowledgement;
+
 	if (reply.command != SMBC_BREAK ||
 	    memcmp(smbc_bytes(&reply, 72, sizeof(LEASE_KEY)), LEASE_KEY, sizeof(LEASE_KEY)))
 		errx(1, "command %d came instead of the lease break", reply.command);
@@ -306,25 +265,49 @@ static void cut_during_break(struct smbc_channel *rival)
 		errx(1, "the competing open failed");
 }
 
+/* smbd sends breaks on the oldest channel, which must be an SMB Direct one. */
+static void break_lease(struct smbc_channel *rival, const char *scenario)
+{
+	struct smbc_channel *oldest = &channels[0].smb, *other = &channels[1].smb;
+	struct pollfd arrival = { .fd = oldest->fd, .events = POLLIN };
+	struct smbc_request request;
+
+	take_lease(other, scenario);
+	if (!strncmp(scenario, "clogged", strlen("clogged")))
+		clog_channel(oldest);
+	start_competing_open(rival, scenario);
+	if (poll(&arrival, 1, SMBC_PATIENCE_SECONDS * 1000) != 1)
+		errx(1, "the break did not take the oldest channel");
+
+	if (!strcmp(scenario, "clogged-cut"))
+		sleep(SAMBA_POLL_SECONDS);
+	if (!strcmp(scenario, "lease") || !strcmp(scenario, "clogged-cut"))
+		smbc_cut(oldest);
+	if (strcmp(scenario, "delivered")) {
+		acknowledge_break(other, rival);
+		return;
+	}
+
+	sleep(SAMBA_PATIENCE_SECONDS);
+	if (poll(&(struct pollfd){ .fd = other->fd, .events = POLLIN }, 1, 0))
+		errx(1, "a break that had arrived was sent again, or a channel was closed");
+	acknowledge_break(oldest, rival);
+	smbc_begin(&request, SMBC_ECHO, 4);
+	smbc_call(other, &request);
+}
+
 int main(int argc, char **argv)
 {
-	struct sockaddr_in server = { .sin_family = AF_INET }, interface;
-	struct smbc_session session = {}, rival_session;
+	struct smbc_session session, rival_session;
+	struct sockaddr_in server, interface;
 	struct smbc_channel tcp, rival;
 
-	if (argc != 6 || !inet_aton(argv[1], &server.sin_addr) ||
-	    strlen(argv[4]) != 2 * SMBC_KEY_SIZE)
-		errx(2, "usage: multichannel ADDRESS PORT USER NT_HASH io|lease");
-	server.sin_port = htons(strtoul(argv[2], NULL, 10));
-	session.user = argv[3];
-	for (size_t i = 0; i < SMBC_KEY_SIZE; i++) {
-		char digits[] = { argv[4][2 * i], argv[4][2 * i + 1], 0 };
-
-		session.nt_hash[i] = strtoul(digits, NULL, 16);
-	}
+	if (argc != 6)
+		errx(2, "usage: multichannel ADDRESS PORT USER NT_HASH SCENARIO");
+	smbc_parse_arguments(argv + 1, &server, &session);
 	rival_session = session;
 
-	log_in(&tcp, &session, server);
+	smbc_log_in(&tcp, &session, smbc_dial(server, 0));
 	interface = discover_rdma_interface(&tcp);
 	bind_channel(&channels[0], &session, interface);
 	bind_channel(&channels[1], &session, interface);
@@ -333,8 +316,8 @@ int main(int argc, char **argv)
 		cut_during_io();
 	} else {
 		close(tcp.fd);
-		log_in(&rival, &rival_session, server);
-		cut_during_break(&rival);
+		smbc_log_in(&rival, &rival_session, smbc_dial(server, 0));
+		break_lease(&rival, argv[5]);
 	}
 	return 0;
 }

@@ -6,8 +6,8 @@
 
 # private_apt NAME TOOL ARGUMENT...
 # Runs an apt tool on package lists of our own, as if nothing were installed,
-# which makes apt name every dependency. NAME is a suite, or "host" for the
-# sources of this machine.
+# which makes apt name every dependency. NAME is a suite; SUITE+backports, which
+# prefers that suite's backports; or "host" for the sources of this machine.
 private_apt()
 {
 	local name=$1 tool=$2 state=$CACHE/apt/$1-$DEBIAN_ARCH
@@ -24,6 +24,7 @@ private_apt()
 			-o Dir::Etc::SourceParts=/dev/null -o Dir::Etc::Preferences=/dev/null
 			-o Dir::Etc::PreferencesParts=/dev/null -o "APT::Architecture=$DEBIAN_ARCH"
 			-o "APT::Architectures=$DEBIAN_ARCH" -o APT::Default-Release=)
+		[[ $name != *+backports ]] || options+=(-o "APT::Default-Release=${name/+/-}")
 		flock 8
 		if [[ -z $(find "$state" -maxdepth 1 -name updated -mmin -60) ]]; then
 			if [[ $name == host ]]; then
@@ -54,6 +55,10 @@ sources_of()
 {
 	local mirror security signed='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
 
+	if [[ $1 == *+backports ]]; then
+		sources_of "${1%+*}" && sources_of "${1/+/-}"
+		return
+	fi
 	mirror=$(archive_address Debian)
 	security=$(archive_address Debian-Security)
 	if [[ -z $mirror ]]; then

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: root.sh LINK KERNEL 'PACKAGE...' 'BARE_PACKAGE...'
+# Usage: [BACKPORTS=1] root.sh LINK KERNEL 'PACKAGE...' 'BARE_PACKAGE...'
 # The root file system of that kernel's guests, as root.img, and a static busybox to boot it.
 # Bare packages come without their dependencies.
 set -euo pipefail
@@ -12,6 +12,7 @@ read -ra packages <<<"$3"
 read -ra bare_packages <<<"$4"
 # Debian 12 has promtool only as a part of the whole server.
 [[ $suite != bookworm ]] || bare_packages=("${bare_packages[@]/#promtool/prometheus}")
+[[ -z ${BACKPORTS:-} || $suite != trixie ]] || suite+=+backports
 
 # Without byte code, Python takes seconds to start. The guest's own interpreter
 # must make it, on the guest's libraries.
