@@ -29,17 +29,34 @@ server_count()
 	on_server "smbdirectctl status --json | jq -e '.counters[\"$1\"]'"
 }
 
+mount_share()
+{
+	PASSWD=secret bash -ec "$(manual_block 'Linux clients' 1)"
+	defer umount /mnt
+}
+
+copy_both_ways()
+{
+	head -c 2M /dev/urandom >/tmp/data
+	dd if=/tmp/data of=/mnt/data bs=1M oflag=direct status=none
+	dd if=/mnt/data bs=1M iflag=direct status=none | cmp - /tmp/data
+	expect_eq "$(on_server 'md5sum </srv/share/data')" "$(md5sum </tmp/data)"
+}
+
+# Prints the ID of each connection, and the way that it is served.
+served()
+{
+	on_server "smbdirectctl conn list --state established --json | jq -r '.[] | .id, .served' | xargs"
+}
+
 share_is_served_by_rdma()
 {
 	local written read
 
 	written=$(server_count rdma-write-bytes) read=$(server_count rdma-read-bytes)
-	PASSWD=secret bash -ec "$(manual_block 'Linux clients' 1)"
-	defer umount /mnt
-	head -c 2M /dev/urandom >/tmp/data
-	dd if=/tmp/data of=/mnt/data bs=1M oflag=direct status=none
-	dd if=/mnt/data bs=1M iflag=direct status=none | cmp - /tmp/data
-	expect_eq "$(on_server 'md5sum </srv/share/data')" "$(md5sum </tmp/data)"
+	mount_share
+	copy_both_ways
+	expect_match "$(served)" '^[0-9]+ hand-off$'
 	expect_eq $(($(server_count rdma-read-bytes) - read)) $((2 << 20)) 'bytes read by RDMA'
 	expect_eq $(($(server_count rdma-write-bytes) - written)) $((2 << 20)) 'bytes written by RDMA'
 	expect_match "$(on_server 'smbstatus -b')" 'alice .*192\.0\.2\.2'
@@ -56,17 +73,53 @@ service_starts_and_opens_nothing()
 
 manual_sets_the_server_up()
 {
-	on_server "cat >>/etc/smbdirect/smbdirect.conf <<'END'
-$(manual_block 'Setting up' 2)
-END
-$(manual_block 'Setting up' 3)"
+	local smbd
+
+	on_server "$(manual_block 'Setting up' 2)"
+	on_server "$(manual_block 'Setting up' 3)"
+	smbd=$(on_server 'systemctl show -P MainPID smbd')
+	expect_fail grep ^done <<<"$(on_server "$(manual_block 'Setting up' 2)")"
+	expect_eq "$(on_server 'systemctl show -P MainPID smbd')" "$smbd" 'smbd after a second run'
+}
+
+manual_turns_sendfile_on()
+{
+	on_server "cat >>/etc/samba/smb.conf <<'END'
+$(manual_block 'Reads without' 1)
+END"
+	expect_match "$(on_server 'smbdirectctl doctor --skip interfaces,multichannel')" \
+		'ok +sendfile +\[share\] is read without a copy'
+}
+
+# mount_outlasts SCRIPT: which runs on the server, and gives it a new daemon.
+mount_outlasts()
+{
+	local daemon connection
+
+	mount_share
+	copy_both_ways
+	daemon=$(on_server 'systemctl show -P MainPID smbdirect') connection=$(served)
+	on_server "$1" 600
+	wait_until 120 on_server "systemctl -q is-active smbdirect
+		systemctl show -P MainPID smbdirect | grep -qvx $daemon"
+	copy_both_ways
+	expect_eq "$(served)" "$connection" 'the connection'
+	expect_match "$(</proc/fs/cifs/Stats)" '0 session 0 share reconnects'
+	on_server "smbdirectctl status --json | jq -e '.daemon.listeners[0][\"handed-over\"] == 1'"
+}
+
+tools_upgrade_under_a_mount()
+{
+	# The policy that keeps services from starting in the chroot would forbid the restart.
+	mount_outlasts 'mv /usr/sbin/policy-rc.d /root
+		dpkg -i /root/build/deb/smbrdma-tools_*.deb
+		mv /root/policy-rc.d /usr/sbin' >/dev/null
 }
 
 service_survives_a_crash()
 {
-	on_server 'systemctl kill --kill-whom=main --signal=KILL smbdirect'
-	wait_until 120 on_server 'systemctl show -P NRestarts smbdirect | grep -qx 1
-		systemctl -q is-active smbdirect'
+	mount_outlasts 'systemctl kill --kill-whom=main --signal=KILL smbdirect' >/dev/null
+	expect_eq "$(on_server 'systemctl show -P NRestarts smbdirect')" 1 restarts
 }
 
 server_reboots_into_the_other_kernel()
@@ -75,6 +128,25 @@ server_reboots_into_the_other_kernel()
 	wait_until 300 on_server "uname -r | grep -qxF $SECOND" 20 2>/dev/null
 	await_server "$SECOND"
 	wait_until 60 on_server 'rdma resource show cm_id | grep LISTEN'
+}
+
+samba_starts_without_the_library()
+{
+	on_server 'mv /usr/lib/smbrdma /usr/lib/smbrdma.away; systemctl restart smbd
+		mv /usr/lib/smbrdma.away /usr/lib/smbrdma'
+	mount_share
+	copy_both_ways
+	expect_match "$(served)" '^[0-9]+ relay$'
+	expect_match "$(on_server 'smbdirectctl doctor --skip interfaces,multichannel')" \
+		'note +hand-off .*restart +Samba'
+}
+
+manual_undoes_it()
+{
+	on_server "$(manual_block 'Undoing' 1)"
+	on_server 'systemctl -q is-active smbd'
+	expect_eq "$(on_server 'dpkg --verify smbrdma-tools; rdma resource show cm_id | sed -n /LISTEN/p
+		systemctl show -P DropInPaths smbd')" ''
 }
 
 stopping_undoes_everything()
@@ -108,5 +180,6 @@ export SMBRDMA_NETDEV=eth0 SMBRDMA_ADDR4=192.0.2.2
 soft_device_setup rxe || exit
 mkdir -p /mnt
 run_cases service_starts_and_opens_nothing manual_sets_the_server_up share_is_served_by_rdma \
-	service_survives_a_crash server_reboots_into_the_other_kernel share_is_served_by_rdma \
-	stopping_undoes_everything installed_selftests_run_without_the_checkout
+	manual_turns_sendfile_on tools_upgrade_under_a_mount service_survives_a_crash \
+	server_reboots_into_the_other_kernel share_is_served_by_rdma samba_starts_without_the_library \
+	manual_undoes_it stopping_undoes_everything installed_selftests_run_without_the_checkout

@@ -144,7 +144,9 @@ purging_leaves_nothing()
 {
 	local left
 
-	manual_block 'Setting up' 2 >>"$ROOT/etc/smbdirect/smbdirect.conf"
+	quietly in_root "$ROOT" "$(manual_block 'Setting up' 2)"
+	grep -q '^.listener samba' "$ROOT/etc/smbdirect/smbdirect.conf"
+	test -f "$ROOT/etc/systemd/system/smbd.service.d/50-smbdirect.conf"
 	quietly in_root "$ROOT" "apt-get -y purge --autoremove 'smbrdma-*' \
 		$(xargs <"$WORK/packages.added") \
 		-oAPT::AutoRemove::{Suggests,Recommends}Important=false"

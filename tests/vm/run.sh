@@ -68,24 +68,24 @@ lock_any_processor()
 }
 
 # Guests that share a processor slow each other into time-outs, so the runs on a
-# machine queue for one each. With ALONE, a measurement takes them all.
+# machine queue for one each, or for two with a thread for each CPU. With ALONE, a
+# measurement takes them all.
 take_processors()
 {
-	local processors processor held queue
+	local processors processor held queue wanted=1
 
 	processors=$(nproc)
 	lock queue
 	queue=$held
-	if [[ ${ALONE:-} ]]; then
-		for ((processor = 0; processor < processors; processor++)); do
-			lock "$processor"
-		done
-	elif ! lock_any_processor; then
+	[[ ${THREADS:-} != multi ]] || wanted=2
+	[[ -z ${ALONE:-} ]] && ((wanted <= processors)) || wanted=$processors
+	while ((wanted--)); do
+		lock_any_processor && continue
 		echo '# waiting for another guest on this machine to finish' >&2
 		until lock_any_processor; do
 			sleep 0.2
 		done
-	fi
+	done
 	exec {queue}<&-
 }
 

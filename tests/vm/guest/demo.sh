@@ -3,6 +3,7 @@
 #
 # "make demo": Linux's SMB client mounts an unmodified Samba over SMB Direct.
 set -e -o pipefail
+HAND_OFF=yes
 # shellcheck source=tests/selftests/lib/smb.sh
 source "$(dirname "$(type -p lib.sh)")/lib/smb.sh"
 
@@ -42,7 +43,7 @@ compare()
 step "A guest on Linux $(uname -r), with a soft RDMA device"
 show rdma link show
 
-step 'Start Samba, and the gateway in front of it'
+step 'Start Samba as "smbdirectctl run -- smbd", and the daemon that hands it connections'
 samba_start
 gateway_start
 show cat "$DAEMON_CONF"
@@ -56,12 +57,18 @@ random_file "$SCRATCH/upload" $((MEBIBYTES << 20))
 copy "$SCRATCH/upload" "$MOUNT/upload"
 compare "$SCRATCH/upload" "$SHARE/upload"
 
-step 'Copy another from the share'
+step 'Kill the daemon: smbd holds the connection, and does not need it'
+kill -KILL "$DAEMON_PID"
+wait "$DAEMON_PID" 2>/dev/null || :
+
+step 'Copy another file from the share'
 random_file "$SHARE/download" $((MEBIBYTES << 20))
 copy "$MOUNT/download" "$SCRATCH/download"
 compare "$SHARE/download" "$SCRATCH/download"
 
-step 'The connection that carried them'
+step 'Start the daemon again. This is the connection that carried both files'
+gateway_start
+expect_eq "$(smbdirectctl status --json | jq .established)" 1 'the number of connections made'
 show smbdirectctl conn show "$(smbdirectctl conn list --json | jq '.[0].id')"
 
 # shellcheck source=tests/vm/guest/demo_tracing.sh
