@@ -11,7 +11,7 @@ def x: left + . * unit | round;
 
 def bar($y):
 	"<text x='\(left - 8)' y='\($y + 12)' text-anchor='end'>\(
-		if .row == "gateway" then "Samba" else "ksmbd" end): \(.work)</text>",
+		if .row == "gateway" then "Samba, relayed" else "ksmbd" end): \(.work)</text>",
 	"<rect x='\(left)' y='\($y)' width='\((.ratio | x) - left)' height='16' fill='#2a6fb0'/>",
 	"<text x='\(([.ratio, 1] | max | x) + 6)' y='\($y + 12)'>\(.ratio * 100 | round / 100)</text>";
 

@@ -50,8 +50,8 @@ alternate()
 	done
 }
 
-# profiled NAME COMMAND...: with PROFILE=1, keeps a profile of the whole guest
-# beside the logs.
+# profiled NAME COMMAND...: keeps a profile beside the logs: with PROFILE=1 of the whole
+# guest, and with another value of the tasks whose names start with it.
 profiled()
 {
 	if [[ -z ${PROFILE:-} ]]; then
@@ -61,24 +61,31 @@ profiled()
 	perf record -q -a -N -e cpu-clock -F 4000 -o /tmp/perf.data -- "${@:2}"
 	# The first part is the command's own start.
 	perf script -i /tmp/perf.data --time 50%-95% -F comm,ip,sym,dso 2>/dev/null |
-		awk -f tests/bench/profile.awk /proc/kallsyms - \
+		awk -v tasks="${PROFILE#1}" -f tests/bench/profile.awk /proc/kallsyms - \
 			>"$SMBRDMA_OUTPUT/profile-${1//[^[:alnum:]]/-}.txt"
 }
 
+# fio_command PATTERN BLOCK_SIZE DEPTH: sets FIO to a run on $MOUNT, after FIO_RAMP_MSEC to warm up.
+fio_command()
+{
+	[[ -e $SHARE/fio ]] || head -c 32M /dev/zero >"$SHARE/fio"
+	FIO=(fio --name=bench --filename="$MOUNT/fio" --size=32M --ioengine=libaio --direct=1
+		--rw="$1" --bs="$2" --iodepth="$3" --thread --time_based
+		--ramp_time="${FIO_RAMP_MSEC:-100}ms" --runtime="${FIO_MSEC:-1000}ms" --gtod_reduce=1
+		--clocksource=clock_gettime --output-format=json)
+}
+
 # fio_sample WORK SIDE PATTERN BLOCK_SIZE DEPTH
-# Samples operations a second on $MOUNT, and sets FIO_BYTES to the bytes moved.
+# Samples operations a second, and sets FIO_BYTES and FIO_OPERATIONS to what was done.
 fio_sample()
 {
 	local figures rate
 
-	[[ -e $SHARE/fio ]] || head -c 32M /dev/zero >"$SHARE/fio"
-	figures=$(profiled "$1 $2" fio --name=bench --filename="$MOUNT/fio" --size=32M \
-		--ioengine=libaio --direct=1 --rw="$3" --bs="$4" --iodepth="$5" --thread \
-		--time_based --ramp_time=100ms --runtime="${FIO_MSEC:-1000}ms" --gtod_reduce=1 \
-		--clocksource=clock_gettime --output-format=json |
-		jq -r '.jobs[0] | "\(.read.iops + .write.iops) \(.read.io_bytes + .write.io_bytes)"')
+	fio_command "${@:3}"
+	figures=$(profiled "$1 $2" "${FIO[@]}" | jq -r '.jobs[0] | [.read, .write] |
+		[map(.iops), map(.io_bytes), map(.total_ios) | add] | @tsv')
 	# shellcheck disable=SC2034 # for the caller
-	read -r rate FIO_BYTES <<<"$figures"
+	read -r rate FIO_BYTES FIO_OPERATIONS <<<"$figures"
 	sample "$1" "$2" "$rate"
 }
 

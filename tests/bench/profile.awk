@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Reads /proc/kallsyms, then "perf script -F comm,ip,sym,dso", and prints the
-# shares of the busy time by module or program, by task and by function.
+# shares of the busy time by module or program, by task and by function. The
+# variable "tasks" keeps only those whose names start with it.
 
 function show(title, samples, key, sort)
 {
@@ -20,7 +21,7 @@ FNR == NR {
 	next
 }
 
-$(NF - 1) !~ /safe_halt|default_idle/ {
+$(NF - 1) !~ /safe_halt|default_idle/ && substr($1, 1, length(tasks)) == tasks {
 	owner = $NF
 	gsub(/^\(|.*\/|\)$/, "", owner)
 	if (owner ~ /kernel/)
