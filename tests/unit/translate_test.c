@@ -470,6 +470,27 @@ CASE(large_write_is_offloaded)
 	expect_request();
 }
 
+CASE(what_cannot_be_inline_is_placed_below_the_threshold)
+{
+	translator.placement_threshold = UINT32_MAX;
+	add_read(&in, 1, SIZE);
+	expect_request();
+
+	translator.max_inline_reply = 80 + SIZE;
+	translator.core.max_request = 112 + SIZE;
+	add_read(&in, 2, SIZE);
+	expect_request();
+	add_write(&in, 3, pattern, SIZE);
+	expect_request();
+
+	translator.max_inline_reply--;
+	translator.core.max_request--;
+	offload_read(4);
+	add_write(&in, 5, pattern, SIZE);
+	want_exposed(WRITE, 5, SIZE, RDMA_INVALIDATE);
+	expect_request();
+}
+
 CASE(others_stay_inline)
 {
 	add_read(&in, 1, 4095);
@@ -528,6 +549,7 @@ int main(void)
 		LISTENER(breaks_are_kept_until_acknowledged),
 		CONNECTOR(large_read_is_offloaded),
 		CONNECTOR(large_write_is_offloaded),
+		CONNECTOR(what_cannot_be_inline_is_placed_below_the_threshold),
 		CONNECTOR(others_stay_inline),
 		CONNECTOR(server_may_decline_but_not_overstate),
 	};

@@ -10,6 +10,13 @@
 /* Each placed READ allocates a buffer, so place only those in a compound's first bytes. */
 #define MAX_COMPOUND_FOR_READS 1024
 
+/* Whether the server could answer a READ of @length bytes with the data inline */
+static bool reply_fits(const struct translator *translator, uint32_t length)
+{
+	return !translator->max_inline_reply ||
+	       length <= translator->max_inline_reply - SMB2_READ_REPLY_SIZE;
+}
+
 /* Whether to give this inline READ or WRITE an RDMA channel. */
 static bool should_place(const struct translator *translator, const struct smb2_message *out,
 			 const struct smb2_element *element, const uint8_t *channel)
@@ -22,7 +29,8 @@ static bool should_place(const struct translator *translator, const struct smb2_
 	if (!length || length > smbrdma_translator_limit(&translator->core, element))
 		return false;
 	if (element_command(element) == SMB2_READ)
-		return length >= translator->placement_threshold &&
+		return (length >= translator->placement_threshold ||
+			!reply_fits(translator, length)) &&
 		       out->length < MAX_COMPOUND_FOR_READS;
 
 	/* Relay a malformed WRITE unchanged, and let the server refuse it. */

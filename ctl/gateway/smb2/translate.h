@@ -19,9 +19,11 @@ struct translator_ops {
 extern const struct translator_ops listener_ops, connector_ops;
 
 struct translator {
-	/* The owner sets the limits in @core, and @placement_threshold, before the first message. */
+	/* The owner sets the limits in @core, and the next two, before the first message. */
 	struct smb2_translator core;
+	/* A connector places smaller data only if it cannot travel inline. May change at any time. */
 	uint32_t placement_threshold;
+	uint32_t max_inline_reply; /* a connector's own fragmented size; 0 if unknown */
 	const struct translator_ops *ops;
 	struct gateway_end *end;
 	uint64_t *counters; /* indexed by enum gateway_counter */
