@@ -352,6 +352,7 @@ static void start_running(struct relay *relay)
 	}
 	translator->core.max_transfer = info.max_read_write_size;
 	translator->placement_threshold = info.placement_threshold;
+	translator->max_inline_reply = info.max_receive_message;
 	translator->core.max_request = translator->core.max_reply = SMBRDMA_MAX_MESSAGE;
 	if (info.max_send_message < SMBRDMA_MAX_MESSAGE)
 		*(is_listener(relay) ? &translator->core.max_reply :
