@@ -43,10 +43,10 @@ struct smbrdma_child {
 /* How a connection calls an upper-layer protocol that the module itself runs on it */
 struct smbrdma_ulp_ops {
 	/*
-	 * Unread data has left the peer without credits, and with @sending it holds up our
-	 * own messages too. Called under the connection's lock, and again while that lasts.
+	 * Unread data has left the peer without credits. Called under the connection's lock,
+	 * and again while that lasts.
 	 */
-	void (*starved)(struct smbrdma_ulp *ulp, bool sending);
+	void (*starved)(struct smbrdma_ulp *ulp);
 	/* The connection is about to be freed, and every callback has been made. */
 	void (*release)(struct smbrdma_ulp *ulp);
 };
@@ -91,6 +91,10 @@ u64 smbrdma_conn_id(const struct smbrdma_conn *conn);
 
 /* dma.c */
 void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes);
+bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_need need);
+
+/* tx.c */
+size_t smbrdma_conn_unsent(struct smbrdma_conn *conn);
 
 /* recv.c */
 bool smbrdma_recv_ended(struct smbrdma_conn *conn);

@@ -13,19 +13,26 @@
 #include "dma.h"
 #include "testing/hooks.h"
 
-/* Roughly the size of the structure that holds a buffer, which outweighs a tiny one */
-#define CONTAINER_SIZE 256
-
 /* Counts @bytes, which may be negative, as the connection's memory and against max-memory. */
 void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes)
 {
-	atomic_long_add(bytes, &conn->memory);
-	smbrdma_memory_charge(bytes);
+	smbrdma_memory_charge(&conn->memory, bytes);
+}
+
+/* Charges @bytes beyond the connection's share, if the host can lend them. */
+bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_need need)
+{
+	if (!smbrdma_memory_has_room(bytes, need))
+		return need == SMBRDMA_FOR_PROGRESS &&
+		       smbrdma_memory_overdraw(&conn->memory, bytes, conn->terms.receive_size);
+
+	smbrdma_conn_charge(conn, bytes);
+	return true;
 }
 
 static long footprint(const struct smbrdma_msgbuf *buf)
 {
-	return kmalloc_size_roundup(buf->size) + CONTAINER_SIZE;
+	return smbrdma_buffer_footprint(buf->size);
 }
 
 int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u32 size,

@@ -131,6 +131,8 @@ struct smbrdma_deadlines {
 	unsigned long idle_since; /* when the keepalive interval began */
 	unsigned long response; /* the deadline for the answer to a keepalive */
 	unsigned long credit; /* the deadline of a peer-credits stall */
+	unsigned long delivery; /* when our grants next count as delivered, on siw */
+	unsigned long round_trip; /* a duration: that of the handshake, which is at least one */
 	unsigned long relief; /* when a peer that our reader starves next gets a credit */
 	unsigned long trim; /* when idle buffers are next freed */
 	bool awaiting_response;

@@ -160,6 +160,8 @@ static void establish(struct smbrdma_conn *conn)
 
 	conn->negotiated = true;
 	conn->deadlines.idle_since = jiffies;
+	conn->deadlines.delivery = jiffies;
+	conn->deadlines.round_trip = nsecs_to_jiffies(ktime_get_ns() - conn->started) + 1;
 	smbrdma_count(conn, CREDITS_RECEIVED, conn->terms.credits_granted);
 	smbrdma_conn_set_state(conn, SMBRDMA_STATE_ESTABLISHED);
 	if (trace_smbrdma_negotiated_enabled()) {

@@ -125,39 +125,62 @@ void smbrdma_rx_recycle(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
 	free_surplus(conn);
 }
 
-/* Widens the credit window if the peer is running short. A failed allocation is no error. */
+/* Allocates up to @count buffers beyond the connection's share, and returns how many. */
+static u32 borrow_buffers(struct smbrdma_conn *conn, u32 count, enum smbrdma_need need)
+{
+	long bytes = (long)count * smbrdma_buffer_footprint(conn->terms.receive_size);
+
+	if (!smbrdma_conn_borrow(conn, bytes, need))
+		return 0;
+	count = smbrdma_rx_alloc(conn, count, conn->terms.receive_size,
+				 GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+	/* Each buffer has been charged for itself. */
+	smbrdma_conn_charge(conn, -bytes);
+	return count;
+}
+
+/* Widens the credit window, or lends a buffer, if that is due. A lack of memory is no error. */
 void smbrdma_rx_grow(struct smbrdma_conn *conn)
 {
 	struct smbrdma_credits *credits = &conn->credits;
-	bool pressed;
+	enum smbrdma_need need = SMBRDMA_FOR_SPEED;
+	bool pressed, sending, loan;
 	u32 count;
 
 	spin_lock_bh(&conn->lock);
 	pressed = credits->pressed;
-	count = smbrdma_credits_shortfall(credits);
+	sending = !list_empty(&conn->tx.queue);
+	loan = smbrdma_credits_loan_due(credits, sending);
+	count = loan ? 1 : smbrdma_credits_shortfall(credits);
 	spin_unlock_bh(&conn->lock);
-	if (!pressed)
+	if (!pressed && !loan)
 		return;
 
-	if (smbrdma_memory_exhausted())
-		count = 0;
-	count = smbrdma_rx_alloc(conn, count, conn->terms.receive_size,
-				 GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
+	if (loan)
+		need = sending ? SMBRDMA_FOR_PROGRESS : SMBRDMA_FOR_RELIEF;
+	count = borrow_buffers(conn, count, need);
 
 	spin_lock_bh(&conn->lock);
-	smbrdma_credits_grow(credits, count);
-	trace_smbrdma_window(conn->id, credits->window);
-	smbrdma_timer_schedule_trim(conn);
+	if (loan) {
+		smbrdma_credits_lend(credits, count);
+	} else {
+		smbrdma_credits_grow(credits, count);
+		trace_smbrdma_window(conn->id, credits->window);
+		smbrdma_timer_schedule_trim(conn);
+	}
 	smbrdma_progress(conn);
 	spin_unlock_bh(&conn->lock);
 }
 
-/* Narrows an idle credit window. Returns whether to try again later. */
+/*
+ * Narrows a credit window that is idle, or that the host cannot afford. Returns whether
+ * to try again later.
+ */
 bool smbrdma_rx_trim(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
-	if (smbrdma_credits_decay(&conn->credits)) {
+	if (smbrdma_credits_decay(&conn->credits, !smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED))) {
 		trace_smbrdma_window(conn->id, conn->credits.window);
 		free_surplus(conn);
 	}
@@ -232,6 +255,16 @@ static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 	smbrdma_notify_owner(conn, EPOLLIN | EPOLLRDNORM);
 }
 
+/* Where no completion tells when a grant has arrived, take it that all have after a round trip. */
+static void estimate_delivery(struct smbrdma_conn *conn)
+{
+	if (time_is_after_jiffies(conn->deadlines.delivery))
+		return;
+
+	smbrdma_credits_delivered(&conn->credits, U32_MAX);
+	conn->deadlines.delivery = jiffies + conn->deadlines.round_trip;
+}
+
 /* Validates a data transfer message, and accounts for the credit it spends and those it grants. */
 static enum smbrdma_reason check_message(struct smbrdma_conn *conn,
 					 const struct smbrdma_rx_buf *rxb,
@@ -241,11 +274,13 @@ static enum smbrdma_reason check_message(struct smbrdma_conn *conn,
 
 	lockdep_assert_held(&conn->lock);
 
+	if (conn->qp.signal_all)
+		estimate_delivery(conn);
 	reason = smbrdma_parse_header(rxb->buf.data, rxb->length, &conn->terms, header);
 	if (!reason)
 		reason = smbrdma_check_fragment(&conn->rx.missing, header);
 	if (!reason && !smbrdma_credits_receive(&conn->credits, header->credits_requested,
-						header->credits_granted))
+						header->credits_granted, header->length))
 		reason = SMBRDMA_REASON_CREDIT_OVERRUN;
 	return reason;
 }

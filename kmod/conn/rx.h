@@ -31,6 +31,9 @@ bool smbrdma_rx_trim(struct smbrdma_conn *conn);
 void smbrdma_rx_stop(struct smbrdma_conn *conn);
 void smbrdma_rx_done(struct ib_cq *cq, struct ib_wc *wc);
 
+/* timer.c */
+void smbrdma_timer_schedule_relief(struct smbrdma_conn *conn);
+
 /* recv.c */
 void smbrdma_recv_discard(struct smbrdma_conn *conn);
 

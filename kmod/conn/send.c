@@ -5,7 +5,8 @@
  *
  * Nothing may come between the fragments of a message, so they gather in a struct
  * smbrdma_send_ctx and join tx.queue together. A writer that stalls in mid-message
- * therefore holds up no grant or keepalive.
+ * therefore holds up no grant or keepalive. Only a lack of memory makes a sender that
+ * allows it commit a message in parts.
  */
 #include "send.h"
 #include "tx.h"
@@ -41,6 +42,7 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 		conn->tx.queued_bytes += fragment->charge;
 		ctx->started = true;
 	}
+	ctx->gathered = 0;
 
 	/*
 	 * After a close, fail the fragments here, unless earlier ones of this message may
@@ -55,12 +57,24 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 	spin_unlock_bh(&conn->lock);
 }
 
+/* Commits the end of the message. @done, if set, is called when that has been sent or has failed. */
+void smbrdma_send_ctx_finish(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			     void (*done)(void *context, int error), void *context)
+{
+	struct smbrdma_fragment *last = list_last_entry(&ctx->fragments, typeof(*last), chain.node);
+
+	last->done = done;
+	last->context = context;
+	smbrdma_send_ctx_commit(conn, ctx);
+}
+
 void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
 {
 	spin_lock_bh(&conn->lock);
 	smbrdma_fragments_fail(conn, &ctx->fragments);
 	spin_unlock_bh(&conn->lock);
 	ctx->missing = 0;
+	ctx->gathered = 0;
 	ctx->room = 0;
 }
 
@@ -104,12 +118,26 @@ static u32 next_length(struct smbrdma_conn *conn, const struct smbrdma_send_ctx 
 	return min(ctx->missing, conn->terms.send_size - SMBRDMA_DATA_OFFSET);
 }
 
+/* Returns whether the next fragment must wait until smbrdma_writable(). */
+static bool must_wait(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
+{
+	if (!ctx->paced && (ctx->gathered + READ_ONCE(conn->tx.queued_bytes) < SMBRDMA_TX_SHARE ||
+			    smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED)))
+		return false;
+
+	ctx->paced = true;
+	smbrdma_send_ctx_commit(conn, ctx);
+	return !smbrdma_writable(conn);
+}
+
 /* Appends the next fragment, with buffer space for @copied bytes of its payload. */
 static struct smbrdma_fragment *append_fragment(struct smbrdma_conn *conn,
 						struct smbrdma_send_ctx *ctx, u32 copied)
 {
 	struct smbrdma_fragment *fragment;
 
+	if (ctx->may_pace && must_wait(conn, ctx))
+		return ERR_PTR(-EAGAIN);
 	if (ctx->may_commit_early)
 		fragment = get_in_reclaim(conn, ctx, copied);
 	else
@@ -120,6 +148,7 @@ static struct smbrdma_fragment *append_fragment(struct smbrdma_conn *conn,
 	fragment->length = next_length(conn, ctx);
 	fragment->remaining = ctx->missing - fragment->length;
 	fragment->pid = task_pid_nr(current);
+	ctx->gathered += fragment->length;
 	/* Exactly one fragment carries the invalidation ([MS-SMBD] 3.1.5.4): the first. */
 	if (ctx->invalidate) {
 		fragment->invalidate = true;
@@ -313,7 +342,6 @@ static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 static int queue_message(struct smbrdma_conn *conn, const struct smbrdma_message *message,
 			 const struct smbrdma_transfer *write)
 {
-	struct smbrdma_fragment *last;
 	struct smbrdma_send_ctx ctx;
 	int err;
 
@@ -325,10 +353,7 @@ static int queue_message(struct smbrdma_conn *conn, const struct smbrdma_message
 	if (!err && write)
 		err = smbrdma_rw_add(conn, write, false);
 	if (!err) {
-		last = list_last_entry(&ctx.fragments, typeof(*last), chain.node);
-		last->done = message->done;
-		last->context = message->context;
-		smbrdma_send_ctx_commit(conn, &ctx);
+		smbrdma_send_ctx_finish(conn, &ctx, message->done, message->context);
 	} else {
 		smbrdma_send_ctx_discard(conn, &ctx);
 		/* The peer has part of a message that will never be whole. */

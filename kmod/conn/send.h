@@ -8,6 +8,7 @@
 struct smbrdma_send_ctx {
 	struct list_head fragments; /* not yet committed to tx.queue */
 	u32 missing; /* bytes of the message that the sender has yet to supply */
+	u32 gathered; /* the payload for which the fragments on the list are made */
 	u32 room; /* bytes still free in the last fragment */
 	u32 rkey; /* the peer's, to invalidate */
 	bool invalidate;
@@ -17,6 +18,9 @@ struct smbrdma_send_ctx {
 	 * that never stalls, since a partial message blocks grants and keepalives.
 	 */
 	bool may_commit_early;
+	/* Rather than borrow memory that the host is short of, it commits and returns -EAGAIN. */
+	bool may_pace;
+	bool paced; /* it has come to that, and so the rest is sent as it is supplied */
 	bool started; /* at least one fragment has been committed */
 };
 
@@ -25,6 +29,8 @@ int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ct
 int smbrdma_send_ctx_copy(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 			  struct iov_iter *from);
 void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx);
+void smbrdma_send_ctx_finish(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+			     void (*done)(void *context, int error), void *context);
 void smbrdma_send_ctx_discard(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx);
 
 bool smbrdma_writable(struct smbrdma_conn *conn);

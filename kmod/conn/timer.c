@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * One timer serves all of a connection's deadlines: negotiation ([MS-SMBD] 3.1.6.1),
- * keepalives (3.1.6.2), and our own for credits, closing and idle buffers. Traffic only
- * updates a timestamp; the timer finds out when it fires whether anything is due.
+ * keepalives (3.1.6.2), and our own for credits, a starved peer, closing and idle
+ * buffers. Traffic only updates a timestamp; the timer finds out when it fires whether anything is due.
  */
 #include "host/trace.h"
 #include "internal.h"
@@ -10,6 +10,8 @@
 #include "tx.h"
 
 #define TRIM_INTERVAL (2 * HZ)
+/* Well within the 5 s for which Windows waits for a credit */
+#define RELIEF_INTERVAL (2 * HZ)
 
 static unsigned long earlier(unsigned long a, unsigned long b)
 {
@@ -48,6 +50,8 @@ void smbrdma_timer_arm(struct smbrdma_conn *conn)
 
 	if (waits_for_credits(conn))
 		next = earlier(next, deadlines->credit);
+	if (deadlines->relieving)
+		next = earlier(next, deadlines->relief);
 	if (deadlines->trimming)
 		next = earlier(next, deadlines->trim);
 	timer_reduce(&deadlines->timer, next);
@@ -78,6 +82,19 @@ void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn)
 
 	conn->deadlines.trimming = true;
 	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
+	smbrdma_timer_arm(conn);
+}
+
+/* Called while unread data leaves the peer without credits, so that it gets one in time. */
+void smbrdma_timer_schedule_relief(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (conn->deadlines.relieving)
+		return;
+
+	conn->deadlines.relieving = true;
+	conn->deadlines.relief = jiffies + RELIEF_INTERVAL;
 	smbrdma_timer_arm(conn);
 }
 
@@ -134,6 +151,10 @@ static void timer_fired(struct timer_list *timer)
 	if (conn->state != SMBRDMA_STATE_CLOSED && conn->deadlines.trimming &&
 	    passed(conn->deadlines.trim))
 		trim(conn);
+	if (conn->deadlines.relieving && passed(conn->deadlines.relief)) {
+		conn->deadlines.relieving = false;
+		smbrdma_credits_relieve(&conn->credits);
+	}
 	smbrdma_progress(conn);
 	smbrdma_timer_arm(conn);
 	spin_unlock(&conn->lock);

@@ -116,8 +116,8 @@ int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kin
 
 static bool has_room(const struct smbrdma_conn *conn, u32 limit)
 {
-	return !conn->tx.queued_bytes ||
-	       (conn->tx.queued_bytes < limit && !smbrdma_memory_exhausted());
+	return conn->tx.queued_bytes < SMBRDMA_TX_SHARE ||
+	       (conn->tx.queued_bytes < limit && smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED));
 }
 
 /* Returns whether a new message may start. If not, senders are woken when one may. */
@@ -140,7 +140,7 @@ static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	if (fragment->kind == SMBRDMA_FRAGMENT_CONTROL ||
 	    list_empty(&conn->tx.free[fragment->kind]))
 		return true;
-	return conn->tx.nr_free < MAX_CACHED && !smbrdma_memory_exhausted();
+	return conn->tx.nr_free < MAX_CACHED && smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED);
 }
 
 /* Completes @fragment, and caches or frees it. It is on no list, and the device is done with it. */
@@ -227,8 +227,38 @@ static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *ch
 	lockdep_assert_held(&conn->lock);
 
 	conn->qp.send_slots++;
+	/* On siw a Send completes before it has arrived; see estimate_delivery(). */
+	if (!conn->qp.signal_all)
+		smbrdma_credits_delivered(&conn->credits, fragment->granted);
 	smbrdma_timing_end(conn, &fragment->timing, error);
 	fragment_put(conn, fragment, error);
+}
+
+static size_t unsent_on(struct list_head *list, bool posted)
+{
+	struct smbrdma_fragment *fragment;
+	struct smbrdma_wr_chain *chain;
+	size_t bytes = 0;
+
+	list_for_each_entry(chain, list, node) {
+		if (posted && chain->done != fragment_done)
+			continue;
+		fragment = container_of(chain, typeof(*fragment), chain);
+		if (fragment->length)
+			bytes += fragment->length + (fragment->remaining ? 0 : SMBRDMA_PREFIX_SIZE);
+	}
+	return bytes;
+}
+
+/* The bytes, frame prefixes included, that are queued or whose Send has not completed */
+size_t smbrdma_conn_unsent(struct smbrdma_conn *conn)
+{
+	size_t bytes;
+
+	spin_lock_bh(&conn->lock);
+	bytes = unsent_on(&conn->tx.queue, false) + unsent_on(&conn->qp.chains, true);
+	spin_unlock_bh(&conn->lock);
+	return bytes;
 }
 
 /* Adds @fragment, whose header has been written, to the send queue. */
@@ -297,6 +327,7 @@ static u32 send_fragment(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 	tx->response_due = false;
 	tx->keepalive_due = false;
 	tx->mid_message = fragment->remaining;
+	fragment->granted = header.credits_granted;
 
 	count_send(conn, fragment, &header);
 	smbrdma_tx_add_send(conn, fragment, smbrdma_build_header(fragment->buf.data, &header));
@@ -319,28 +350,42 @@ static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 	return fragment;
 }
 
-/* Whether to send an empty message, for a keepalive, its answer or a grant. */
+/* Whether to send an empty message: a keepalive, its answer, a grant or a recall. */
 static bool control_due(const struct smbrdma_conn *conn)
 {
 	/* Nothing may come between the fragments of a message ([MS-SMBD] 3.1.5.4). */
 	return !conn->tx.mid_message && (conn->tx.response_due || conn->tx.keepalive_due ||
-					 smbrdma_credits_grant_due(&conn->credits));
+					 smbrdma_credits_grant_due(&conn->credits) ||
+					 smbrdma_credits_recall_due(&conn->credits));
+}
+
+/* Unread data has all the buffers. Has the ULP read it, and meanwhile keeps the peer going. */
+static void handle_starvation(struct smbrdma_conn *conn, bool sending)
+{
+	if (conn->ulp)
+		conn->ulp->ops->starved(conn->ulp);
+	if (!conn->credits.held)
+		smbrdma_timer_schedule_relief(conn);
+	if (smbrdma_credits_loan_due(&conn->credits, sending))
+		smbrdma_queue_io_work(conn);
 }
 
 static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragment *waiting)
 {
 	bool withheld = smbrdma_credits_withheld(&conn->credits);
 	bool no_credit = waiting && !smbrdma_credits_can_send(&conn->credits);
+	/* Do not blame the reader while the window is about to grow. */
+	bool starving = withheld && !conn->credits.pressed;
+	/* Nor excuse it for a credit that we lent. */
+	bool on_loan = conn->credits.lent && !conn->credits.spare && conn->credits.held == 1;
 	pid_t pid = waiting ? waiting->pid : 0;
 
 	/* Do not blame the peer while we withhold credits: it needs one to send a grant. */
 	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, no_credit && !withheld, pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
-	/* Do not blame the reader while the window is about to grow. */
-	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, withheld && !conn->credits.pressed,
-		      conn->rx.reader_pid);
-	if (unlikely(withheld) && !conn->credits.pressed && conn->ulp)
-		conn->ulp->ops->starved(conn->ulp, no_credit);
+	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, starving || on_loan, conn->rx.reader_pid);
+	if (unlikely(starving))
+		handle_starvation(conn, waiting);
 }
 
 static void send_queued(struct smbrdma_conn *conn)
@@ -359,8 +404,10 @@ static void send_queued(struct smbrdma_conn *conn)
 	}
 	if (control_due(conn) && can_send(conn)) {
 		control = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL);
-		if (control)
+		if (control) {
+			conn->tx.keepalive_due |= smbrdma_credits_recall(&conn->credits);
 			granted += send_fragment(conn, control);
+		}
 	}
 
 	update_stalls(conn, fragment);
@@ -368,10 +415,13 @@ static void send_queued(struct smbrdma_conn *conn)
 	smbrdma_rx_post(conn, granted);
 }
 
-static bool all_sent(const struct smbrdma_conn *conn)
+static bool all_sent(struct smbrdma_conn *conn)
 {
-	return list_empty(&conn->tx.queue) && !conn->tx.mid_message &&
-	       list_empty(&conn->rw.pending) && list_empty(&conn->qp.chains);
+	/* smbrdma_send() finishes a message that it has begun, but a socket's writer no longer can. */
+	if (conn->tx.mid_message && mutex_is_locked(&conn->tx.mutex))
+		return false;
+	return list_empty(&conn->tx.queue) && list_empty(&conn->rw.pending) &&
+	       list_empty(&conn->qp.chains);
 }
 
 /*

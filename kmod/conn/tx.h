@@ -8,6 +8,9 @@
 /* SGEs for the header, and for a payload of the default size that straddles three pages */
 #define SMBRDMA_FRAGMENT_SGE 4U
 
+/* A connection may queue until this many bytes wait, however short the host is of memory. */
+#define SMBRDMA_TX_SHARE (24U * SZ_1K)
+
 /*
  * One RDMA Send, normally a data transfer message ([MS-SMBD] 2.2.3). Its header is
  * written just before it is posted, when the credits that it grants are known.
@@ -25,6 +28,7 @@ struct smbrdma_fragment {
 	u32 remaining; /* RemainingDataLength */
 	u32 nr_mapped; /* SGEs after the first, which map the sender's own pages */
 	u32 mapped_length; /* the payload's last bytes, which are in those pages */
+	u32 granted; /* CreditsGranted */
 	u32 charge; /* its share of tx.queued_bytes */
 	u32 after_write; /* not sent until rw.writes_issued has reached this */
 	u32 rkey; /* the peer's, to invalidate */

@@ -23,6 +23,12 @@ static u32 grantable(const struct smbrdma_credits *credits)
 	return min(credits->spare, goal(credits) - credits->held);
 }
 
+/* The buffers that are with the reader */
+static u32 unread(const struct smbrdma_credits *credits)
+{
+	return credits->buffers - credits->held - credits->spare;
+}
+
 static u32 grant(struct smbrdma_credits *credits, u32 count)
 {
 	credits->spare -= count;
@@ -37,6 +43,7 @@ void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target
 		.send = send,
 		.limit = limit,
 		.target = target,
+		.widened = true,
 	};
 	credits->window = min(ceiling(credits), SMBRDMA_FIRST_WINDOW);
 	credits->buffers = credits->window + 1;
@@ -52,24 +59,36 @@ u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits)
 }
 
 /*
+ * Notes how much of the window the reader and the round trip take up, as a fragment
+ * arrives. Over a distance the peer runs short while our grants are still on their way.
+ */
+static void note_demand(struct smbrdma_credits *credits)
+{
+	/* Until a new window has reached the peer, its running short says nothing. */
+	u32 in_transit = credits->settling ? 0 : credits->in_transit;
+	u32 window = credits->window;
+
+	credits->peak = max(credits->peak, unread(credits) + in_transit);
+	if (window < ceiling(credits) && credits->held <= in_transit + max(window / 4, 1U))
+		credits->pressed = true;
+}
+
+/*
  * Accounts for a received message ([MS-SMBD] 3.1.5.8). Returns false if the peer had no
  * credit for it.
  */
-bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted)
+bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted,
+			     bool has_payload)
 {
-	u32 window = credits->window;
-
 	if (!credits->held)
 		return false;
 
 	credits->held--;
 	credits->target = requested;
 	credits->send += min(granted, U32_MAX - credits->send);
-
-	if (credits->held < window)
-		credits->peak = max(credits->peak, window - credits->held);
-	if (window < ceiling(credits) && credits->held <= max(window / 4, 1U))
-		credits->pressed = true;
+	credits->recalling = false;
+	if (has_payload)
+		note_demand(credits);
 	return true;
 }
 
@@ -89,7 +108,7 @@ bool smbrdma_credits_can_send(const struct smbrdma_credits *credits)
  */
 bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits)
 {
-	return grantable(credits) >= (goal(credits) + 1) / 2;
+	return grantable(credits) >= (credits->relief ? 1 : (goal(credits) + 1) / 2);
 }
 
 /*
@@ -105,11 +124,27 @@ u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering)
 	/*
 	 * Grant one even above the goal if this is our last credit, or to return the one
 	 * that a keepalive cost the peer; but keep the last spare buffer for the first
-	 * case.
+	 * case, and return none that is being recalled.
 	 */
-	if (!count && (!credits->send || (answering && credits->spare > 1)))
+	if (!count && (!credits->send ||
+		       (answering && credits->spare > 1 && credits->held <= credits->window)))
 		count = 1;
+
+	if (count) {
+		credits->in_transit += count;
+		if (credits->widened)
+			credits->settling = credits->in_transit;
+		credits->widened = false;
+		credits->relief = false;
+	}
 	return grant(credits, count);
+}
+
+/* A message that @granted credits has reached the peer; U32_MAX stands for all so far. */
+void smbrdma_credits_delivered(struct smbrdma_credits *credits, u32 granted)
+{
+	credits->in_transit -= min(granted, credits->in_transit);
+	credits->settling -= min(granted, credits->settling);
 }
 
 /*
@@ -118,11 +153,63 @@ u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering)
  */
 bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 {
-	if (credits->held + credits->spare == credits->buffers)
+	if (!unread(credits))
 		return false;
 	if (credits->send == 1 && !credits->spare)
 		return true;
 	return !credits->held && !smbrdma_credits_grant_due(credits);
+}
+
+/*
+ * Call every few seconds while credits are withheld. Windows disconnects after 5 s
+ * without a credit, where over TCP it would wait for a stalled server.
+ */
+void smbrdma_credits_relieve(struct smbrdma_credits *credits)
+{
+	credits->relief = !credits->held;
+	credits->loan_refused = false;
+}
+
+/*
+ * Whether to add a buffer though the window is full of unread data. That is for relief,
+ * or because we are @sending and have only our last credit: the peer cannot grant more
+ * until it has one itself, and a reader may be waiting for its own writes.
+ */
+bool smbrdma_credits_loan_due(const struct smbrdma_credits *credits, bool sending)
+{
+	if (credits->held || credits->spare || credits->pressed || credits->loan_refused)
+		return false;
+	if (sending && credits->send == 1)
+		return credits->lent < SMBRDMA_MAX_LOAN;
+	return credits->relief && credits->lent < SMBRDMA_MAX_RELIEF_LOAN;
+}
+
+/* Accounts for the buffer of a loan, if one was @found. It is freed when the reader catches up. */
+void smbrdma_credits_lend(struct smbrdma_credits *credits, bool found)
+{
+	credits->buffers += found;
+	credits->spare += found;
+	credits->lent += found;
+	credits->loan_refused = !found;
+}
+
+/*
+ * Whether to send a keepalive because the peer holds more than the window. A grant
+ * cannot be revoked, but the peer must answer ([MS-SMBD] 3.1.5.8), and that spends a
+ * credit. Our last credit is not used for this, since it would have to grant one.
+ */
+bool smbrdma_credits_recall_due(const struct smbrdma_credits *credits)
+{
+	return credits->held > credits->window + 1 && !credits->recalling && credits->send > 1;
+}
+
+/* Call before spending a credit on an empty message. Returns whether that is such a keepalive. */
+bool smbrdma_credits_recall(struct smbrdma_credits *credits)
+{
+	bool due = smbrdma_credits_recall_due(credits);
+
+	credits->recalling |= due;
+	return due;
 }
 
 /* A buffer is spare again: the reader has finished with it, or its message was empty. */
@@ -139,6 +226,7 @@ bool smbrdma_credits_shed(struct smbrdma_credits *credits)
 
 	credits->buffers--;
 	credits->spare--;
+	credits->lent -= !!credits->lent;
 	return true;
 }
 
@@ -166,17 +254,24 @@ void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
 	credits->buffers += added;
 	credits->spare += added;
 	credits->window = min(next_window(credits), credits->buffers - 1);
+	credits->lent = min(credits->lent, credits->buffers - 1 - credits->window);
 	credits->peak = credits->window;
+	credits->widened = true;
 	credits->pressed = false;
 }
 
-/* Call periodically. Halves a window that was mostly unused; returns whether it did. */
-bool smbrdma_credits_decay(struct smbrdma_credits *credits)
+/*
+ * Call periodically. Narrows a window that was mostly unused, or any if the host is
+ * @short_of_memory; returns whether it did. Unread data counts as use, so a peer that
+ * is starved does not pass for idle.
+ */
+bool smbrdma_credits_decay(struct smbrdma_credits *credits, bool short_of_memory)
 {
-	bool idle = credits->window > SMBRDMA_FIRST_WINDOW && credits->peak <= credits->window / 8;
+	u32 used = short_of_memory ? 0 : max(credits->peak, unread(credits));
+	bool narrow = credits->window > SMBRDMA_FIRST_WINDOW && used <= credits->window / 8;
 
 	credits->peak = 0;
-	if (idle)
-		credits->window = max(credits->window / 2, SMBRDMA_FIRST_WINDOW);
-	return idle;
+	if (narrow)
+		credits->window = max(4 * used, SMBRDMA_FIRST_WINDOW);
+	return narrow;
 }

@@ -16,32 +16,54 @@
 /* With a smaller window, each grant would provoke another and the pair never fall silent. */
 #define SMBRDMA_MIN_WINDOW 3U
 #define SMBRDMA_FIRST_WINDOW 8U
+/*
+ * The most buffers lent beyond the window while the reader has all the others: to keep
+ * the peer's credit timer from expiring, and to get the grants that our own sends need.
+ */
+#define SMBRDMA_MAX_RELIEF_LOAN 64U
+#define SMBRDMA_MAX_LOAN 1024U
 
 struct smbrdma_credits {
 	u32 send; /* credits that this end may spend (SendCredits) */
 	u32 held; /* credits that the peer may spend (ReceiveCredits) */
+	u32 in_transit; /* those of them whose grant may not have reached it */
+	u32 settling; /* of those, the ones up to the first grant under this window */
 	u32 spare; /* buffers ready to be granted */
 	u32 buffers; /* all receive buffers: at least one more than the window */
 	u32 window; /* the most credits to leave with the peer, for now */
 	u32 limit; /* the most that the window may reach (ReceiveCreditMax) */
 	u32 target; /* the credits that the peer asks for (ReceiveCreditTarget) */
+	u32 lent; /* buffers that were added beyond the window */
 	u32 peak; /* the most of the window in use since the last decay */
+
 	bool pressed; /* the peer is running short, so the window should grow */
+	bool widened; /* the next grant is the first under this window */
+	bool relief; /* the peer has long had no credit, so grant whatever there is */
+	bool loan_refused; /* there was no memory for a loan; try again with the next relief */
+	bool recalling; /* a keepalive has asked the peer to spend a surplus credit */
 };
 
 void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send);
 u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits);
 
-bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted);
+bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted,
+			     bool has_payload);
 bool smbrdma_credits_can_send(const struct smbrdma_credits *credits);
 bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits);
 u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering);
+void smbrdma_credits_delivered(struct smbrdma_credits *credits, u32 granted);
 bool smbrdma_credits_withheld(const struct smbrdma_credits *credits);
+
+void smbrdma_credits_relieve(struct smbrdma_credits *credits);
+bool smbrdma_credits_loan_due(const struct smbrdma_credits *credits, bool sending);
+void smbrdma_credits_lend(struct smbrdma_credits *credits, bool found);
+bool smbrdma_credits_recall_due(const struct smbrdma_credits *credits);
+bool smbrdma_credits_recall(struct smbrdma_credits *credits);
 
 void smbrdma_credits_recycle(struct smbrdma_credits *credits);
 bool smbrdma_credits_shed(struct smbrdma_credits *credits);
 u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits);
 void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added);
-bool smbrdma_credits_decay(struct smbrdma_credits *credits);
+bool smbrdma_credits_decay(struct smbrdma_credits *credits, bool short_of_memory);
 
 #endif /* _SMBRDMA_PROTO_CREDITS_H */

@@ -20,6 +20,14 @@
 #include "pool.h"
 #include "proto/translate.h"
 
+/*
+ * How SMB2 mode spends SMBRDMA_OWNER_SHARE when it cannot borrow. The queue of requests,
+ * the pending requests and the replies in flight may each reach SMB2_QUEUE_SHARE, and a
+ * slice of file data may be on its way in each direction.
+ */
+#define SMB2_QUEUE_SHARE (12U * SZ_1K)
+#define SMB2_SLICE (32U * SZ_1K)
+
 /* The first bytes of a frame, which decide how the rest is stored */
 struct smb2_frame_head {
 	u8 bytes[SMBRDMA_PREFIX_SIZE + SMB2_IO_SIZE];
@@ -49,15 +57,16 @@ struct smb2_requests {
 
 /* From the server to the client */
 struct smb2_replies {
-	struct mutex lock; /* guards head, reply and pool */
+	struct mutex lock; /* guards head, reply, paced and pool */
 	struct smb2_frame_head head;
-	struct smb2_reply *reply; /* the frame being written */
+	struct smb2_reply *reply; /* the frame, or the slice of one, being written */
+	struct smb2_paced *paced; /* set while a frame is sent as it is written */
 	struct smbrdma_pool pool;
 
 	atomic_t count; /* whole replies that have not completed */
 	atomic_t held; /* the memory that those hold */
 	atomic_t unsent; /* bytes that the server wrote and that may not have arrived */
-	bool mid_frame; /* poll reads it without the lock */
+	bool takes_rest; /* the next write needs no room; poll reads it without the lock */
 	bool wants_room; /* a writer was turned away since the last wake-up */
 };
 
@@ -66,23 +75,22 @@ enum {
 	SMB2_ACTIVE, /* the socket is in use, and is still open */
 	SMB2_FAILED,
 	SMB2_RETRY, /* someone found in.lock taken, and left the intake to its holder */
-	SMB2_OVERDRAW, /* sending is blocked until a receive buffer is freed */
+	SMB2_REPLY_WAITS, /* a compound reply waits for memory, until the work item runs */
 };
 
 struct smbrdma_smb2 {
 	struct smbrdma_ulp ulp;
 	struct smbrdma_conn *conn;
-	u32 receive_size, max_message; /* the largest fragment and message that may arrive */
 	unsigned long flags;
 	void (*wake)(struct sock *sk, __poll_t events);
 	struct sock *sk;
 	struct delayed_work work; /* takes in requests for an absent reader, and trims the pools */
 	unsigned long last_trim;
 
-	struct mutex translator_lock; /* guards translator and pending_size */
+	struct mutex translator_lock; /* guards translator */
 	struct smb2_translator translator;
+	/* Written under that lock, for readers without it */
 	size_t pending_size; /* as last charged */
-	/* Copies for readers without that lock */
 	bool authenticated;
 	bool pending_full;
 
@@ -108,6 +116,7 @@ static inline u32 smb2_head_missing(const struct smb2_frame_head *head, u32 want
 void smbrdma_smb2_wake(struct smbrdma_smb2 *smb2, __poll_t events);
 void smbrdma_smb2_kick(struct smbrdma_smb2 *smb2);
 void smbrdma_smb2_schedule_trim(struct smbrdma_smb2 *smb2);
+void smbrdma_smb2_retry_soon(struct smbrdma_smb2 *smb2);
 void smbrdma_smb2_fail(struct smbrdma_smb2 *smb2, enum smbrdma_reason reason);
 int smbrdma_smb2_translate(struct smbrdma_smb2 *smb2, bool request, struct smb2_message *out,
 			   u8 *data, u32 length);

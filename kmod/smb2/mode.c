@@ -6,6 +6,7 @@
 #include "internal.h"
 
 #define TRIM_INTERVAL (2 * HZ)
+#define RETRY_INTERVAL (HZ / 10)
 
 /*
  * The caller is a system call on the socket, the work item, or a callback under the
@@ -29,12 +30,20 @@ void smbrdma_smb2_schedule_trim(struct smbrdma_smb2 *smb2)
 	queue_delayed_work(smbrdma_smb2_wq, &smb2->work, TRIM_INTERVAL);
 }
 
+/* Has the work item wake a server that waits for memory, since no event says when there is some. */
+void smbrdma_smb2_retry_soon(struct smbrdma_smb2 *smb2)
+{
+	queue_delayed_work(smbrdma_smb2_wq, &smb2->work, RETRY_INTERVAL);
+}
+
 static void smb2_work(struct work_struct *work)
 {
 	struct smbrdma_smb2 *smb2 = container_of(work, typeof(*smb2), work.work);
 	bool trim = jiffies - smb2->last_trim >= TRIM_INTERVAL;
 
 	smbrdma_requests_work(smb2, trim);
+	if (test_and_clear_bit(SMB2_REPLY_WAITS, &smb2->flags))
+		smbrdma_smb2_wake(smb2, EPOLLOUT | EPOLLWRNORM);
 	if (trim) {
 		smbrdma_replies_trim(smb2);
 		smb2->last_trim = jiffies;
@@ -61,7 +70,10 @@ static void note_translator(struct smbrdma_smb2 *smb2)
 
 	if (size != smb2->pending_size)
 		smbrdma_conn_charge(smb2->conn, size - smb2->pending_size);
-	smb2->pending_size = size;
+	if (unlikely(smb2->pending_size >= SMB2_QUEUE_SHARE) && size < SMB2_QUEUE_SHARE &&
+	    READ_ONCE(smb2->in.paused))
+		smbrdma_smb2_kick(smb2);
+	WRITE_ONCE(smb2->pending_size, size);
 	WRITE_ONCE(smb2->authenticated, smb2->translator.authenticated);
 	if (likely(full == smb2->pending_full))
 		return;
@@ -120,24 +132,19 @@ __poll_t smbrdma_smb2_poll(struct smbrdma_smb2 *smb2)
 	if (smbrdma_requests_poll(smb2))
 		events |= EPOLLIN | EPOLLRDNORM;
 
-	if (READ_ONCE(smb2->out.mid_frame))
+	if (READ_ONCE(smb2->out.takes_rest))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	else if (smbrdma_is_established(smb2->conn) && !smbrdma_replies_check_room(smb2))
 		events &= ~(EPOLLOUT | EPOLLWRNORM);
 	return events;
 }
 
-/*
- * A server stops reading while it waits to write. The client then runs out of credits,
- * cannot grant any, and the replies would never leave. So read for the server.
- */
-static void starved(struct smbrdma_ulp *ulp, bool sending)
+/* A server stops reading while it waits to write, which would stop the client. So read for it. */
+static void starved(struct smbrdma_ulp *ulp)
 {
 	struct smbrdma_smb2 *smb2 = container_of(ulp, typeof(*smb2), ulp);
 
-	if (sending)
-		set_bit(SMB2_OVERDRAW, &smb2->flags);
-	if (sending || !READ_ONCE(smb2->in.paused))
+	if (!READ_ONCE(smb2->in.paused))
 		smbrdma_smb2_kick(smb2);
 }
 
@@ -178,8 +185,6 @@ struct smbrdma_smb2 *smbrdma_smb2_create(struct smbrdma_conn *conn, struct sock 
 	smb2->conn = conn;
 	smb2->sk = sk;
 	smb2->wake = wake;
-	smb2->receive_size = info.receive_size;
-	smb2->max_message = info.max_receive_message;
 	smb2->last_trim = jiffies;
 	INIT_DELAYED_WORK(&smb2->work, smb2_work);
 	mutex_init(&smb2->translator_lock);

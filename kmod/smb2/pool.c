@@ -37,7 +37,11 @@ static struct block *block_create(struct smbrdma_pool *pool)
 
 	if (!block)
 		return NULL;
-	block->folio = folio_alloc(opportunistic, BLOCK_ORDER) ?: folio_alloc(pool->gfp, 0);
+	block->folio = NULL;
+	if (smbrdma_memory_has_room(PAGE_SIZE << BLOCK_ORDER, SMBRDMA_FOR_SPEED))
+		block->folio = folio_alloc(opportunistic, BLOCK_ORDER);
+	if (!block->folio)
+		block->folio = folio_alloc(pool->gfp, 0);
 	if (!block->folio) {
 		kfree(block);
 		return NULL;

@@ -5,6 +5,10 @@
  * A reply is gathered whole, over any number of calls, and then translated and sent from
  * where it lies. What translation looks at is always copied. The rest is copied to the
  * pool or, if it is spliced, stays in the server's pages.
+ *
+ * A large reply for which the host has no room is paced: its head is translated at once,
+ * and the rest is placed or sent a slice at a time, as the server writes it. Only a large
+ * compound has to wait for memory.
  */
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -23,7 +27,9 @@ struct smb2_reply {
 	struct smbrdma_smb2 *smb2;
 	refcount_t refs; /* its writer's, its Send's, and one for each RDMA Write */
 	bool lost; /* one of those failed */
-	u32 length; /* of the message */
+	bool prepaid; /* the data that it still lacks has been charged */
+	u32 length; /* of the message, or of the slice */
+	u32 written; /* its part of out.unsent */
 	u32 charge; /* memory charged for this structure, spliced pages and descriptors */
 	u32 held; /* its part of out.held */
 
@@ -38,6 +44,20 @@ struct smb2_reply {
 	struct bio_vec vecs[];
 };
 
+/* What is still to be done for a paced reply */
+struct smb2_paced {
+	struct smb2_reply *header; /* the head of the frame, with no pages */
+	struct smb2_message message; /* its translation */
+	u32 nr_ranges; /* of header, which are sent */
+	u32 missing; /* bytes of the frame that the server has yet to write */
+	/* Those bytes are sent through ctx, or else placed or dropped. */
+	bool is_inline;
+	struct smbrdma_send_ctx ctx;
+	u32 placed, to_place;
+	u32 nr_descriptors;
+	struct smbrdma_descriptor *descriptors;
+};
+
 /* A reply that is being translated */
 struct translation {
 	struct smb2_message message;
@@ -48,15 +68,17 @@ struct translation {
 
 static bool has_room(struct smb2_replies *out, u32 limit)
 {
-	int count = atomic_read(&out->count);
+	u32 held = atomic_read(&out->held);
 
-	return !count ||
-	       ((count < 2 || atomic_read(&out->held) < limit) && !smbrdma_memory_exhausted());
+	return held < SMB2_QUEUE_SHARE || ((atomic_read(&out->count) < 2 || held < limit) &&
+					   smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED));
 }
 
 /* Returns whether a new reply may start. If not, the socket is woken when one may. */
 bool smbrdma_replies_check_room(struct smbrdma_smb2 *smb2)
 {
+	if (unlikely(test_bit(SMB2_REPLY_WAITS, &smb2->flags)))
+		return false;
 	if (likely(has_room(&smb2->out, HELD_LIMIT)))
 		return true;
 
@@ -76,7 +98,7 @@ static void reply_hold(struct smb2_reply *reply, u32 bytes)
 	atomic_add(bytes, &reply->smb2->out.held);
 }
 
-static void reply_charge(struct smb2_reply *reply, u32 bytes)
+static void reply_charge(struct smb2_reply *reply, int bytes)
 {
 	reply->charge += bytes;
 	smbrdma_conn_charge(reply->smb2->conn, bytes);
@@ -103,7 +125,7 @@ static void reply_put(void *context, int error)
 
 	/* A lost reply stays unsent, so that Samba sends a lease break again on another channel. */
 	if (likely(!reply->lost))
-		atomic_sub(SMBRDMA_PREFIX_SIZE + reply->length, &out->unsent);
+		atomic_sub(reply->written, &out->unsent);
 	atomic_sub(reply->held, &out->held);
 	reply_destroy(reply);
 	/* Its barrier pairs with smbrdma_replies_check_room(). */
@@ -116,13 +138,24 @@ static void reply_put(void *context, int error)
 	}
 }
 
-static struct smb2_reply *reply_create(struct smbrdma_smb2 *smb2, u32 length, u32 head_size)
+/* Each placed READ was pending, has a header of its own, and adds one range of either kind. */
+static u32 ranges_for(u32 head_size)
 {
-	u32 vecs = length > head_size ? smbrdma_pool_vecs(length - head_size) + SPARE_VECS : 0;
-	/* Each placed READ was pending, has a header of its own, and adds one range of either kind. */
-	u32 ranges = 2 * min(head_size / SMB2_READ_REPLY_SIZE, 2 * SMB2_MAX_PENDING) + 1;
+	return 2 * min(head_size / SMB2_READ_REPLY_SIZE, 2 * SMB2_MAX_PENDING) + 1;
+}
+
+static size_t reply_size(u32 head_size, u32 vecs)
+{
+	return sizeof(struct smb2_reply) + vecs * sizeof(struct bio_vec) +
+	       ranges_for(head_size) * sizeof(struct kvec) + head_size;
+}
+
+/* It has room for @head_size bytes of its own, and for the ranges of @paged more. */
+static struct smb2_reply *reply_create(struct smbrdma_smb2 *smb2, u32 head_size, u32 paged)
+{
+	u32 vecs = paged ? smbrdma_pool_vecs(paged) + SPARE_VECS : 0;
+	size_t size = reply_size(head_size, vecs);
 	struct smb2_reply *reply;
-	size_t size = struct_size(reply, vecs, vecs) + ranges * sizeof(struct kvec) + head_size;
 
 	/* Charging a cgroup would cost a small reply as much as allocating it. */
 	reply = kvmalloc(size, size > PAGE_SIZE ? GFP_KERNEL_ACCOUNT : GFP_KERNEL);
@@ -132,13 +165,13 @@ static struct smb2_reply *reply_create(struct smbrdma_smb2 *smb2, u32 length, u3
 	*reply = (struct smb2_reply){
 		.smb2 = smb2,
 		.refs = REFCOUNT_INIT(1),
-		.length = length,
+		.length = head_size + paged,
 		.head = (u8 *)reply + size - head_size,
 		.head_size = head_size,
 		.pages.vecs = reply->vecs,
 		.max_vecs = vecs,
 		.ranges = (void *)reply + struct_size(reply, vecs, vecs),
-		.max_ranges = ranges,
+		.max_ranges = ranges_for(head_size),
 	};
 	reply_charge(reply, kmalloc_size_roundup(size));
 	return reply;
@@ -207,6 +240,15 @@ static const struct smb2_message_ops reply_ops = {
 	.rdma_write = reply_rdma_write,
 };
 
+static int translate(struct smbrdma_smb2 *smb2, struct translation *translation, u32 length)
+{
+	u8 *head = translation->reply->head;
+
+	if (smb2_is_opaque(head, length))
+		smbrdma_conn_count(smb2->conn, SMBRDMA_COUNTER_SMB2_OPAQUE_MESSAGES, 1);
+	return smbrdma_smb2_translate(smb2, false, &translation->message, head, length);
+}
+
 static int send_translated(struct smbrdma_smb2 *smb2, const struct translation *translation)
 {
 	struct smb2_reply *reply = translation->reply;
@@ -234,6 +276,14 @@ static int send_translated(struct smbrdma_smb2 *smb2, const struct translation *
 	return err;
 }
 
+/* Counts a reply or a slice, whose last reference is about to go to the device, as in flight. */
+static void reply_launch(struct smb2_reply *reply)
+{
+	atomic_inc(&reply->smb2->out.count);
+	/* Placed data counts too, or a client with many READs outstanding could pin all of it. */
+	reply_hold(reply, sizeof(*reply) + reply->length);
+}
+
 /* Sends the whole reply, whose Send takes over the writer's reference; or ends the connection. */
 static void submit(struct smbrdma_smb2 *smb2)
 {
@@ -245,15 +295,11 @@ static void submit(struct smbrdma_smb2 *smb2)
 
 	out->reply = NULL;
 	out->head.size = 0;
-	atomic_inc(&out->count);
-	/* Placed data counts too, or a client with many READs outstanding could pin all of it. */
-	reply_hold(reply, sizeof(*reply) + reply->length);
-	WRITE_ONCE(out->mid_frame, false);
+	reply->written = SMBRDMA_PREFIX_SIZE + reply->length;
+	reply_launch(reply);
+	WRITE_ONCE(out->takes_rest, false);
 
-	if (smb2_is_opaque(reply->head, reply->length))
-		smbrdma_conn_count(smb2->conn, SMBRDMA_COUNTER_SMB2_OPAQUE_MESSAGES, 1);
-	if (smbrdma_smb2_translate(smb2, false, &translation.message, reply->head, reply->length) ||
-	    send_translated(smb2, &translation))
+	if (translate(smb2, &translation, reply->length) || send_translated(smb2, &translation))
 		reply_put(reply, -EPIPE);
 }
 
@@ -264,16 +310,66 @@ static int fail(struct smbrdma_smb2 *smb2, enum smbrdma_reason reason)
 	return smbrdma_check_open(smb2->conn);
 }
 
+static int wait_for_memory(struct smbrdma_smb2 *smb2)
+{
+	WRITE_ONCE(smb2->out.takes_rest, false);
+	set_bit(SMB2_REPLY_WAITS, &smb2->flags);
+	smbrdma_smb2_retry_soon(smb2);
+	return -EAGAIN;
+}
+
+/*
+ * Allocates the reply for the frame whose head is whole. A large one borrows all that it
+ * will need, or else has only its head and is paced. -EAGAIN means neither is possible.
+ */
+static int begin_reply(struct smbrdma_smb2 *smb2)
+{
+	struct smb2_replies *out = &smb2->out;
+	u8 *message = out->head.bytes + SMBRDMA_PREFIX_SIZE;
+	u32 length = smb2_frame_length(&out->head), size = length, borrowed = 0, paged;
+	struct smb2_reply *reply;
+
+	if (length > SMALL_REPLY)
+		size = smbrdma_channel_reply_needs(message, length);
+	paged = length - size;
+	if (length > SMB2_SLICE) {
+		borrowed = paged ?: kmalloc_size_roundup(reply_size(length, 0));
+		if (!smbrdma_conn_borrow(smb2->conn, borrowed,
+					 paged ? SMBRDMA_FOR_SPEED : SMBRDMA_FOR_PROGRESS)) {
+			if (!paged)
+				return wait_for_memory(smb2);
+			borrowed = 0;
+			paged = 0;
+		}
+	}
+
+	reply = reply_create(smb2, size, paged);
+	if (borrowed && (!reply || !paged))
+		smbrdma_conn_charge(smb2->conn, -(long)borrowed);
+	if (!reply)
+		return fail(smb2, SMBRDMA_REASON_NO_RESOURCES);
+	if (borrowed && paged) {
+		reply->prepaid = true;
+		reply->charge += borrowed;
+	}
+
+	reply->head_filled = out->head.size - SMBRDMA_PREFIX_SIZE;
+	memcpy(reply->head, message, reply->head_filled);
+	out->reply = reply;
+	smbrdma_pool_align(&out->pool);
+	return 0;
+}
+
 /* Gathers a frame's first bytes, and then allocates its reply. */
 static int write_head(struct smbrdma_smb2 *smb2, struct iov_iter *from)
 {
 	struct smb2_replies *out = &smb2->out;
 	struct smb2_frame_head *head = &out->head;
-	u8 *message = head->bytes + SMBRDMA_PREFIX_SIZE;
-	u32 length, size = SMBRDMA_PREFIX_SIZE + SMB2_READ_REPLY_SIZE;
+	u32 size = SMBRDMA_PREFIX_SIZE + SMB2_READ_REPLY_SIZE;
 	size_t copied = copy_from_iter(head->bytes + head->size, size - head->size, from);
 
-	if (!copied)
+	/* A head that is whole already has waited for memory. */
+	if (!copied && head->size < size)
 		return -EFAULT;
 	head->size += copied;
 	/* One copy is cheaper than two, even if a short frame has to give some back. */
@@ -282,7 +378,7 @@ static int write_head(struct smbrdma_smb2 *smb2, struct iov_iter *from)
 		iov_iter_revert(from, head->size - size);
 		head->size = size;
 	}
-	WRITE_ONCE(out->mid_frame, true);
+	WRITE_ONCE(out->takes_rest, true);
 	if (unlikely(head->bytes[0]))
 		return fail(smb2, head->bytes[0] == NETBIOS_REFUSAL ?
 					  SMBRDMA_REASON_SERVER_REFUSED :
@@ -290,18 +386,9 @@ static int write_head(struct smbrdma_smb2 *smb2, struct iov_iter *from)
 	if (smb2_head_missing(head, SMB2_READ_REPLY_SIZE))
 		return 0;
 
-	length = smb2_frame_length(head);
-	if (unlikely(!length))
+	if (unlikely(!smb2_frame_length(head)))
 		return fail(smb2, SMBRDMA_REASON_BAD_REPLY);
-	size = length <= SMALL_REPLY ? length : smbrdma_channel_reply_needs(message, length);
-	out->reply = reply_create(smb2, length, size);
-	if (!out->reply)
-		return fail(smb2, SMBRDMA_REASON_NO_RESOURCES);
-
-	out->reply->head_filled = head->size - SMBRDMA_PREFIX_SIZE;
-	memcpy(out->reply->head, message, out->reply->head_filled);
-	smbrdma_pool_align(&out->pool);
-	return 0;
+	return begin_reply(smb2);
 }
 
 /* As sendpage_ok(), for a range: one reference to @folio must be able to keep all of it. */
@@ -343,7 +430,8 @@ static bool splice_pages(struct smb2_reply *reply, struct iov_iter *from)
 
 	reply->pages = pages;
 	iov_iter_advance(from, wanted - left);
-	reply_charge(reply, wanted - left);
+	if (!reply->prepaid)
+		reply_charge(reply, wanted - left);
 	return left < wanted;
 }
 
@@ -373,11 +461,197 @@ static int write_body(struct smbrdma_smb2 *smb2, struct iov_iter *from, bool spl
 	if (!copied)
 		return -EFAULT;
 	smbrdma_pool_take(pool, &reply->pages, copied);
+	/* The pool is charged for its blocks. */
+	if (reply->prepaid)
+		reply_charge(reply, -copied);
+	return 0;
+}
+
+/* Saves the descriptors of a paced reply, whose data has yet to be written. */
+static int paced_rdma_write(struct smb2_message *message, const void *descriptors, u32 count,
+			    u8 *data, u32 length)
+{
+	struct smb2_reply *header = container_of(message, struct translation, message)->reply;
+	struct smb2_paced *paced = header->smb2->out.paced;
+	size_t size = array_size(count, sizeof(*paced->descriptors));
+
+	paced->descriptors = kvmalloc(size, GFP_KERNEL);
+	if (!paced->descriptors)
+		return -1;
+	memcpy(paced->descriptors, descriptors, size);
+	paced->nr_descriptors = count;
+	paced->to_place = length;
+	reply_charge(header, size);
+	return 0;
+}
+
+static const struct smb2_message_ops paced_ops = {
+	.keep = reply_keep,
+	.rdma_write = paced_rdma_write,
+};
+
+/* Starts the message of a paced reply that stays inline, with the translated head. */
+static int begin_inline(struct smbrdma_smb2 *smb2, struct smb2_paced *paced)
+{
+	struct iov_iter head;
+	int err;
+
+	err = smbrdma_send_ctx_init(smb2->conn, &paced->ctx, paced->message.length,
+				    GFP_KERNEL_ACCOUNT);
+	paced->ctx.invalidate = paced->message.invalidate;
+	paced->ctx.rkey = paced->message.rkey;
+	iov_iter_kvec(&head, ITER_SOURCE, paced->header->ranges, paced->nr_ranges,
+		      paced->message.length - paced->missing);
+	err = err ?: smbrdma_send_ctx_copy(smb2->conn, &paced->ctx, &head);
+	paced->ctx.may_pace = true;
+	return err ? fail(smb2, SMBRDMA_REASON_NO_RESOURCES) : 0;
+}
+
+/* Translates out->reply, which has only the head of its frame. */
+static int begin_pacing(struct smbrdma_smb2 *smb2)
+{
+	struct smb2_replies *out = &smb2->out;
+	struct translation translation = { .message.ops = &paced_ops, .reply = out->reply };
+	struct smb2_paced *paced = kzalloc(sizeof(*paced), GFP_KERNEL);
+	u32 length = smb2_frame_length(&out->head);
+
+	if (!paced)
+		return fail(smb2, SMBRDMA_REASON_NO_RESOURCES);
+	INIT_LIST_HEAD(&paced->ctx.fragments);
+	paced->header = out->reply;
+	paced->header->written = SMBRDMA_PREFIX_SIZE + length;
+	paced->missing = length - paced->header->length;
+	out->paced = paced;
+	out->reply = NULL;
+	WRITE_ONCE(out->takes_rest, false);
+	smbrdma_conn_count(smb2->conn, SMBRDMA_COUNTER_SMB2_PAUSES, 1);
+
+	if (translate(smb2, &translation, length))
+		return smbrdma_check_open(smb2->conn);
+	paced->message = translation.message;
+	paced->nr_ranges = translation.nr_sent;
+	paced->is_inline = translation.sends_pages;
+	return paced->is_inline ? begin_inline(smb2, paced) : 0;
+}
+
+static void paced_free(struct smb2_replies *out)
+{
+	kvfree(out->paced->descriptors);
+	kfree(out->paced);
+	out->paced = NULL;
+}
+
+/* The server has written all of the frame: sends the last fragment, or the head. */
+static void end_pacing(struct smbrdma_smb2 *smb2)
+{
+	struct smb2_paced *paced = smb2->out.paced;
+	const struct translation translation = {
+		.message = paced->message,
+		.reply = paced->header,
+		.nr_sent = paced->nr_ranges,
+	};
+
+	reply_launch(paced->header);
+	if (paced->is_inline)
+		smbrdma_send_ctx_finish(smb2->conn, &paced->ctx, reply_put, paced->header);
+	else if (send_translated(smb2, &translation))
+		reply_put(paced->header, -EPIPE);
+	paced_free(&smb2->out);
+	smb2->out.head.size = 0;
+}
+
+/* Starts the RDMA Write of the slice in out->reply, which takes over the writer's reference. */
+static int place_slice(struct smbrdma_smb2 *smb2, struct smb2_paced *paced)
+{
+	struct smb2_reply *slice = smb2->out.reply;
+	struct iov_iter memory;
+	const struct smbrdma_transfer transfer = {
+		.op = SMBRDMA_OP_WRITE,
+		.memory = &memory,
+		.descriptors = paced->descriptors,
+		.nr_descriptors = paced->nr_descriptors,
+		.remote_offset = paced->placed,
+		.gfp = GFP_KERNEL,
+		.done = reply_put,
+		.context = slice,
+	};
+
+	smb2->out.reply = NULL;
+	WRITE_ONCE(smb2->out.takes_rest, false);
+	paced->placed += slice->length;
+	iov_iter_bvec(&memory, ITER_SOURCE, slice->vecs, slice->pages.count, slice->length);
+	reply_launch(slice);
+	if (!smbrdma_rw_add(smb2->conn, &transfer, true))
+		return 0;
+
+	reply_put(slice, -EPIPE);
+	return fail(smb2, SMBRDMA_REASON_NO_RESOURCES);
+}
+
+/* Whether a new reply, or a new slice of one, may start */
+static bool may_start(struct smbrdma_smb2 *smb2)
+{
+	return smbrdma_replies_check_room(smb2) && smbrdma_writable(smb2->conn);
+}
+
+static int write_slice(struct smbrdma_smb2 *smb2, struct iov_iter *from, bool splice)
+{
+	struct smb2_replies *out = &smb2->out;
+	struct smb2_paced *paced = out->paced;
+	int err;
+
+	if (!out->reply) {
+		if (!may_start(smb2))
+			return -EAGAIN;
+		out->reply = reply_create(smb2, 0,
+					  min(paced->to_place - paced->placed, SMB2_SLICE));
+		if (!out->reply)
+			return fail(smb2, SMBRDMA_REASON_NO_RESOURCES);
+		smbrdma_pool_align(&out->pool);
+		WRITE_ONCE(out->takes_rest, true);
+	}
+	err = write_body(smb2, from, splice);
+	return err || reply_missing(out->reply) ? err : place_slice(smb2, paced);
+}
+
+static int write_paced(struct smbrdma_smb2 *smb2, struct iov_iter *from, bool splice)
+{
+	struct smb2_paced *paced = smb2->out.paced;
+	size_t before = iov_iter_count(from);
+	int err = 0;
+
+	if (paced->is_inline) {
+		err = smbrdma_send_ctx_copy(smb2->conn, &paced->ctx, from);
+		if (err == -ENOMEM)
+			err = fail(smb2, SMBRDMA_REASON_NO_RESOURCES);
+	} else if (paced->placed < paced->to_place) {
+		err = write_slice(smb2, from, splice);
+	} else {
+		/* Translation has cut off the rest of the frame. */
+		iov_iter_advance(from, min_t(size_t, before, paced->missing));
+	}
+	paced->missing -= before - iov_iter_count(from);
+	return err;
+}
+
+/* Passes on what the last write has completed: a reply, the head of a paced one, or its end. */
+static int advance(struct smbrdma_smb2 *smb2)
+{
+	struct smb2_replies *out = &smb2->out;
+
+	if (unlikely(out->paced)) {
+		if (!out->paced->missing)
+			end_pacing(smb2);
+	} else if (out->reply && !reply_missing(out->reply)) {
+		if (unlikely(out->reply->length < smb2_frame_length(&out->head)))
+			return begin_pacing(smb2);
+		submit(smb2);
+	}
 	return 0;
 }
 
 /*
- * Writes until @from is empty or, with -EAGAIN, a new frame must wait for room. With
+ * Writes until @from is empty or, with -EAGAIN, it must wait for room. With
  * @splice it may keep the pages of @from instead of copying them.
  */
 int smbrdma_smb2_write(struct smbrdma_smb2 *smb2, struct iov_iter *from, bool splice)
@@ -394,17 +668,16 @@ int smbrdma_smb2_write(struct smbrdma_smb2 *smb2, struct iov_iter *from, bool sp
 		if (err || !before)
 			break;
 
-		if (out->reply)
+		if (unlikely(out->paced))
+			err = write_paced(smb2, from, splice);
+		else if (out->reply)
 			err = write_body(smb2, from, splice);
-		else if (out->head.size ||
-			 (smbrdma_replies_check_room(smb2) && smbrdma_writable(smb2->conn)))
+		else if (out->head.size || may_start(smb2))
 			err = write_head(smb2, from);
 		else
 			err = -EAGAIN;
 		atomic_add(before - iov_iter_count(from), &out->unsent);
-
-		if (!err && out->reply && !reply_missing(out->reply))
-			submit(smb2);
+		err = err ?: advance(smb2);
 	} while (!err && iov_iter_count(from));
 	mutex_unlock(&out->lock);
 	return err;
@@ -432,6 +705,11 @@ void smbrdma_replies_init(struct smbrdma_smb2 *smb2)
 
 void smbrdma_replies_destroy(struct smbrdma_smb2 *smb2)
 {
+	if (smb2->out.paced) {
+		smbrdma_send_ctx_discard(smb2->conn, &smb2->out.paced->ctx);
+		reply_destroy(smb2->out.paced->header);
+		paced_free(&smb2->out);
+	}
 	if (smb2->out.reply)
 		reply_destroy(smb2->out.reply);
 	smbrdma_pool_destroy(&smb2->out.pool);

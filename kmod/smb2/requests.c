@@ -8,7 +8,8 @@
  * needs no other thread; otherwise the work item does.
  *
  * A large frame that needs no translation stays in the receive buffers if it can, and
- * the reader copies it from there.
+ * the reader copies it from there. While memory is short, the data of a WRITE is fetched
+ * a slice at a time. Only a large compound then has to wait for memory.
  */
 #include <linux/slab.h>
 
@@ -33,6 +34,7 @@ struct smb2_fetch {
 	struct smbrdma_smb2 *smb2;
 	int state; /* FETCH_*, or a negative errno */
 	u32 length;
+	u32 offset, slice; /* the part of it that pages are for: usually all */
 	struct smbrdma_pages pages;
 	struct bio_vec few[3];
 	u32 nr_descriptors;
@@ -73,7 +75,6 @@ struct intake {
 	struct smbrdma_smb2 *smb2;
 	bool reader; /* the server is asking, and must get something whatever the limits */
 	bool everything; /* take large frames too */
-	long overdraft; /* bytes that may be taken beyond the limits */
 };
 
 static void *queue_alloc(struct smbrdma_smb2 *smb2, size_t size)
@@ -107,19 +108,21 @@ static struct smb2_piece *piece_create(struct smbrdma_smb2 *smb2, u32 size)
 	return piece;
 }
 
+static void fetch_put_pages(struct smb2_requests *in, struct smb2_fetch *fetch)
+{
+	WRITE_ONCE(in->fetches, in->fetches - 1);
+	in->fetched_bytes -= fetch->slice;
+	smbrdma_pages_put(&fetch->pages);
+	if (fetch->pages.vecs != fetch->few)
+		kvfree(fetch->pages.vecs);
+}
+
 static void fetch_destroy(struct smbrdma_smb2 *smb2, struct smb2_fetch *fetch)
 {
-	struct smb2_requests *in = &smb2->in;
-
-	if (fetch->state == FETCH_WAITING) {
+	if (fetch->state == FETCH_WAITING)
 		list_del(&fetch->node);
-	} else {
-		WRITE_ONCE(in->fetches, in->fetches - 1);
-		in->fetched_bytes -= fetch->length;
-		smbrdma_pages_put(&fetch->pages);
-		if (fetch->pages.vecs != fetch->few)
-			kvfree(fetch->pages.vecs);
-	}
+	else
+		fetch_put_pages(&smb2->in, fetch);
 	queue_free(smb2, fetch, struct_size(fetch, descriptors, fetch->nr_descriptors));
 }
 
@@ -144,6 +147,25 @@ static int piece_state(const struct smb2_piece *piece)
 {
 	/* Pairs with fetch_done(). */
 	return piece->fetch ? smp_load_acquire(&piece->fetch->state) : FETCH_DONE;
+}
+
+/* Whether more of the piece's data is to be fetched after the slice that it has */
+static bool piece_is_partial(const struct smb2_piece *piece)
+{
+	return piece->fetch && piece->fetch->offset + piece->fetch->slice < piece->fetch->length;
+}
+
+/* The reader has finished a slice, so the next one goes ahead of all other fetches. */
+static void piece_next_slice(struct smb2_requests *in, struct smb2_piece *piece)
+{
+	struct smb2_fetch *fetch = piece->fetch;
+
+	fetch_put_pages(in, fetch);
+	fetch->pages = (struct smbrdma_pages){};
+	fetch->offset += fetch->slice;
+	fetch->state = FETCH_WAITING;
+	list_add(&fetch->node, &in->unfetched);
+	piece->read.vec = 0;
 }
 
 static int append(struct request *request, const u8 *data, u32 length)
@@ -270,62 +292,108 @@ static size_t begin_piece(struct smbrdma_smb2 *smb2, u32 storage, bool translate
 	return size;
 }
 
-/* Gathers a frame's first bytes, and then decides what becomes of the frame. */
-static size_t fill_head(struct smbrdma_smb2 *smb2, const u8 *data, size_t size)
+/* Whether the server waits for a request, and none is queued */
+static bool reader_waits(const struct intake *intake)
 {
-	struct smb2_requests *in = &smb2->in;
-	struct smb2_frame_head *head = &in->head;
-	u8 *message = head->bytes + SMBRDMA_PREFIX_SIZE;
-	u32 length, storage;
-	bool translate;
-
-	size = min_t(size_t, size, smb2_head_missing(head, SMB2_IO_SIZE));
-	memcpy(head->bytes + head->size, data, size);
-	head->size += size;
-	if (smb2_head_missing(head, SMB2_IO_SIZE))
-		return size;
-
-	length = smb2_frame_length(head);
-	if (smb2_is_opaque(message, length))
-		smbrdma_conn_count(smb2->conn, SMBRDMA_COUNTER_SMB2_OPAQUE_MESSAGES, 1);
-	/* Nothing of a client's is parsed until the server has accepted a logon. */
-	translate = READ_ONCE(smb2->authenticated) &&
-		    smbrdma_channel_wants_request(message, length);
-	storage = translate || length <= SMALL_FRAME ? SMBRDMA_PREFIX_SIZE + length : head->size;
-	in->passing = SMBRDMA_PREFIX_SIZE + length - storage;
-
-	begin_piece(smb2, storage, translate, head->bytes, head->size);
-	head->size = 0;
-	return size;
+	return intake->reader && list_empty(&intake->smb2->in.queue);
 }
 
-static bool within_limits(const struct intake *intake)
+/* Records whether the intake may go on, and returns that. */
+static bool note_limit(struct smbrdma_smb2 *smb2, bool within)
 {
-	const struct smbrdma_smb2 *smb2 = intake->smb2;
-	const struct smb2_requests *in = &smb2->in;
-
-	/*
-	 * One freed buffer brings back a grant for many replies, so an overdraft grows only
-	 * slowly, and only as long as the server writes without reading.
-	 */
-	if (intake->overdraft > 0 && in->queued < 2 * QUEUE_LIMIT + smb2->max_message)
-		return true;
-	if (!in->passing && READ_ONCE(smb2->pending_full))
-		return false;
-	if (intake->reader && list_empty(&in->queue))
-		return true;
-	return in->queued < QUEUE_LIMIT && !smbrdma_memory_exhausted();
-}
-
-static bool check_limits(const struct intake *intake)
-{
-	struct smbrdma_smb2 *smb2 = intake->smb2;
-	bool within = within_limits(intake);
-
 	if (unlikely(!within && !smb2->in.paused))
 		smbrdma_conn_count(smb2->conn, SMBRDMA_COUNTER_SMB2_PAUSES, 1);
 	WRITE_ONCE(smb2->in.paused, !within);
 	return within;
+}
+
+/* Borrows the memory for a large frame that must be whole to be translated. */
+static bool borrow_frame(const struct intake *intake, size_t size)
+{
+	enum smbrdma_need need = reader_waits(intake) ? SMBRDMA_FOR_PROGRESS : SMBRDMA_FOR_SPEED;
+	bool lent = smbrdma_conn_borrow(intake->smb2->conn, size, need);
+
+	if (!lent && reader_waits(intake))
+		smbrdma_smb2_retry_soon(intake->smb2);
+	return note_limit(intake->smb2, lent);
+}
+
+/* Decides by its head what becomes of a frame. Returns false if it must wait for memory. */
+static bool begin_frame(const struct intake *intake)
+{
+	struct smbrdma_smb2 *smb2 = intake->smb2;
+	struct smb2_frame_head *head = &smb2->in.head;
+	u8 *message = head->bytes + SMBRDMA_PREFIX_SIZE;
+	u32 length = smb2_frame_length(head), storage;
+	long borrowed = 0;
+	bool translate;
+
+	/* Nothing of a client's is parsed until the server has accepted a logon. */
+	translate = READ_ONCE(smb2->authenticated) &&
+		    smbrdma_channel_wants_request(message, length);
+	storage = translate || length <= SMALL_FRAME ? SMBRDMA_PREFIX_SIZE + length : head->size;
+	if (unlikely(storage > SMB2_QUEUE_SHARE)) {
+		borrowed = kmalloc_size_roundup(sizeof(struct smb2_piece) + storage);
+		if (!borrow_frame(intake, borrowed))
+			return false;
+	}
+
+	if (smb2_is_opaque(message, length))
+		smbrdma_conn_count(smb2->conn, SMBRDMA_COUNTER_SMB2_OPAQUE_MESSAGES, 1);
+	smb2->in.passing = SMBRDMA_PREFIX_SIZE + length - storage;
+	begin_piece(smb2, storage, translate, head->bytes, head->size);
+	head->size = 0;
+	/* The piece has been charged for itself. */
+	if (borrowed)
+		smbrdma_conn_charge(smb2->conn, -borrowed);
+	return true;
+}
+
+static bool head_is_whole(const struct smb2_frame_head *head)
+{
+	return !smb2_head_missing(head, SMB2_IO_SIZE);
+}
+
+/* Gathers a frame's first bytes, and then begins the frame. */
+static size_t fill_head(const struct intake *intake, const u8 *data, size_t size)
+{
+	struct smb2_frame_head *head = &intake->smb2->in.head;
+
+	size = min_t(size_t, size, smb2_head_missing(head, SMB2_IO_SIZE));
+	memcpy(head->bytes + head->size, data, size);
+	head->size += size;
+	if (head_is_whole(head))
+		begin_frame(intake);
+	return size;
+}
+
+static bool may_add_pending(const struct intake *intake)
+{
+	struct smbrdma_smb2 *smb2 = intake->smb2;
+
+	if (READ_ONCE(smb2->pending_full))
+		return false;
+	if (READ_ONCE(smb2->pending_size) < SMB2_QUEUE_SHARE ||
+	    smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED))
+		return true;
+	if (reader_waits(intake))
+		smbrdma_smb2_retry_soon(smb2);
+	return false;
+}
+
+static bool within_limits(const struct intake *intake)
+{
+	const struct smb2_requests *in = &intake->smb2->in;
+
+	if (!in->passing && !may_add_pending(intake))
+		return false;
+	return in->queued < SMB2_QUEUE_SHARE ||
+	       (in->queued < QUEUE_LIMIT && smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED));
+}
+
+static bool check_limits(const struct intake *intake)
+{
+	return note_limit(intake->smb2, within_limits(intake));
 }
 
 /* Takes the first of @size bytes, which are all of one frame. Returns how many. */
@@ -339,10 +407,12 @@ static size_t take_some(const struct intake *intake, const u8 *data, size_t size
 		in->passing = 0;
 		return size;
 	}
+	if (unlikely(head_is_whole(&in->head)) && !begin_frame(intake))
+		return 0;
 	if (in->frame)
 		return fill_frame(smb2, data, size);
 	if (!in->passing)
-		return in->head.size || check_limits(intake) ? fill_head(smb2, data, size) : 0;
+		return in->head.size || check_limits(intake) ? fill_head(intake, data, size) : 0;
 	if (!intake->everything || !check_limits(intake))
 		return 0;
 
@@ -358,7 +428,6 @@ static size_t take(void *context, const void *data, size_t size)
 
 	while (taken < size && (step = take_some(intake, data + taken, size - taken)))
 		taken += step;
-	intake->overdraft -= taken;
 	return taken;
 }
 
@@ -376,7 +445,7 @@ static int fetch_allocate(struct smbrdma_smb2 *smb2, struct smb2_fetch *fetch)
 {
 	struct smbrdma_pages *pages = &fetch->pages;
 	struct smbrdma_pool *pool = &smb2->in.pool;
-	u32 vecs = smbrdma_pool_vecs(fetch->length);
+	u32 vecs = smbrdma_pool_vecs(fetch->slice);
 
 	pages->vecs = fetch->few;
 	if (vecs > ARRAY_SIZE(fetch->few))
@@ -385,10 +454,10 @@ static int fetch_allocate(struct smbrdma_smb2 *smb2, struct smb2_fetch *fetch)
 		return -ENOMEM;
 
 	smbrdma_pool_align(pool);
-	while (pages->length < fetch->length) {
+	while (pages->length < fetch->slice) {
 		if (!smbrdma_pool_prepare(pool))
 			return -ENOMEM;
-		smbrdma_pool_take(pool, pages, min(pool->room, fetch->length - pages->length));
+		smbrdma_pool_take(pool, pages, min(pool->room, fetch->slice - pages->length));
 	}
 	return 0;
 }
@@ -402,6 +471,7 @@ static void fetch_start(struct smbrdma_smb2 *smb2, struct smb2_fetch *fetch)
 		.memory = &memory,
 		.descriptors = fetch->descriptors,
 		.nr_descriptors = fetch->nr_descriptors,
+		.remote_offset = fetch->offset,
 		.gfp = GFP_KERNEL,
 		.done = fetch_done,
 		.context = fetch,
@@ -411,12 +481,12 @@ static void fetch_start(struct smbrdma_smb2 *smb2, struct smb2_fetch *fetch)
 	list_del(&fetch->node);
 	fetch->state = FETCH_RUNNING;
 	WRITE_ONCE(in->fetches, in->fetches + 1);
-	in->fetched_bytes += fetch->length;
+	in->fetched_bytes += fetch->slice;
 
 	err = smbrdma_check_open(smb2->conn) ?: fetch_allocate(smb2, fetch);
 	if (!err) {
 		iov_iter_bvec(&memory, ITER_DEST, fetch->pages.vecs, fetch->pages.count,
-			      fetch->length);
+			      fetch->slice);
 		err = smbrdma_transfer_start(smb2->conn, &transfer, NULL);
 	}
 	smbrdma_smb2_schedule_trim(smb2);
@@ -427,26 +497,33 @@ static void fetch_start(struct smbrdma_smb2 *smb2, struct smb2_fetch *fetch)
 	}
 }
 
-static bool may_fetch(const struct intake *intake)
+/* Returns how much of @fetch, the first that waits, to fetch now. */
+static u32 next_slice(const struct intake *intake, const struct smb2_fetch *fetch)
 {
 	const struct smb2_requests *in = &intake->smb2->in;
+	bool read_next = fetch->offset || !in->fetches;
+	u32 left = fetch->length - fetch->offset;
 
-	if (smbrdma_memory_exhausted())
-		return intake->reader && !in->fetches;
-	return in->fetches < 2 || in->fetched_bytes < FETCH_LIMIT;
+	if (!read_next && in->fetches >= 2 && in->fetched_bytes >= FETCH_LIMIT)
+		return 0;
+	if (smbrdma_memory_has_room(left, SMBRDMA_FOR_SPEED))
+		return left;
+	return read_next && intake->reader ? min(left, SMB2_SLICE) : 0;
 }
 
 static void run_intake(struct intake *intake)
 {
 	struct smbrdma_smb2 *smb2 = intake->smb2;
 	struct smb2_requests *in = &smb2->in;
+	struct smb2_fetch *fetch;
 
 	lockdep_assert_held(&in->lock);
 
 	if (smbrdma_conn_unread(smb2->conn) && (intake->everything || !in->passing))
 		smbrdma_recv_each(smb2->conn, take, intake);
-	while (!list_empty(&in->unfetched) && may_fetch(intake))
-		fetch_start(smb2, list_first_entry(&in->unfetched, struct smb2_fetch, node));
+	while ((fetch = list_first_entry_or_null(&in->unfetched, typeof(*fetch), node)) &&
+	       (fetch->slice = next_slice(intake, fetch)))
+		fetch_start(smb2, fetch);
 }
 
 static struct smb2_piece *first_piece(struct smb2_requests *in)
@@ -507,8 +584,6 @@ void smbrdma_requests_work(struct smbrdma_smb2 *smb2, bool trim)
 
 	if (!requests_trylock(smb2))
 		return;
-	if (test_and_clear_bit(SMB2_OVERDRAW, &smb2->flags))
-		intake.overdraft = SMBRDMA_PREFIX_SIZE + smb2->receive_size;
 	run_intake(&intake);
 	if (trim)
 		smbrdma_pool_trim(&smb2->in.pool);
@@ -554,6 +629,11 @@ static int copy_queue(struct smbrdma_smb2 *smb2, struct iov_iter *to, bool peek)
 			break;
 		if (!copy_piece(piece, peek ? &peeked : &piece->read, to))
 			return iov_iter_count(to) ? -EFAULT : 0;
+		if (unlikely(piece_is_partial(piece))) {
+			if (!peek)
+				piece_next_slice(&smb2->in, piece);
+			break;
+		}
 		if (!peek)
 			piece_destroy(smb2, piece);
 	}
@@ -651,6 +731,8 @@ int smbrdma_smb2_unread(struct smbrdma_smb2 *smb2)
 		if (piece_state(piece) != FETCH_DONE)
 			break;
 		unread += piece_unread(piece);
+		if (piece_is_partial(piece))
+			break;
 	}
 	requests_unlock(smb2);
 	return unread;

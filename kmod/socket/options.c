@@ -136,6 +136,39 @@ static int set_relay(struct smbrdma_conn *conn, sockptr_t value, unsigned int le
 	return 0;
 }
 
+static int set_charge(struct smbrdma_sock *ssk, sockptr_t value, unsigned int length)
+{
+	struct smbrdma_charge charge;
+	enum smbrdma_need need;
+
+	if (!ssk->conn)
+		return -ENOTCONN;
+	if (length != sizeof(charge))
+		return -EINVAL;
+	if (copy_from_sockptr(&charge, value, sizeof(charge)))
+		return -EFAULT;
+	if (charge.flags & ~SMBRDMA_CHARGE_NEEDED || charge.reserved || charge.bytes > SZ_1G)
+		return -EINVAL;
+
+	need = charge.flags & SMBRDMA_CHARGE_NEEDED ? SMBRDMA_FOR_PROGRESS : SMBRDMA_FOR_SPEED;
+	if (charge.bytes <= max_t(size_t, ssk->charge, SMBRDMA_OWNER_SHARE))
+		smbrdma_conn_charge(ssk->conn, charge.bytes - ssk->charge);
+	else if (!smbrdma_conn_borrow(ssk->conn, charge.bytes - ssk->charge, need))
+		return -ENOBUFS;
+	ssk->charge = charge.bytes;
+	return 0;
+}
+
+static int set_short_writes(struct smbrdma_sock *ssk, sockptr_t value, unsigned int length)
+{
+	u32 on;
+	int err = ssk->conn ? get_optval_u32(&on, value, length) : -ENOTCONN;
+
+	if (!err)
+		WRITE_ONCE(ssk->writer.short_writes, !!on);
+	return err;
+}
+
 static bool is_for_smb2(struct smbrdma_sock *ssk)
 {
 	return ssk->accepts_smb2 || smbrdma_sock_is_smb2(ssk);
@@ -169,6 +202,10 @@ static int write_option(struct smbrdma_sock *ssk, int level, int name, sockptr_t
 		return get_optval_u32(&number, value, length) ?: smbrdma_sock_set_smb2(ssk, number);
 	case SMBRDMA_SO_LABEL:
 		return set_label(ssk->conn, value, length);
+	case SMBRDMA_SO_CHARGE:
+		return set_charge(ssk, value, length);
+	case SMBRDMA_SO_SHORT_WRITES:
+		return set_short_writes(ssk, value, length);
 	default:
 		return -ENOPROTOOPT;
 	}
@@ -281,6 +318,11 @@ static int read_option(struct smbrdma_sock *ssk, int level, int name, const stru
 		return put_optval(optval, ssk->allow, ssk->nr_allow * sizeof(*ssk->allow));
 	case SMBRDMA_SO_SMB2:
 		return put_optval_u32(optval, is_for_smb2(ssk));
+	case SMBRDMA_SO_CHARGE:
+		return put_optval(optval, &(struct smbrdma_charge){ .bytes = ssk->charge },
+				  sizeof(struct smbrdma_charge));
+	case SMBRDMA_SO_SHORT_WRITES:
+		return put_optval_u32(optval, ssk->writer.short_writes);
 	case SMBRDMA_SO_LABEL:
 	case SMBRDMA_SO_INFO:
 	case SMBRDMA_SO_COUNTERS:

@@ -81,6 +81,7 @@ static void close_conn(struct smbrdma_sock *ssk)
 	if (ssk->smb2)
 		smbrdma_smb2_stop(ssk->smb2);
 	smbrdma_send_ctx_discard(conn, &ssk->writer.ctx);
+	smbrdma_conn_charge(conn, -ssk->charge);
 	if (linger && !sk->sk_lingertime)
 		smbrdma_abort(conn);
 	smbrdma_conn_orphan(conn);

@@ -20,7 +20,10 @@ struct smbrdma_writer {
 	u32 prefix_size; /* bytes of the prefix written so far */
 	u32 rkey;
 	bool invalidate;
-	bool mid_frame; /* poll reads it without the lock */
+	bool mid_frame;
+	/* Read without the lock */
+	bool takes_rest; /* the rest of the frame needs no room */
+	bool short_writes; /* SMBRDMA_SO_SHORT_WRITES; set under the socket lock */
 	int error; /* set for good by a bad prefix, after which the framing is lost */
 };
 
@@ -53,6 +56,7 @@ struct smbrdma_sock {
 	unsigned int backlog;
 	struct list_head bound; /* on bound_socks, so also guarded by bound_lock */
 	bool accepts_smb2; /* SMBRDMA_SO_SMB2, for the connections that it accepts */
+	size_t charge; /* SMBRDMA_SO_CHARGE */
 	struct smbrdma_smb2 *smb2; /* set once, and belongs to conn */
 	struct smbrdma_listener *listener;
 	struct smbrdma_conn *conn;

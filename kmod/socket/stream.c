@@ -24,7 +24,8 @@ static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 	if (!copied)
 		return -EFAULT;
 	memcpy(writer->prefix + writer->prefix_size, bytes, copied);
-	WRITE_ONCE(writer->mid_frame, true);
+	writer->mid_frame = true;
+	WRITE_ONCE(writer->takes_rest, true);
 	writer->prefix_size += copied;
 	if (writer->prefix_size < sizeof(writer->prefix) && !writer->prefix[0])
 		return 0;
@@ -32,6 +33,7 @@ static int write_prefix(struct smbrdma_conn *conn, struct smbrdma_writer *writer
 	writer->error = smbrdma_frame_begin(conn, &writer->ctx, writer->prefix);
 	writer->ctx.invalidate = writer->invalidate;
 	writer->ctx.rkey = writer->rkey;
+	writer->ctx.may_pace = READ_ONCE(writer->short_writes);
 	writer->invalidate = false;
 	return writer->error;
 }
@@ -41,17 +43,20 @@ static int write_body(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
 {
 	int err = smbrdma_send_ctx_copy(conn, &writer->ctx, from);
 
+	if (unlikely(writer->ctx.paced))
+		WRITE_ONCE(writer->takes_rest, false);
 	if (err || writer->ctx.missing)
 		return err;
 
 	smbrdma_send_ctx_commit(conn, &writer->ctx);
 	writer->prefix_size = 0;
-	WRITE_ONCE(writer->mid_frame, false);
+	writer->mid_frame = false;
+	WRITE_ONCE(writer->takes_rest, false);
 	return 0;
 }
 
 /*
- * Writes until @from is empty or a new frame must wait for room. The first frame
+ * Writes until @from is empty or it must wait for room. The first frame
  * invalidates *@rkey, if that is given.
  */
 static int write_frames(struct smbrdma_conn *conn, struct smbrdma_writer *writer,
@@ -238,7 +243,7 @@ __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *w
 		events = smbrdma_poll(conn);
 	if (!READ_ONCE(sock->sk->sk_err))
 		events &= ~EPOLLERR;
-	if (READ_ONCE(ssk->writer.mid_frame))
+	if (READ_ONCE(ssk->writer.takes_rest))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	if (!list_empty(&ssk->placement.completed))
 		events |= EPOLLPRI;

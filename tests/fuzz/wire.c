@@ -100,7 +100,8 @@ static bool receive(struct connection *conn, const u8 *in, u32 size)
 
 	if (smbrdma_parse_header(in, size, &conn->terms, &header) ||
 	    smbrdma_check_fragment(&conn->missing, &header) ||
-	    !smbrdma_credits_receive(credits, header.credits_requested, header.credits_granted))
+	    !smbrdma_credits_receive(credits, header.credits_requested, header.credits_granted,
+				     header.length))
 		return false;
 	keep_payload(conn, in, &header);
 

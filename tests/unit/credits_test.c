@@ -23,7 +23,7 @@ static struct smbrdma_credits accepted(u32 limit, u32 target, u32 send)
 static void receive(struct smbrdma_credits *credits, u32 count, bool read)
 {
 	while (count--) {
-		assert_true(smbrdma_credits_receive(credits, credits->target, 0));
+		assert_true(smbrdma_credits_receive(credits, credits->target, 0, true));
 		if (read)
 			smbrdma_credits_recycle(credits);
 	}
@@ -41,7 +41,7 @@ CASE(message_without_a_credit_is_refused)
 	struct smbrdma_credits credits = accepted(255, 2, 0);
 
 	receive(&credits, 2, true);
-	assert_false(smbrdma_credits_receive(&credits, 2, 5));
+	assert_false(smbrdma_credits_receive(&credits, 2, 5, true));
 	assert_int_equal(credits.send, 0);
 }
 
@@ -49,7 +49,7 @@ CASE(send_credits_saturate)
 {
 	struct smbrdma_credits credits = accepted(255, 255, UINT32_MAX - 10);
 
-	assert_true(smbrdma_credits_receive(&credits, 255, 65535));
+	assert_true(smbrdma_credits_receive(&credits, 255, 65535, true));
 	assert_int_equal(credits.send, UINT32_MAX);
 }
 
@@ -112,8 +112,8 @@ CASE(window_grows_to_the_limit_and_decays_when_idle)
 	}
 	assert_int_equal(credits.held, 100);
 	assert_int_equal(credits.buffers, 101);
-	assert_false(smbrdma_credits_decay(&credits));
-	while (smbrdma_credits_decay(&credits))
+	assert_false(smbrdma_credits_decay(&credits, false));
+	while (smbrdma_credits_decay(&credits, false))
 		;
 	assert_int_equal(credits.window, SMBRDMA_FIRST_WINDOW);
 
@@ -123,6 +123,90 @@ CASE(window_grows_to_the_limit_and_decays_when_idle)
 	while (smbrdma_credits_shed(&credits))
 		;
 	assert_int_equal(credits.buffers, SMBRDMA_FIRST_WINDOW + 1);
+}
+
+/* The peer fills the largest window, and the reader takes nothing. */
+static struct smbrdma_credits starved(u32 send)
+{
+	struct smbrdma_credits credits = accepted(255, 255, 1000);
+
+	while (credits.held) {
+		receive(&credits, credits.held, false);
+		if (credits.pressed)
+			smbrdma_credits_grow(&credits, smbrdma_credits_shortfall(&credits));
+		smbrdma_credits_spend(&credits, false);
+	}
+	credits.send = send;
+	assert_int_equal(credits.window, 255);
+	assert_int_equal(credits.spare, 0);
+	return credits;
+}
+
+CASE(starved_peer_is_not_idle)
+{
+	struct smbrdma_credits credits = starved(1000);
+
+	for (int tick = 0; tick < 10; tick++)
+		assert_false(smbrdma_credits_decay(&credits, false));
+	smbrdma_credits_recycle(&credits);
+	smbrdma_credits_recycle(&credits);
+	assert_false(smbrdma_credits_shed(&credits));
+	assert_true(smbrdma_credits_decay(&credits, true));
+}
+
+CASE(relief_is_one_credit_at_a_time_within_a_bound)
+{
+	struct smbrdma_credits credits = starved(1000);
+
+	for (u32 i = 0; i < SMBRDMA_MAX_RELIEF_LOAN; i++) {
+		assert_false(smbrdma_credits_loan_due(&credits, false));
+		smbrdma_credits_relieve(&credits);
+		assert_true(smbrdma_credits_loan_due(&credits, false));
+		smbrdma_credits_lend(&credits, true);
+		assert_true(smbrdma_credits_grant_due(&credits));
+		assert_int_equal(smbrdma_credits_spend(&credits, false), 1);
+		receive(&credits, 1, false);
+	}
+	smbrdma_credits_relieve(&credits);
+	assert_false(smbrdma_credits_loan_due(&credits, false));
+
+	/* A slow reader's one buffer is granted too, though half the window is far off. */
+	smbrdma_credits_recycle(&credits);
+	assert_true(smbrdma_credits_grant_due(&credits));
+}
+
+CASE(loans_for_sending_have_a_bound_and_wait_after_a_refusal)
+{
+	struct smbrdma_credits credits = starved(1);
+	u32 loans = 0;
+
+	smbrdma_credits_lend(&credits, false);
+	assert_false(smbrdma_credits_loan_due(&credits, true));
+	smbrdma_credits_relieve(&credits);
+	for (; smbrdma_credits_loan_due(&credits, true); loans++) {
+		smbrdma_credits_lend(&credits, true);
+		assert_int_equal(smbrdma_credits_spend(&credits, false), 1);
+		assert_true(smbrdma_credits_receive(&credits, 255, 1, true));
+	}
+	assert_int_equal(loans, SMBRDMA_MAX_LOAN);
+}
+
+CASE(recall_waits_for_its_answer_and_keeps_the_last_credit)
+{
+	struct smbrdma_credits credits = accepted(255, 255, 4);
+
+	smbrdma_credits_grow(&credits, smbrdma_credits_shortfall(&credits));
+	smbrdma_credits_spend(&credits, false);
+	assert_false(smbrdma_credits_recall_due(&credits));
+	assert_true(smbrdma_credits_decay(&credits, true));
+	for (int i = 0; i < 2; i++) {
+		assert_true(smbrdma_credits_recall(&credits));
+		assert_int_equal(smbrdma_credits_spend(&credits, false), 0);
+		assert_false(smbrdma_credits_recall_due(&credits));
+		assert_true(smbrdma_credits_receive(&credits, 255, 0, false));
+	}
+	assert_int_equal(credits.held, 2 * SMBRDMA_FIRST_WINDOW - 2);
+	assert_false(smbrdma_credits_recall_due(&credits));
 }
 
 CASE(window_grows_only_by_the_buffers_that_were_found)
@@ -146,6 +230,10 @@ int main(void)
 		cmocka_unit_test(grant_is_due_at_half_the_goal),
 		cmocka_unit_test(answer_to_a_probe_keeps_the_last_spare),
 		cmocka_unit_test(window_grows_to_the_limit_and_decays_when_idle),
+		cmocka_unit_test(starved_peer_is_not_idle),
+		cmocka_unit_test(relief_is_one_credit_at_a_time_within_a_bound),
+		cmocka_unit_test(loans_for_sending_have_a_bound_and_wait_after_a_refusal),
+		cmocka_unit_test(recall_waits_for_its_answer_and_keeps_the_last_credit),
 		cmocka_unit_test(window_grows_only_by_the_buffers_that_were_found),
 	};
 

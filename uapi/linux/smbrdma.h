@@ -4,7 +4,8 @@
  *
  * The stream is made of frames: a zero byte, a 24-bit big-endian length above
  * zero, and that many bytes, which travel as one SMB Direct message. A frame
- * waits for room only before its first byte; the rest is always accepted.
+ * waits for room only before its first byte; the rest is always accepted,
+ * unless SMBRDMA_SO_SHORT_WRITES is set.
  *
  * Structures are the same on 32 and 64 bits and grow only at the end. Reserved
  * fields and unknown flags must be zero.
@@ -83,6 +84,40 @@ enum {
 	 * which to find it over netlink. It is only reported.
 	 */
 	SMBRDMA_SO_LABEL,
+	/*
+	 * struct smbrdma_charge, on a connection: the memory that its owner
+	 * holds for it, which then counts against max-memory too.
+	 */
+	SMBRDMA_SO_CHARGE,
+	/*
+	 * int, on a connection: while memory is short, send a frame as it is
+	 * written, and let a write wait for room in the middle of it. Until
+	 * such a frame is whole, no credit is granted except with its bytes.
+	 */
+	SMBRDMA_SO_SHORT_WRITES,
+};
+
+/* A charge of up to this many bytes always succeeds. */
+#define SMBRDMA_OWNER_SHARE (128U << 10)
+/*
+ * One message cannot do without the memory. It may come from the reserve, and
+ * for one connection at a time from beyond max-memory.
+ */
+#define SMBRDMA_CHARGE_NEEDED (1U << 0)
+
+/**
+ * struct smbrdma_charge - the owner's own memory for a connection
+ * @bytes: the new total, which lasts until it is changed or the socket is closed
+ * @flags: SMBRDMA_CHARGE_*
+ * @reserved: 0
+ *
+ * Raising the total fails with ENOBUFS while memory is short; no event says
+ * when to try again. Lowering it always succeeds.
+ */
+struct smbrdma_charge {
+	__aligned_u64 bytes;
+	__u32 flags;
+	__u32 reserved;
 };
 
 /* Control messages at SOL_SMBRDMA; each holds a __u32 token in host order. */
@@ -123,7 +158,7 @@ struct smbrdma_network {
  * struct smbrdma_info - a connection at one moment
  * @id: never reused; the same in netlink, tracepoints and logs
  * @age_nsec: time since it started, or its whole life once it has ended
- * @memory: bytes of message buffers that it holds
+ * @memory: bytes that it counts against max-memory
  * @local: own address
  * @peer: the peer's address
  * @state: enum smbrdma_state

@@ -52,7 +52,7 @@ TEST_F(options, timers_start_as_the_protocol_has_them)
 
 TEST_F(options, malformed_calls)
 {
-	const int unknown[] = { 0, -1, SMBRDMA_NR_SETTINGS, 255, SMBRDMA_SO_LABEL + 1 };
+	const int unknown[] = { 0, -1, SMBRDMA_NR_SETTINGS, 255, SMBRDMA_SO_SHORT_WRITES + 1 };
 	char name[SMBRDMA_DEVICE_NAME_SIZE + 1];
 	int fd = sock_new(AF_INET, NULL);
 
