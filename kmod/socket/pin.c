@@ -24,16 +24,45 @@ static void unpin_pages(struct smbrdma_pin *pin, u32 count)
 		unpin_user_pages_dirty_lock(&pin->pages[count].bv_page, 1, pin->writable);
 }
 
+/*
+ * Whether the caller's first store to @address would replace its page by a copy. Lowers
+ * *@count to the pages that are in the same mapping.
+ */
+static bool is_copy_on_write(unsigned long address, u32 *count)
+{
+	struct vm_area_struct *vma;
+	bool cow = false;
+
+	address = untagged_addr(address);
+	mmap_read_lock(current->mm);
+	vma = vma_lookup(current->mm, address);
+	if (vma) {
+		cow = (vma->vm_flags & (VM_WRITE | VM_SHARED)) == VM_WRITE;
+		*count = min_t(unsigned long, *count, PFN_DOWN(vma->vm_end - address));
+	}
+	mmap_read_unlock(current->mm);
+	return cow;
+}
+
+static int pin_batch(struct smbrdma_pin *pin, unsigned long address, u32 count, struct page **pages)
+{
+	unsigned int flags = FOLL_LONGTERM;
+
+	/* Before Linux 6.2, a pin for reading keeps the page that such a store leaves behind. */
+	if (pin->writable || is_copy_on_write(address, &count))
+		flags |= FOLL_WRITE;
+	return pin_user_pages_fast(address, count, flags, pages);
+}
+
 static int pin_pages(struct smbrdma_pin *pin, unsigned long start)
 {
-	unsigned int flags = FOLL_LONGTERM | (pin->writable ? FOLL_WRITE : 0);
 	struct page *batch[PIN_BATCH];
 	u32 done = 0;
 	int got, i;
 
 	while (done < pin->nr_pages) {
-		got = pin_user_pages_fast(start + done * PAGE_SIZE,
-					  min(pin->nr_pages - done, PIN_BATCH), flags, batch);
+		got = pin_batch(pin, start + done * PAGE_SIZE, min(pin->nr_pages - done, PIN_BATCH),
+				batch);
 		if (got <= 0) {
 			unpin_pages(pin, done);
 			return got ?: -EFAULT;

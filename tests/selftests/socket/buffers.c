@@ -194,6 +194,33 @@ TEST_F(buffers, read_only_memory_is_only_a_source)
 	expect_pattern(sink.data, 5000, 1);
 }
 
+/* Until its first store, private memory is the zero page or a file's page. */
+TEST_F(buffers, read_only_buffer_can_be_filled_later)
+{
+	uint32_t page = getpagesize(), size = 5 * page;
+	struct pair pair = pair_new();
+	struct buffer source = { .fd = pair.client, .length = size, .data = map_memory(size) };
+	struct buffer sink = buffer_new(pair.server, size);
+	int file = MUST(memfd_create("pages", 0));
+	uint8_t *data = source.data;
+
+	/* In order: read-only, untouched, a private file, a shared file, and only ever read */
+	MUST(ftruncate(file, 2L * page));
+	MUST(mprotect(data, page, PROT_READ));
+	ASSERT_NE(MAP_FAILED, mmap(data + 2L * page, page, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_FIXED, file, 0));
+	ASSERT_NE(MAP_FAILED, mmap(data + 3L * page, page, PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_FIXED, file, page));
+	expect_filled(data + 4L * page, page, 0);
+	MUST(add_buffer(pair.client, data, size, SMBRDMA_BUFFER_READ_ONLY, &source.handle));
+
+	fill_pattern(data + page, size - page, 1);
+	transfer(pair.client, SMBRDMA_IOC_WRITE,
+		 transfer_of(source, 0, size, region_new(sink, 0, size, REMOTE_ACCESS)));
+	expect_exchange(pair);
+	expect_bytes(sink.data, data, size);
+}
+
 TEST_F(buffers, pinned_pages_outlast_their_mapping)
 {
 	struct pair pair = pair_new();
