@@ -94,6 +94,7 @@ void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes);
 bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_need need);
 
 /* tx.c */
+void smbrdma_conn_set_frugal(struct smbrdma_conn *conn, bool frugal);
 size_t smbrdma_conn_unsent(struct smbrdma_conn *conn);
 
 /* recv.c */

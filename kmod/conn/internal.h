@@ -86,6 +86,7 @@ struct smbrdma_tx {
 	bool keepalive_due; /* the next message sets that flag */
 	bool wants_room; /* a sender was turned away since the last wake-up */
 	bool busy; /* a fragment was taken since the last trim */
+	bool frugal; /* the owner is short of memory; read and written without the lock */
 };
 
 /* A receive buffer goes round the lists: spare, posted, completed, reading, spare. */

@@ -122,7 +122,7 @@ static u32 next_length(struct smbrdma_conn *conn, const struct smbrdma_send_ctx 
 static bool must_wait(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx)
 {
 	if (!ctx->paced && (ctx->gathered + READ_ONCE(conn->tx.queued_bytes) < SMBRDMA_TX_SHARE ||
-			    smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED)))
+			    smbrdma_tx_may_borrow(conn)))
 		return false;
 
 	ctx->paced = true;

@@ -114,10 +114,22 @@ int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kin
 	return 0;
 }
 
+/* Whether senders may take memory beyond SMBRDMA_TX_SHARE */
+bool smbrdma_tx_may_borrow(const struct smbrdma_conn *conn)
+{
+	return !READ_ONCE(conn->tx.frugal) && smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED);
+}
+
+/* Fragments count in the sender's cgroup, whose limit only the owner watches. */
+void smbrdma_conn_set_frugal(struct smbrdma_conn *conn, bool frugal)
+{
+	WRITE_ONCE(conn->tx.frugal, frugal);
+}
+
 static bool has_room(const struct smbrdma_conn *conn, u32 limit)
 {
 	return conn->tx.queued_bytes < SMBRDMA_TX_SHARE ||
-	       (conn->tx.queued_bytes < limit && smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED));
+	       (conn->tx.queued_bytes < limit && smbrdma_tx_may_borrow(conn));
 }
 
 /* Returns whether a new message may start. If not, senders are woken when one may. */
@@ -140,7 +152,7 @@ static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	if (fragment->kind == SMBRDMA_FRAGMENT_CONTROL ||
 	    list_empty(&conn->tx.free[fragment->kind]))
 		return true;
-	return conn->tx.nr_free < MAX_CACHED && smbrdma_memory_has_room(0, SMBRDMA_FOR_SPEED);
+	return conn->tx.nr_free < MAX_CACHED && smbrdma_tx_may_borrow(conn);
 }
 
 /* Completes @fragment, and caches or frees it. It is on no list, and the device is done with it. */

@@ -45,6 +45,7 @@ struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 void smbrdma_fragments_fail(struct smbrdma_conn *conn, struct list_head *list);
 bool smbrdma_tx_trim(struct smbrdma_conn *conn);
 void smbrdma_tx_fail_all(struct smbrdma_conn *conn);
+bool smbrdma_tx_may_borrow(const struct smbrdma_conn *conn);
 bool smbrdma_tx_check_room(struct smbrdma_conn *conn);
 
 void smbrdma_progress(struct smbrdma_conn *conn);

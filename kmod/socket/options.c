@@ -164,9 +164,12 @@ static int set_short_writes(struct smbrdma_sock *ssk, sockptr_t value, unsigned 
 	u32 on;
 	int err = ssk->conn ? get_optval_u32(&on, value, length) : -ENOTCONN;
 
-	if (!err)
-		WRITE_ONCE(ssk->writer.short_writes, !!on);
-	return err;
+	if (err || on > SMBRDMA_SHORT_WRITES_ALWAYS)
+		return err ?: -EINVAL;
+
+	WRITE_ONCE(ssk->writer.short_writes, on);
+	smbrdma_conn_set_frugal(ssk->conn, on == SMBRDMA_SHORT_WRITES_ALWAYS);
+	return 0;
 }
 
 static bool is_for_smb2(struct smbrdma_sock *ssk)

@@ -23,7 +23,7 @@ struct smbrdma_writer {
 	bool mid_frame;
 	/* Read without the lock */
 	bool takes_rest; /* the rest of the frame needs no room */
-	bool short_writes; /* SMBRDMA_SO_SHORT_WRITES; set under the socket lock */
+	u8 short_writes; /* SMBRDMA_SO_SHORT_WRITES; set under the socket lock */
 	int error; /* set for good by a bad prefix, after which the framing is lost */
 };
 

@@ -93,9 +93,13 @@ enum {
 	 * int, on a connection: while memory is short, send a frame as it is
 	 * written, and let a write wait for room in the middle of it. Until
 	 * such a frame is whole, no credit is granted except with its bytes.
+	 * The value is 0, 1 or SMBRDMA_SHORT_WRITES_ALWAYS.
 	 */
 	SMBRDMA_SO_SHORT_WRITES,
 };
+
+/* Act as if memory were short: for an owner whose own cgroup is. */
+#define SMBRDMA_SHORT_WRITES_ALWAYS 2
 
 /* A charge of up to this many bytes always succeeds. */
 #define SMBRDMA_OWNER_SHARE (128U << 10)
