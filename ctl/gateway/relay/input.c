@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <linux/smbrdma.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "gateway/relay/input.h"
@@ -22,56 +23,107 @@ static uint32_t frame_size(const uint8_t *prefix)
 	return SMBRDMA_PREFIX_SIZE + (prefix[1] << 16 | prefix[2] << 8 | prefix[3]);
 }
 
-/* The size, with its prefix, of the frame that is arriving; 0 until the prefix is in. */
-static uint32_t awaited_size(const struct input *input)
+uint32_t input_awaited(const struct input *input)
 {
-	if (input->tail - input->head < SMBRDMA_PREFIX_SIZE)
+	if (input->passing || input_held(input) < SMBRDMA_PREFIX_SIZE)
 		return 0;
-	return frame_size(input->buffer->data + input->head);
+	return frame_size(input_data(input));
 }
 
 uint32_t input_missing(const struct input *input)
 {
-	uint32_t size = awaited_size(input), held = input->tail - input->head;
+	uint32_t size = input_awaited(input), held = input_held(input);
 
-	return size > held ? size - held : 0;
+	return size > held && input->head + size <= input->buffer->size ? size - held : 0;
+}
+
+/* Such a buffer takes only the frame at its start, so that it is released sooner. */
+static bool is_for_one_frame(const struct buffer *buffer)
+{
+	return buffer->class || buffer->kind == BUFFER_NEEDED;
+}
+
+static bool fits(const struct input *input, uint32_t size)
+{
+	return input->head + (size ?: MIN_ROOM) <= input->buffer->size;
 }
 
 bool input_needs_buffer(const struct input *input)
 {
 	const struct buffer *buffer = input->buffer;
-	uint32_t size;
 
 	if (!buffer)
 		return true;
-	/* A large buffer takes only the frame at its start, so that it is released sooner. */
-	if (buffer->class)
+	if (is_for_one_frame(buffer))
 		return input->head;
 	if (input->head == input->tail && buffer->references == 1)
 		return false;
-	size = awaited_size(input);
-	return input->head + (size ?: MIN_ROOM) > buffer->size;
+	return !fits(input, input_awaited(input));
 }
 
-static int make_room(struct input *input, struct pool *pool)
+/* Moves what is held to the start of @buffer, and takes over the caller's reference to that. */
+static bool move_to(struct input *input, struct buffer *buffer)
 {
-	uint32_t held = input->tail - input->head;
-	struct buffer *buffer;
+	uint32_t held = input_held(input);
 
-	if (!input_needs_buffer(input)) {
-		if (!held && input->buffer->references == 1)
-			input->head = input->tail = 0;
-		return 0;
-	}
-	buffer = pool_get(pool, awaited_size(input));
 	if (!buffer)
-		return -1;
+		return false;
 	if (input->buffer) {
-		memcpy(buffer->data, input->buffer->data + input->head, held);
+		memmove(buffer->data, input_data(input), held);
 		buffer_put(input->buffer);
 	}
-	*input = (struct input){ .buffer = buffer, .tail = held };
-	return 0;
+	*input = (struct input){ .buffer = buffer, .tail = held, .passing = input->passing };
+	return true;
+}
+
+/* Light traffic stays within the share, and so borrows nothing. */
+static struct buffer *next_buffer(struct pool *pool, uint32_t size)
+{
+	struct buffer *buffer = NULL;
+
+	if (size <= SHARE_BUFFER_SIZE && !pool->free[0] && !pool->registers_input)
+		buffer = pool_get_share(pool, SHARE_INPUT);
+	return buffer ?: pool_get(pool, size, LOAN_WANTED);
+}
+
+bool input_has_head(const struct input *input)
+{
+	return input_awaited(input) > SHARE_BUFFER_SIZE && input_held(input) >= INPUT_HEAD_SIZE;
+}
+
+/* Without a loan, finds room for a small frame or for the head of a large one. */
+static bool make_do(struct input *input, struct pool *pool)
+{
+	uint32_t size = input_awaited(input);
+	struct buffer *buffer = input->buffer;
+
+	if (input_has_head(input))
+		return false;
+	if (buffer && !is_for_one_frame(buffer)) {
+		if (fits(input, size > SHARE_BUFFER_SIZE ? INPUT_HEAD_SIZE : size))
+			return true;
+		if (buffer->references == 1)
+			return move_to(input, buffer_get(buffer));
+	}
+	return move_to(input, pool_get_share(pool, SHARE_INPUT));
+}
+
+bool input_make_room(struct input *input, struct pool *pool)
+{
+	bool has_room = true;
+
+	if (input_needs_buffer(input))
+		has_room = move_to(input, next_buffer(pool, input_awaited(input))) ||
+			   make_do(input, pool);
+	else if (input->head == input->tail && input->buffer->references == 1)
+		input->head = input->tail = 0;
+	input->lacks_room = !has_room;
+	return has_room;
+}
+
+bool input_insist(struct input *input, struct pool *pool)
+{
+	return !pool->needed && move_to(input, pool_get(pool, input_awaited(input), LOAN_NEEDED));
 }
 
 enum input_result input_read(struct input *input, struct pool *pool, int fd)
@@ -79,11 +131,14 @@ enum input_result input_read(struct input *input, struct pool *pool, int fd)
 	uint32_t end;
 	ssize_t got;
 
-	if (make_room(input, pool))
-		return INPUT_ENDED;
+	if (!input_make_room(input, pool))
+		return INPUT_NO_ROOM;
 	end = input->buffer->size;
-	if (input->buffer->class && awaited_size(input) + LOOKAHEAD < end)
-		end = awaited_size(input) + LOOKAHEAD;
+	/* A needed buffer takes no byte of the next frame, which would delay its release. */
+	if (input->buffer->kind == BUFFER_NEEDED)
+		end = input_awaited(input);
+	else if (input->buffer->class)
+		end = MIN(end, input_awaited(input) + LOOKAHEAD);
 
 	got = recv(fd, input->buffer->data + input->tail, end - input->tail, MSG_DONTWAIT);
 	if (got < 0)
@@ -96,35 +151,44 @@ enum input_result input_read(struct input *input, struct pool *pool, int fd)
 	return input->tail == end ? INPUT_FILLED : INPUT_DRAINED;
 }
 
-int input_take(struct input *input, uint8_t **frame)
+int input_peek(struct input *input)
 {
 	for (;;) {
-		uint32_t size = awaited_size(input);
+		uint32_t size = input_awaited(input);
+		uint8_t type;
 
 		if (!size)
 			return 0;
-		*frame = input->buffer->data + input->head;
+		type = *input_data(input);
 		/*
 		 * Skip empty frames and NetBIOS keepalives: TCP may carry them, SMB Direct
 		 * cannot.
 		 */
-		if (size == SMBRDMA_PREFIX_SIZE && (!**frame || **frame == NETBIOS_KEEPALIVE)) {
+		if (size == SMBRDMA_PREFIX_SIZE && (!type || type == NETBIOS_KEEPALIVE)) {
 			input->head += size;
 			continue;
 		}
-		if (**frame)
+		if (type)
 			return -1;
-		if (input->tail - input->head < size)
-			return 0;
-		input->head += size;
-		return size;
+		return input_held(input) < size ? 0 : (int)size;
 	}
+}
+
+void input_take(struct input *input, uint32_t left, uint32_t length)
+{
+	input->passing = left - length;
+	input->head += length;
+	if (input->buffer->kind == BUFFER_NEEDED)
+		input_trim(input);
 }
 
 void input_trim(struct input *input)
 {
+	uint32_t passing = input->passing;
+
 	if (input->head == input->tail)
 		input_destroy(input);
+	input->passing = passing;
 }
 
 void input_destroy(struct input *input)

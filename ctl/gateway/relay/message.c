@@ -34,19 +34,31 @@ static int append_bytes(struct relay_message *message, struct buffer *buffer, ui
 	return append(message, piece_create(PIECE_BYTES, buffer, data, length, NULL, 0));
 }
 
-/* Appends @length newly allocated bytes, and returns them or NULL. */
-static uint8_t *append_space(struct relay_message *message, enum piece_kind kind, uint32_t length,
-			     const void *descriptors, uint32_t count)
+static int append_copy(struct relay_message *message, const void *data, uint32_t length)
 {
-	uint8_t *data;
-	struct buffer *buffer = pool_allocate(message->source->pool, length, &data);
+	struct buffer *scrap = pool_get_scrap(message->frame->buffer->pool, length);
 	int err;
 
-	if (!buffer)
-		return NULL;
-	err = append(message, piece_create(kind, buffer, data, length, descriptors, count));
-	buffer_put(buffer);
-	return err ? NULL : data;
+	if (!scrap)
+		return -1;
+	memcpy(scrap->data, data, length);
+	err = append_bytes(message, scrap, scrap->data, length);
+	buffer_put(scrap);
+	return err;
+}
+
+/* How many bytes of the frame are in its buffer from @data on. Negative if @data is past them. */
+static ptrdiff_t held_from(const struct relay_message *message, const uint8_t *data)
+{
+	return message->frame->start + message->frame->held - data;
+}
+
+/* Translation wants something that frame.c did not foresee. */
+static int fail_unprepared(struct relay_message *message)
+{
+	return gateway_end_set(message->translator->end, GATEWAY_REASON_NO_RESOURCES,
+			       "no memory to translate a message of %u bytes",
+			       message->frame->size);
 }
 
 static void relay_release(struct smb2_payload *base)
@@ -55,7 +67,7 @@ static void relay_release(struct smb2_payload *base)
 	struct smbrdma_handle_req request = { .handle = payload->mr_handle };
 
 	if (payload->buffer) {
-		int fd = *payload->buffer->pool->rdma_fd;
+		int fd = *payload->buffer->pool->budget->fd;
 
 		if (payload->mr_handle && fd >= 0)
 			ioctl(fd, SMBRDMA_IOC_DEREGISTER, &request);
@@ -64,40 +76,59 @@ static void relay_release(struct smb2_payload *base)
 	free(payload);
 }
 
-static int relay_keep(struct smb2_message *base, uint8_t *data, uint32_t length)
+static int keep_held(struct relay_message *message, uint8_t *data, uint32_t length)
 {
-	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct piece *last = TAILQ_LAST(&message->pieces, piece_list);
 
-	if (last->buffer != message->source || last->data + last->length != data)
-		return append_bytes(message, message->source, data, length);
+	if (last->buffer != message->frame->buffer || last->data + last->length != data)
+		return append_bytes(message, message->frame->buffer, data, length);
 	last->length += length;
 	message->base.length += length;
 	return 0;
 }
 
-static int relay_pad(struct smb2_message *base, uint32_t length)
+static int relay_keep(struct smb2_message *base, uint8_t *data, uint32_t length)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
-	uint8_t *space = append_space(message, PIECE_BYTES, length, NULL, 0);
+	ptrdiff_t held = held_from(message, data);
 
-	if (!space)
+	if (length <= held)
+		return keep_held(message, data, length);
+	if (held <= 0 || message->gap)
+		return fail_unprepared(message);
+	if (keep_held(message, data, held))
 		return -1;
-	memset(space, 0, length);
-	return 0;
+	message->gap = piece_create_gap(PIECE_BYTES, message->frame->buffer->pool, length - held,
+					NULL, 0);
+	return append(message, message->gap);
+}
+
+static int relay_pad(struct smb2_message *base, uint32_t length)
+{
+	static const uint8_t zeros[SMB2_ALIGNMENT];
+
+	return append_copy(container_of(base, struct relay_message, base), zeros, length);
 }
 
 static int relay_rdma_read(struct smb2_message *base, const void *descriptors, uint32_t count,
 			   uint32_t length, struct smb2_payload **held)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
-	const struct pool *pool = message->source->pool;
+	struct pool *pool = message->frame->buffer->pool;
 	struct relay_payload *payload;
+	struct buffer *buffer;
 	struct piece *piece;
+	uint8_t *data;
 
-	if (!append_space(message, PIECE_RDMA_READ, length, descriptors, count))
-		return -1;
 	translator_count_placement(message->translator, SMB2_WRITE, length);
+	buffer = pool_allocate(pool, length, LOAN_WANTED, &data);
+	if (!buffer)
+		return append(message,
+			      piece_create_gap(PIECE_RDMA_READ, pool, length, descriptors, count));
+	piece = piece_create(PIECE_RDMA_READ, buffer, data, length, descriptors, count);
+	buffer_put(buffer);
+	if (append(message, piece))
+		return -1;
 	/*
 	 * A spliced buffer is held until the server replies. Keep a quarter of the pool for
 	 * WRITEs that are copied, so that a server may delay any number of replies.
@@ -107,7 +138,6 @@ static int relay_rdma_read(struct smb2_message *base, const void *descriptors, u
 	payload = malloc(sizeof(*payload));
 	if (!payload)
 		return 0;
-	piece = TAILQ_LAST(&message->pieces, piece_list);
 	piece->spliced = true;
 	*payload = (struct relay_payload){
 		.base.release = relay_release,
@@ -121,12 +151,22 @@ static int relay_rdma_write(struct smb2_message *base, const void *descriptors, 
 			    uint8_t *data, uint32_t length)
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
+	struct buffer *source = message->frame->buffer;
+	ptrdiff_t held = held_from(message, data);
 	struct piece *piece;
 
-	piece = piece_create(PIECE_RDMA_WRITE, message->source, data, length, descriptors, count);
+	if (length <= held)
+		piece = piece_create(PIECE_RDMA_WRITE, source, data, length, descriptors, count);
+	else if (held > 0 && !message->gap)
+		piece = message->gap = piece_create_gap(PIECE_RDMA_WRITE, source->pool, length,
+							descriptors, count);
+	else
+		return fail_unprepared(message);
 	if (!piece)
 		return -1;
 	output_add(message->output, piece);
+	if (!piece->buffer && !output_fill(message->output, piece, source, data, held))
+		return -1;
 	translator_count_placement(message->translator, SMB2_READ, length);
 	return 0;
 }
@@ -143,22 +183,16 @@ static int register_mr(struct relay_message *message, struct relay_payload *payl
 		.count = SMBRDMA_MAX_REGIONS,
 	};
 	struct pool *pool = payload->buffer->pool;
-	uint8_t *space;
 	int err;
 
 	err = buffer_pin(payload->buffer);
 	request.buffer = payload->buffer->handle;
-	if (err || ioctl(*pool->rdma_fd, SMBRDMA_IOC_REGISTER, &request))
+	if (err || ioctl(*pool->budget->fd, SMBRDMA_IOC_REGISTER, &request))
 		return gateway_end_set(pool->end, GATEWAY_REASON_TRANSPORT_FAILED,
 				       "cannot register %u bytes: %s", length, strerror(errno));
 	payload->mr_handle = request.handle;
 
-	length = request.count * sizeof(descriptors[0]);
-	space = append_space(message, PIECE_BYTES, length, NULL, 0);
-	if (!space)
-		return -1;
-	memcpy(space, descriptors, length);
-	return 0;
+	return append_copy(message, descriptors, request.count * sizeof(descriptors[0]));
 }
 
 static struct smb2_payload *relay_register_mr(struct smb2_message *base, uint8_t *data,
@@ -166,17 +200,18 @@ static struct smb2_payload *relay_register_mr(struct smb2_message *base, uint8_t
 {
 	struct relay_message *message = container_of(base, struct relay_message, base);
 	struct relay_payload *payload = malloc(sizeof(*payload));
-	struct pool *pool = message->source->pool;
 
 	if (!payload) {
-		gateway_end_no_memory(pool->end);
+		gateway_end_no_memory(message->translator->end);
 		return NULL;
 	}
 	*payload = (struct relay_payload){ .base.release = relay_release, .data = data };
-	if (data)
-		payload->buffer = buffer_get(message->source);
-	else
-		payload->buffer = pool_allocate(pool, length, &payload->data);
+	if (!data)
+		payload->buffer = frame_take_read_buffer(message->frame, length, &payload->data);
+	else if (length <= held_from(message, data))
+		payload->buffer = buffer_get(message->frame->buffer);
+	if (!payload->buffer)
+		fail_unprepared(message);
 	/* Clear stale data: we cannot tell whether the server wrote all that it claims. */
 	if (!data && payload->buffer)
 		memset(payload->data, 0, length);
@@ -207,22 +242,20 @@ static const struct message_ops relay_message_ops = {
 	.append_payload = relay_append_payload,
 };
 
-int message_begin(struct relay_message *message, struct translator *translator,
-		  struct buffer *source, uint8_t *prefix, struct output *output,
-		  struct rdma_queue *rdma_queue)
+int message_begin(struct relay_message *message, struct translator *translator, struct frame *frame,
+		  struct output *output, struct rdma_queue *rdma_queue)
 {
 	int err;
 
 	*message = (struct relay_message){
 		.base.ops = &relay_message_ops.base,
 		.translator = translator,
-		.source = source,
-		.prefix = prefix,
+		.frame = frame,
 		.output = output,
 		.rdma_queue = rdma_queue,
 	};
 	TAILQ_INIT(&message->pieces);
-	err = append_bytes(message, source, prefix, SMBRDMA_PREFIX_SIZE);
+	err = append_bytes(message, frame->buffer, frame->start, SMBRDMA_PREFIX_SIZE);
 	message->base.length = 0; /* it does not count the prefix */
 	return err;
 }
@@ -230,18 +263,19 @@ int message_begin(struct relay_message *message, struct translator *translator,
 void message_commit(struct relay_message *message)
 {
 	uint32_t length = message->base.length;
+	uint8_t *prefix = message->frame->start;
 	struct piece *piece = TAILQ_FIRST(&message->pieces), *next;
 
-	message->prefix[1] = length >> 16;
-	message->prefix[2] = length >> 8;
-	message->prefix[3] = length;
+	prefix[1] = length >> 16;
+	prefix[2] = length >> 8;
+	prefix[3] = length;
 	piece->invalidates = message->base.invalidate;
 	piece->rkey = message->base.rkey;
 	for (; piece; piece = next) {
 		next = TAILQ_NEXT(piece, link);
 		piece->ends_frame = !next;
 		output_add(message->output, piece);
-		if (piece->kind == PIECE_RDMA_READ)
+		if (piece->kind == PIECE_RDMA_READ && piece->buffer)
 			rdma_queue_add_read(message->rdma_queue, piece);
 	}
 }

@@ -2,6 +2,7 @@
 /* Sends queued pieces in order: by sendmsg(), by splicing, or as RDMA writes. */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "gateway/relay/output.h"
@@ -31,6 +32,30 @@ void output_add(struct output *output, struct piece *piece)
 {
 	TAILQ_INSERT_TAIL(&output->queue, piece, link);
 	output->count++;
+}
+
+struct piece *output_fill(struct output *output, struct piece *gap, struct buffer *buffer,
+			  uint8_t *data, uint32_t length)
+{
+	struct piece *slice = piece_slice(gap, buffer, data, length);
+
+	if (!slice)
+		return NULL;
+	TAILQ_INSERT_BEFORE(gap, slice, link);
+	if (gap->length) {
+		output->count++;
+	} else {
+		TAILQ_REMOVE(&output->queue, gap, link);
+		piece_destroy(gap);
+	}
+	return slice;
+}
+
+bool output_awaits_input(const struct output *output)
+{
+	const struct piece *first = TAILQ_FIRST(&output->queue);
+
+	return !first || (!first->buffer && first->kind != PIECE_RDMA_READ);
 }
 
 /* Removes @length bytes that were sent from the head of the queue. */
@@ -73,7 +98,7 @@ static size_t gather(const struct output *output, struct iovec *vectors, int *fl
 	const struct piece *piece = TAILQ_FIRST(&output->queue);
 	size_t count = 0, in_whole_frames = 0;
 
-	for (; piece && count < MAX_VECTORS; piece = TAILQ_NEXT(piece, link)) {
+	for (; piece && piece->buffer && count < MAX_VECTORS; piece = TAILQ_NEXT(piece, link)) {
 		/*
 		 * Stop at a frame boundary: a WRITE's header without its data would wake the
 		 * server for nothing, and an invalidation needs its own sendmsg().
@@ -147,19 +172,44 @@ static enum progress post_rdma_write(struct output *output, struct rdma_queue *r
 	return ADVANCED;
 }
 
+/* All before @gap has been sent, so its data is fetched no faster than the server takes it. */
+static enum progress fetch_slice(struct output *output, struct piece *gap,
+				 struct rdma_queue *rdma_queue)
+{
+	struct buffer *buffer = NULL;
+	struct piece *slice;
+
+	if (gap->length > SHARE_BUFFER_SIZE)
+		buffer = pool_get(gap->pool, gap->length, LOAN_WANTED);
+	if (!buffer)
+		buffer = pool_get_share(gap->pool, SHARE_FETCH);
+	if (!buffer)
+		return FAILED;
+	slice = output_fill(output, gap, buffer, buffer->data, MIN(gap->length, buffer->size));
+	buffer_put(buffer);
+	if (!slice)
+		return FAILED;
+	rdma_queue_add_read(rdma_queue, slice);
+	return ADVANCED;
+}
+
 int output_flush(struct output *output, int fd, struct rdma_queue *rdma_queue)
 {
 	enum progress progress = ADVANCED;
+	bool advanced = false;
 
-	while (progress == ADVANCED && output->count && !output->blocked) {
-		const struct piece *first = TAILQ_FIRST(&output->queue);
+	while (progress == ADVANCED && !output->blocked && !output_awaits_input(output)) {
+		struct piece *first = TAILQ_FIRST(&output->queue);
 
-		if (first->kind == PIECE_RDMA_WRITE)
+		if (!first->buffer)
+			progress = fetch_slice(output, first, rdma_queue);
+		else if (first->kind == PIECE_RDMA_WRITE)
 			progress = post_rdma_write(output, rdma_queue);
 		else if (first->kind == PIECE_BYTES && first->spliced)
 			progress = send_spliced(output, fd);
 		else
 			progress = send_bytes(output, fd);
+		advanced |= progress == ADVANCED;
 	}
-	return progress == FAILED ? -1 : 0;
+	return progress == FAILED ? -1 : advanced;
 }

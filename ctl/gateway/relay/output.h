@@ -17,8 +17,19 @@ struct output {
 void output_init(struct output *output);
 void output_destroy(struct output *output);
 void output_add(struct output *output, struct piece *piece);
+/*
+ * Replaces the start of @gap with @length bytes at @data, and frees @gap if that is all of it.
+ * Returns the new piece, or ends the connection and returns NULL.
+ */
+struct piece *output_fill(struct output *output, struct piece *gap, struct buffer *buffer,
+			  uint8_t *data, uint32_t length);
+/* Whether nothing more can be sent until there is more input. */
+bool output_awaits_input(const struct output *output);
 
-/* Sends all that it can, in few system calls. Returns 0, or -1 with errno set. */
+/*
+ * Sends all that it can, in few system calls, and may add reads to @rdma_queue. Returns whether
+ * it got anywhere, or -1 with errno set.
+ */
 int output_flush(struct output *output, int fd, struct rdma_queue *rdma_queue);
 
 #endif

@@ -8,22 +8,26 @@
 #include <sys/mman.h>
 
 #include "gateway/relay/pool.h"
-#include "gateway/relay/pressure.h"
 
 #define MAX_SHARED_SIZE (32 * 1024)
 #define SHARED_ALIGNMENT 64
-/* The allowance when memory is short: input pauses while a buffer of 1 MiB or more is queued. */
-#define LOW_MEMORY_LIMIT (1024 * 1024)
+#define IDLE_TICKS 2
 
-static struct buffer *buffer_create(struct pool *pool, unsigned int class)
+static struct buffer *buffer_map(struct pool *pool, enum buffer_kind kind, unsigned int class)
 {
+	/* The next loan is judged by the memory in use, in which untouched pages do not show. */
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | (class ? MAP_POPULATE : 0);
 	struct buffer *buffer = malloc(sizeof(*buffer));
 
 	if (!buffer)
 		return NULL;
-	*buffer = (struct buffer){ .pool = pool, .size = BUFFER_SIZE(class), .class = class };
-	buffer->data = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			    -1, 0);
+	*buffer = (struct buffer){
+		.pool = pool,
+		.kind = kind,
+		.size = kind == BUFFER_SHARE ? SHARE_BUFFER_SIZE : BUFFER_SIZE(class),
+		.class = class,
+	};
+	buffer->data = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE, flags, -1, 0);
 	if (buffer->data == MAP_FAILED) {
 		free(buffer);
 		return NULL;
@@ -36,53 +40,114 @@ static void buffer_destroy(struct buffer *buffer)
 {
 	struct smbrdma_handle_req request = { .handle = buffer->handle };
 	struct pool *pool = buffer->pool;
+	struct budget *budget = pool->budget;
 
-	if (buffer->handle && *pool->rdma_fd >= 0)
-		ioctl(*pool->rdma_fd, SMBRDMA_IOC_REMOVE_BUFFER, &request);
+	if (buffer->handle && *budget->fd >= 0)
+		ioctl(*budget->fd, SMBRDMA_IOC_REMOVE_BUFFER, &request);
+	if (buffer->kind == BUFFER_SCRAP) {
+		budget->bookkeeping -= sizeof(*buffer) + buffer->size;
+		free(buffer);
+		return;
+	}
+
 	*pool->gauge -= buffer->size;
 	munmap(buffer->data, buffer->size);
+	if (buffer->kind == BUFFER_SHARE)
+		budget_use_share(budget, -1);
+	else
+		budget_repay(budget, buffer->size);
 	free(buffer);
 }
 
-static struct buffer *take_cached(struct pool *pool, unsigned int class)
+static struct buffer *take_cached(struct pool *pool, struct buffer **link)
 {
-	struct buffer *buffer = pool->free[class];
+	struct buffer *buffer = *link;
 
-	if (buffer) {
-		pool->free[class] = buffer->next_free;
-		pool->cached -= buffer->size;
-	}
+	*link = buffer->next_free;
+	pool->cached -= buffer->size;
 	return buffer;
 }
 
-static void free_cached(struct pool *pool)
+/* Ages the cached buffers, and frees those that have been unused for @ticks. */
+static void free_cached(struct pool *pool, uint32_t ticks)
 {
-	for (unsigned int class = 0; class < BUFFER_CLASSES; class ++) {
-		while (pool->free[class])
-			buffer_destroy(take_cached(pool, class));
+	for (unsigned int i = 0; i < BUFFER_CLASSES; i++) {
+		for (struct buffer **link = &pool->free[i]; *link;) {
+			if (++(*link)->idle_ticks >= ticks)
+				buffer_destroy(take_cached(pool, link));
+			else
+				link = &(*link)->next_free;
+		}
 	}
 }
 
-struct buffer *pool_get(struct pool *pool, uint32_t size)
+static struct buffer *borrow(struct pool *pool, unsigned int class, enum loan loan)
 {
-	unsigned int class = 0;
 	struct buffer *buffer;
+
+	if (!budget_borrow(pool->budget, BUFFER_SIZE(class), loan))
+		return NULL;
+	buffer = buffer_map(pool, loan == LOAN_NEEDED ? BUFFER_NEEDED : BUFFER_WANTED, class);
+	if (buffer)
+		pool->needed += loan == LOAN_NEEDED;
+	else
+		budget_repay(pool->budget, BUFFER_SIZE(class));
+	return buffer;
+}
+
+struct buffer *pool_get(struct pool *pool, uint32_t size, enum loan loan)
+{
+	struct buffer *buffer = NULL;
+	unsigned int class = 0;
 
 	while (BUFFER_SIZE(class) < size)
 		class ++;
-	buffer = take_cached(pool, class);
-	if (!buffer) {
-		/* At the limit with none of this size cached: the other sizes are stale. */
-		if (pool->busy + pool->cached >= pool->limit)
-			free_cached(pool);
-		pool->low_memory = memory_is_short();
-		buffer = buffer_create(pool, class);
+	if (pool->free[class])
+		buffer = take_cached(pool, &pool->free[class]);
+	else if (!pool->cached || pool->busy + pool->cached < pool->limit)
+		buffer = borrow(pool, class, LOAN_WANTED);
+	/* At a limit with none of this size cached: the other sizes are stale. */
+	if (!buffer && pool->cached) {
+		free_cached(pool, 0);
+		buffer = borrow(pool, class, LOAN_WANTED);
 	}
+	if (!buffer && loan == LOAN_NEEDED)
+		buffer = borrow(pool, class, loan);
+	if (!buffer)
+		return NULL;
+	pool->busy += buffer->size;
+	return buffer_get(buffer);
+}
+
+struct buffer *pool_get_share(struct pool *pool, enum share_use use)
+{
+	if (pool->share[use])
+		return pool->share[use]->references ? NULL : buffer_get(pool->share[use]);
+
+	pool->share[use] = buffer_map(pool, BUFFER_SHARE, 0);
+	if (!pool->share[use]) {
+		gateway_end_no_memory(pool->end);
+		return NULL;
+	}
+	budget_use_share(pool->budget, 1);
+	return buffer_get(pool->share[use]);
+}
+
+struct buffer *pool_get_scrap(struct pool *pool, uint32_t size)
+{
+	struct buffer *buffer = malloc(sizeof(*buffer) + size);
+
 	if (!buffer) {
 		gateway_end_no_memory(pool->end);
 		return NULL;
 	}
-	pool->busy += buffer->size;
+	*buffer = (struct buffer){
+		.pool = pool,
+		.data = (uint8_t *)(buffer + 1),
+		.kind = BUFFER_SCRAP,
+		.size = size,
+	};
+	pool->budget->bookkeeping += sizeof(*buffer) + size;
 	return buffer_get(buffer);
 }
 
@@ -92,10 +157,25 @@ void buffer_put(struct buffer *buffer)
 
 	if (--buffer->references)
 		return;
-	pool->busy -= buffer->size;
-	buffer->next_free = pool->free[buffer->class];
-	pool->free[buffer->class] = buffer;
-	pool->cached += buffer->size;
+	buffer->idle_ticks = 0;
+	switch (buffer->kind) {
+	case BUFFER_WANTED:
+		pool->busy -= buffer->size;
+		buffer->next_free = pool->free[buffer->class];
+		pool->free[buffer->class] = buffer;
+		pool->cached += buffer->size;
+		break;
+	case BUFFER_NEEDED:
+		pool->busy -= buffer->size;
+		pool->needed--;
+		buffer_destroy(buffer);
+		break;
+	case BUFFER_SHARE:
+		break;
+	case BUFFER_SCRAP:
+		buffer_destroy(buffer);
+		break;
+	}
 }
 
 static void drop_shared(struct pool *pool)
@@ -106,12 +186,12 @@ static void drop_shared(struct pool *pool)
 	pool->shared_used = 0;
 }
 
-struct buffer *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data)
+struct buffer *pool_allocate(struct pool *pool, uint32_t size, enum loan loan, uint8_t **data)
 {
 	struct buffer *buffer;
 
-	if (size > MAX_SHARED_SIZE) {
-		buffer = pool_get(pool, size);
+	if (size > MAX_SHARED_SIZE || loan == LOAN_NEEDED) {
+		buffer = pool_get(pool, size, loan);
 		*data = buffer ? buffer->data : NULL;
 		return buffer;
 	}
@@ -119,7 +199,7 @@ struct buffer *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data)
 	if (pool->shared && pool->shared_used + size > pool->shared->size)
 		drop_shared(pool);
 	if (!pool->shared)
-		pool->shared = pool_get(pool, BUFFER_SIZE(0));
+		pool->shared = pool_get(pool, BUFFER_SIZE(0), loan);
 	if (!pool->shared)
 		return NULL;
 	*data = pool->shared->data + pool->shared_used;
@@ -127,20 +207,28 @@ struct buffer *pool_allocate(struct pool *pool, uint32_t size, uint8_t **data)
 	return buffer_get(pool->shared);
 }
 
-size_t pool_allowance(const struct pool *pool)
+static void free_unused(struct pool *pool, uint32_t ticks)
 {
-	return pool->low_memory ? LOW_MEMORY_LIMIT : pool->limit;
+	drop_shared(pool);
+	free_cached(pool, ticks);
+	for (int use = 0; use < SHARE_USES; use++) {
+		struct buffer *buffer = pool->share[use];
+
+		if (buffer && !buffer->references && ++buffer->idle_ticks >= ticks) {
+			pool->share[use] = NULL;
+			buffer_destroy(buffer);
+		}
+	}
 }
 
 void pool_tick(struct pool *pool)
 {
-	pool->low_memory = pool->low_memory && memory_is_short();
+	free_unused(pool, IDLE_TICKS);
 }
 
 void pool_trim(struct pool *pool)
 {
-	drop_shared(pool);
-	free_cached(pool);
+	free_unused(pool, 0);
 }
 
 int buffer_pin(struct buffer *buffer)
@@ -154,7 +242,7 @@ int buffer_pin(struct buffer *buffer)
 
 	if (buffer->handle)
 		return 0;
-	if (!ioctl(*pool->rdma_fd, SMBRDMA_IOC_ADD_BUFFER, &request)) {
+	if (!ioctl(*pool->budget->fd, SMBRDMA_IOC_ADD_BUFFER, &request)) {
 		buffer->handle = request.handle;
 		return 0;
 	}

@@ -3,8 +3,12 @@
 #define CTL_GATEWAY_RELAY_PRESSURE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
-/* Whether allocating more could need writeback, which may itself pass through the gateway. */
-bool memory_is_short(void);
+/*
+ * Whether the host and this process's cgroups can spare @size bytes, and keep a reserve. Memory
+ * that is @needed may come out of that reserve.
+ */
+bool memory_has_room(size_t size, bool needed);
 
 #endif

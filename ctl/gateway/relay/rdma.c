@@ -18,6 +18,7 @@ void rdma_queue_init(struct rdma_queue *queue, const int *fd)
 void rdma_queue_destroy(struct rdma_queue *queue)
 {
 	piece_list_destroy(&queue->posted_writes);
+	rdma_queue_init(queue, queue->fd);
 }
 
 static int post(struct rdma_queue *queue, unsigned long operation, struct piece *piece,
@@ -29,6 +30,7 @@ static int post(struct rdma_queue *queue, unsigned long operation, struct piece 
 		.length = piece->length,
 		.descriptors = (uintptr_t)piece->descriptors,
 		.count = piece->descriptor_count,
+		.remote_offset = piece->remote_offset,
 	};
 
 	if (buffer_pin(piece->buffer))

@@ -6,6 +6,8 @@
  * stream costs one read and one write each way.
  */
 #include <errno.h>
+#include <limits.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -21,6 +23,7 @@
 #define CONNECTOR_REQUEST_MEMORY (64 * MIB)
 
 #define MIN_LOW_WATER (128 * 1024)
+#define MIN_UNSENT (64 * 1024)
 
 #define DEADLINE_SEC 10
 #define LINGER_SEC 3
@@ -116,33 +119,81 @@ static bool wants_input(const struct side *side)
 		return true;
 	if (relay->end.set || side->from->paused)
 		return false;
-	return relay->state == RELAY_RUNNING ||
-	       (relay->state == RELAY_DRAINING && side == relay->server);
+	if (relay->state == RELAY_DRAINING)
+		return side == relay->server || side->from->input.passing;
+	return relay->state == RELAY_RUNNING;
 }
 
-static void flush(struct relay *relay)
+/*
+ * Limits what @side's socket takes for a peer that has stopped reading, which is kernel memory of
+ * our cgroup. TCP's is outside max-memory too, so it may not outgrow the connection's loans.
+ */
+static void limit_unsent(struct side *side)
 {
-	struct side *rdma = &relay->rdma, *tcp = &relay->tcp;
+	struct relay *relay = side->relay;
+	bool is_tcp = side == &relay->tcp;
+	int limit = MIN_UNSENT;
 
-	if (!rdma->hung_up && (rdma_queue_post_reads(&relay->rdma_queue) ||
-			       output_flush(&rdma->to->output, rdma->fd, &relay->rdma_queue)))
+	if (!budgets_are_tight() && !side->to->input.passing)
+		limit = is_tcp ? MIN_UNSENT + (int)relay->budget.borrowed : INT_MAX;
+	/* If a blocked socket got more, all that are stalled would fill up when a shortage ends. */
+	if (limit == side->max_unsent || !side->to->output.count ||
+	    (limit > side->max_unsent && side->to->output.blocked))
+		return;
+	if (is_tcp)
+		socket_set_option(side->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, limit);
+	else
+		socket_set_option(side->fd, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES,
+				  limit == MIN_UNSENT ? SMBRDMA_SHORT_WRITES_ALWAYS : 1);
+	side->max_unsent = limit;
+}
+
+static int flush_side(struct side *side)
+{
+	if (side->hung_up)
+		return 0;
+	limit_unsent(side);
+	return output_flush(&side->to->output, side->fd, &side->relay->rdma_queue);
+}
+
+static void post_reads(struct relay *relay)
+{
+	if (!relay->rdma.hung_up && rdma_queue_post_reads(&relay->rdma_queue))
 		rdma_call_failed(relay);
-	if (!tcp->hung_up && output_flush(&tcp->to->output, tcp->fd, NULL))
-		hang_up(tcp);
 }
 
-static bool can_resume(const struct flow *flow)
+/* Returns whether anything was sent. */
+static bool flush(struct relay *relay)
 {
-	return flow->paused && !flow_is_full(flow);
+	int to_rdma, to_tcp;
+
+	post_reads(relay);
+	to_rdma = flush_side(&relay->rdma);
+	if (to_rdma < 0)
+		rdma_call_failed(relay);
+	to_tcp = flush_side(&relay->tcp);
+	if (to_tcp < 0)
+		hang_up(&relay->tcp);
+	post_reads(relay);
+	return to_rdma > 0 || to_tcp > 0;
+}
+
+/* Whatever was @sent may have freed the memory for which a flow is waiting. */
+static bool can_resume(const struct flow *flow, bool sent)
+{
+	return flow->starved ? sent : flow->paused && !flow_is_full(flow);
 }
 
 static void translate_and_flush(struct relay *relay)
 {
+	bool sent;
+
 	do {
-		flow_translate(&relay->requests);
 		flow_translate(&relay->replies);
-		flush(relay);
-	} while (!relay->end.set && (can_resume(&relay->requests) || can_resume(&relay->replies)));
+		flow_translate(&relay->requests);
+		sent = flush(relay);
+	} while (!relay->end.set &&
+		 (can_resume(&relay->requests, sent) || can_resume(&relay->replies, sent)));
 }
 
 static void receive(struct side *side)
@@ -162,7 +213,7 @@ static void receive(struct side *side)
 		result = input_read(&flow->input, &flow->pool, side->fd);
 		if (result == INPUT_ENDED)
 			side_ended(side, errno);
-		if (result != INPUT_FILLED)
+		if (result == INPUT_ENDED || result == INPUT_DRAINED)
 			return;
 		flow_translate(flow);
 	}
@@ -188,8 +239,10 @@ static bool needs_completions(const struct relay *relay)
 {
 	const struct rdma_queue *rdma_queue = &relay->rdma_queue;
 
-	return rdma_queue->reads_in_flight || rdma_queue_is_full(rdma_queue) ||
-	       (rdma_queue->in_flight && (relay->replies.paused || relay->state == RELAY_FLUSHING));
+	if (rdma_queue->reads_in_flight || rdma_queue_is_full(rdma_queue))
+		return true;
+	return rdma_queue->in_flight && (relay->replies.paused || relay->replies.pool.needed ||
+					 relay->requests.starved || relay->state == RELAY_FLUSHING);
 }
 
 static uint32_t wanted_events(const struct side *side)
@@ -258,6 +311,20 @@ static bool peer_has_our_memory(const struct relay *relay)
 	       (!is_listener(relay) && relay->translator.core.pending.count);
 }
 
+/* Closing the RDMA side ends the charge for the buffers, so they must go with it. */
+static void release_memory(struct relay *relay)
+{
+	smbrdma_pending_clear(&relay->translator.core.pending);
+	rdma_queue_destroy(&relay->rdma_queue);
+	output_destroy(&relay->requests.output);
+	output_destroy(&relay->replies.output);
+	input_destroy(&relay->rdma.from->input);
+	flow_discard(relay->tcp.from);
+	input_trim(&relay->tcp.from->input);
+	pool_trim(&relay->requests.pool);
+	pool_trim(&relay->replies.pool);
+}
+
 /*
  * Closes the RDMA side, but only half-closes TCP. A close() with input unread would reset it and
  * could lose our last frames, and the server's FIN must arrive before the connection's routing
@@ -272,15 +339,16 @@ static void start_lingering(struct relay *relay)
 	shutdown(relay->tcp.fd, SHUT_WR);
 	relay->tcp.hung_up = true;
 	set_state(relay, RELAY_LINGERING, LINGER_SEC);
-	flow_discard(relay->tcp.from);
+	release_memory(relay);
 	watch(&relay->tcp, EPOLLIN);
 }
 
 static void linger(struct relay *relay)
 {
 	struct flow *flow = relay->tcp.from;
+	enum input_result result = input_read(&flow->input, &flow->pool, relay->tcp.fd);
 
-	if (input_read(&flow->input, &flow->pool, relay->tcp.fd) == INPUT_ENDED)
+	if (result == INPUT_ENDED || result == INPUT_NO_ROOM)
 		finish(relay);
 	else
 		flow_discard(flow);
@@ -296,9 +364,10 @@ static bool is_flushed(const struct relay *relay)
 {
 	const struct side *rdma = &relay->rdma, *tcp = &relay->tcp;
 
-	if (!rdma->hung_up && (rdma->to->output.count || relay->rdma_queue.in_flight))
+	if (!rdma->hung_up &&
+	    (!output_awaits_input(&rdma->to->output) || relay->rdma_queue.in_flight))
 		return false;
-	/* Unless TCP is blocked, what is queued for it awaits RDMA reads that will never finish. */
+	/* Unless TCP is blocked, what is queued for it awaits data that will never come. */
 	return tcp->hung_up || !tcp->to->output.blocked;
 }
 
@@ -308,6 +377,7 @@ static bool is_drained(const struct relay *relay)
 	const struct translator *translator = &relay->translator;
 
 	return !translator->unanswered && !relay->requests.paused &&
+	       !relay->requests.input.passing && !relay->replies.input.passing &&
 	       (!translator->opaque || relay->seconds_idle >= IDLE_SEC);
 }
 
@@ -442,15 +512,20 @@ static void expire(struct relay *relay)
 void relay_tick(struct relay *relay)
 {
 	lease_breaks_age(&relay->translator.breaks);
-	pool_tick(&relay->requests.pool);
-	pool_tick(&relay->replies.pool);
-	if (++relay->seconds_idle >= IDLE_SEC && relay->state < RELAY_FLUSHING) {
+	relay->seconds_idle++;
+	if (relay->state < RELAY_FLUSHING)
 		collect(relay);
-		flow_trim(&relay->requests);
-		flow_trim(&relay->replies);
-	}
+	flow_tick(&relay->requests);
+	flow_tick(&relay->replies);
+	budget_tick(&relay->budget, flow_bookkeeping(&relay->requests));
 	if (relay->seconds_left && !--relay->seconds_left)
 		expire(relay);
+	advance(relay);
+}
+
+void relay_retry(struct relay *relay)
+{
+	budget_retry(&relay->budget);
 	advance(relay);
 }
 
@@ -482,10 +557,11 @@ static void init_flow(struct relay *relay, struct flow *flow, struct section_sta
 	flow->translator = &relay->translator;
 	flow->rdma_queue = &relay->rdma_queue;
 	flow->pool = (struct pool){
-		.rdma_fd = &relay->rdma.fd,
+		.budget = &relay->budget,
 		.end = &relay->end,
 		.gauge = &stats->memory,
 		.limit = limit,
+		.registers_input = flow->is_requests && !is_listener(relay),
 	};
 	output_init(&flow->output);
 }
@@ -517,6 +593,7 @@ struct relay *relay_create(const struct ipc_command *command, int client_fd, int
 	};
 	translator_init(&relay->translator, listener ? &listener_ops : &connector_ops, &relay->end,
 			stats->counters);
+	relay->budget.fd = &relay->rdma.fd;
 	rdma_queue_init(&relay->rdma_queue, &relay->rdma.fd);
 	init_flow(relay, &relay->requests, stats,
 		  listener ? FLOW_MEMORY : CONNECTOR_REQUEST_MEMORY);
@@ -530,13 +607,8 @@ struct relay *relay_create(const struct ipc_command *command, int client_fd, int
 
 void relay_destroy(struct relay *relay)
 {
+	input_destroy(&relay->tcp.from->input);
+	release_memory(relay);
 	translator_destroy(&relay->translator);
-	rdma_queue_destroy(&relay->rdma_queue);
-	output_destroy(&relay->requests.output);
-	output_destroy(&relay->replies.output);
-	input_destroy(&relay->requests.input);
-	input_destroy(&relay->replies.input);
-	pool_trim(&relay->requests.pool);
-	pool_trim(&relay->replies.pool);
 	free(relay);
 }

@@ -25,6 +25,7 @@ struct side {
 	int fd;
 	struct flow *from, *to;
 	uint32_t events; /* the mask registered with epoll; 0 if the socket is not registered */
+	int max_unsent; /* the limit last set on what waits in the socket; 0 before the first */
 	bool hung_up; /* nothing more can be sent on the socket */
 };
 
@@ -44,6 +45,7 @@ struct relay {
 
 	struct side rdma, tcp;
 	struct side *client, *server;
+	struct budget budget;
 	struct flow requests, replies;
 	struct translator translator;
 	struct rdma_queue rdma_queue;
@@ -58,7 +60,14 @@ void relay_destroy(struct relay *relay);
 void relay_handle(struct side *side, uint32_t events);
 /* Call once a second. */
 void relay_tick(struct relay *relay);
+/* Call at short intervals while relay_awaits_memory(). */
+void relay_retry(struct relay *relay);
 void relay_drain(struct relay *relay, enum gateway_reason reason);
 void relay_send_break(struct relay *relay, const uint8_t *lease_break);
+
+static inline bool relay_awaits_memory(const struct relay *relay)
+{
+	return relay->budget.backoff;
+}
 
 #endif

@@ -12,14 +12,16 @@
 
 #include "gateway/relay/relay.h"
 #include "gateway/relay/worker.h"
+#include "lib/units.h"
 
 #define MAX_EVENTS 64
+#define RETRY_NSEC (30 * NSEC_PER_MSEC)
 
 struct worker_loop {
-	int daemon_fd, epoll_fd, timer_fd;
+	int daemon_fd, epoll_fd, timer_fd, retry_fd;
 	struct section_stats *stats;
 	LIST_HEAD(, relay) relays;
-	bool ticking;
+	bool ticking, retrying;
 	bool has_gone_relays;
 };
 
@@ -30,6 +32,16 @@ static void set_ticking(struct worker_loop *loop, bool ticking)
 	if (ticking != loop->ticking)
 		timerfd_settime(loop->timer_fd, 0, &period, NULL);
 	loop->ticking = ticking;
+}
+
+/* Call after anything that lets @relay advance. */
+static void note_state(struct worker_loop *loop, const struct relay *relay)
+{
+	const struct itimerspec soon = { .it_value.tv_nsec = RETRY_NSEC };
+
+	loop->has_gone_relays |= relay->state == RELAY_GONE;
+	if (relay_awaits_memory(relay) && !loop->retrying)
+		loop->retrying = !timerfd_settime(loop->retry_fd, 0, &soon, NULL);
 }
 
 /* Frees finished relays. Call it only between epoll batches: one may refer to a relay twice. */
@@ -55,9 +67,25 @@ static void tick(struct worker_loop *loop)
 
 	if (read(loop->timer_fd, &periods, sizeof(periods)) < 0)
 		return;
+	budgets_tick();
 	LIST_FOREACH(relay, &loop->relays, link) {
 		relay_tick(relay);
-		loop->has_gone_relays |= relay->state == RELAY_GONE;
+		note_state(loop, relay);
+	}
+}
+
+static void retry(struct worker_loop *loop)
+{
+	struct relay *relay;
+	uint64_t periods;
+
+	if (read(loop->retry_fd, &periods, sizeof(periods)) < 0)
+		return;
+	loop->retrying = false;
+	LIST_FOREACH(relay, &loop->relays, link) {
+		if (relay_awaits_memory(relay))
+			relay_retry(relay);
+		note_state(loop, relay);
 	}
 }
 
@@ -97,6 +125,7 @@ static void run_command(struct worker_loop *loop, const struct ipc_command *comm
 			relay_drain(relay, command->drain_reason);
 		else
 			relay_send_break(relay, command->lease_break);
+		note_state(loop, relay);
 		return;
 	}
 }
@@ -143,11 +172,13 @@ int worker_run(int daemon_fd, struct section_stats *stats)
 		.daemon_fd = daemon_fd,
 		.epoll_fd = epoll_create1(0),
 		.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK),
+		.retry_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK),
 		.stats = stats,
 	};
 	struct epoll_event events[MAX_EVENTS];
 
-	if (watch(&loop, &loop.daemon_fd) || watch(&loop, &loop.timer_fd))
+	if (watch(&loop, &loop.daemon_fd) || watch(&loop, &loop.timer_fd) ||
+	    watch(&loop, &loop.retry_fd))
 		return EXIT_FAILURE;
 
 	for (;;) {
@@ -161,9 +192,11 @@ int worker_run(int daemon_fd, struct section_stats *stats)
 
 			if (source == &loop.timer_fd) {
 				tick(&loop);
+			} else if (source == &loop.retry_fd) {
+				retry(&loop);
 			} else if (source != &loop.daemon_fd) {
 				relay_handle(side, events[i].events);
-				loop.has_gone_relays |= side->relay->state == RELAY_GONE;
+				note_state(&loop, side->relay);
 			} else if (!receive_command(&loop)) {
 				return EXIT_SUCCESS;
 			}

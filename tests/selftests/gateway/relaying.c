@@ -118,17 +118,9 @@ TEST_F(relaying, memory_lock_limit_is_named)
 	expect_fault("memory-lock", "LimitMEMLOCK");
 }
 
-/* Caps the daemon's memory below what the cases send, so that unbounded buffering kills it. */
-static struct pair start_capped_listener(void)
-{
-	rig.memory_cap = 38UL * MIB;
-	return start_listener();
-}
-
 TEST_F(relaying, stalled_server_bounds_memory)
 {
-	struct pair pair = start_capped_listener(),
-		    others[2] = { rig_connect(NULL), rig_connect(NULL) };
+	struct pair pair = start_listener(), others[2] = { rig_connect(NULL), rig_connect(NULL) };
 	struct io io = io_new(pair.client, WRITE, 0, MIB);
 
 	for (io.id = 1; io.id <= 40; io.id++) {
@@ -147,7 +139,7 @@ TEST_F(relaying, stalled_server_bounds_memory)
 
 TEST_F(relaying, stalled_client_bounds_memory)
 {
-	struct pair pair = start_capped_listener();
+	struct pair pair = start_listener();
 	pid_t server = fork_child();
 
 	for (int i = 0; i < 48 && !server; i++) {

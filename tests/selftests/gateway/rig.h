@@ -13,7 +13,6 @@
 #include "suite.h"
 
 #define MAX_SIZE (8 * MIB)
-#define CAPPED_CGROUP "/sys/fs/cgroup/smbrdma_test"
 
 static struct {
 	char directory[32];
@@ -22,7 +21,7 @@ static struct {
 	int listener;
 	bool is_connector;
 	bool hands_off; /* the program runs with the preload library */
-	unsigned long memory_cap; /* for the daemon to be launched, or 0 */
+	char cgroup[64]; /* for the daemon to be launched in, or empty */
 } rig;
 
 /* Each message is built in @sent; @wanted is what must arrive, if that differs. */
@@ -64,14 +63,6 @@ static inline uint64_t rig_number(const char *path)
 	return json_object_get_uint64(number);
 }
 
-/* Moves this process to a cgroup that kills it if it uses more than @bytes. */
-static inline void join_capped_cgroup(unsigned long bytes)
-{
-	shell("echo +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir -p " CAPPED_CGROUP);
-	write_number(CAPPED_CGROUP "/memory.max", bytes);
-	write_number(CAPPED_CGROUP "/cgroup.procs", getpid());
-}
-
 static inline void rig_make_directory(void)
 {
 	strcpy(rig.directory, "/tmp/gateway.XXXXXX");
@@ -95,8 +86,8 @@ static inline void rig_launch(void)
 
 	rig.pid = fork_child();
 	if (!rig.pid) {
-		if (rig.memory_cap)
-			join_capped_cgroup(rig.memory_cap);
+		if (*rig.cgroup)
+			shell("echo %d >%s/cgroup.procs", getpid(), rig.cgroup);
 		unsetenv("LD_PRELOAD");
 		snprintf(path, sizeof(path), "cd %s && exec smbdirectctl daemon -c conf 2>>log",
 			 rig.directory);
@@ -204,7 +195,8 @@ static inline int64_t expect_wanted(int fd)
 	return token;
 }
 
-static inline int64_t pass(int from, int to)
+/* Unless @wanted has been built, what is sent must arrive unchanged. */
+static inline void want_sent(void)
 {
 	if (!wanted.data) {
 		wanted = sent;
@@ -212,6 +204,11 @@ static inline int64_t pass(int from, int to)
 		CHECK(wanted.data);
 		memcpy(wanted.data, sent.data, sent.length);
 	}
+}
+
+static inline int64_t pass(int from, int to)
+{
+	want_sent();
 	transmit(from);
 	return expect_wanted(to);
 }
