@@ -15,6 +15,8 @@
 
 #define STATUS_PENDING 0x103
 #define STATUS_MORE_PROCESSING_REQUIRED 0xc0000016
+#define SIGNING_ENABLED 1
+#define SIGNING_REQUIRED 2
 #define CREDIT_UNIT 65536
 #define CREDITS_REQUESTED 256
 #define MAX_REPLY (2 << 20)
@@ -23,8 +25,8 @@
 #define NTLM_FLAGS 0x20080215
 
 /* Uses the kernel's hashes, so that the selftests need no cryptographic library. */
-static void digest(const char *algorithm, const uint8_t *key, const void *data, size_t size,
-		   uint8_t *out, size_t out_size)
+static void digest_parts(const char *algorithm, const uint8_t *key, const struct iovec parts[2],
+			 uint8_t *out, size_t out_size)
 {
 	struct sockaddr_alg address = { .salg_family = AF_ALG, .salg_type = "hash" };
 	int transform = socket(AF_ALG, SOCK_SEQPACKET, 0), operation;
@@ -34,11 +36,17 @@ static void digest(const char *algorithm, const uint8_t *key, const void *data, 
 	    (key && setsockopt(transform, SOL_ALG, ALG_SET_KEY, key, SMBC_KEY_SIZE)))
 		err(1, "%s", algorithm);
 	operation = accept(transform, NULL, NULL);
-	if (write(operation, data, size) != (ssize_t)size ||
+	if (writev(operation, parts, 2) != (ssize_t)(parts[0].iov_len + parts[1].iov_len) ||
 	    read(operation, out, out_size) != (ssize_t)out_size)
 		err(1, "%s", algorithm);
 	close(operation);
 	close(transform);
+}
+
+static void digest(const char *algorithm, const uint8_t *key, const void *data, size_t size,
+		   uint8_t *out, size_t out_size)
+{
+	digest_parts(algorithm, key, (struct iovec[2]){ { (void *)data, size } }, out, out_size);
 }
 
 void smbc_begin(struct smbc_request *request, enum smbc_command command, uint16_t structure_size)
@@ -90,9 +98,16 @@ uint64_t smbc_send(struct smbc_channel *channel, struct smbc_request *request)
 	unsigned int charge = request->payload ? 1 + (request->payload - 1) / CREDIT_UNIT : 1;
 	const struct smbc_session *session = channel->session;
 	uint64_t message_id = channel->next_message_id;
-	uint32_t prefix = htonl(request->length);
-	struct iovec frame[] = { { &prefix, sizeof(prefix) }, { request->bytes, request->length } };
+	size_t data_size = request->data ? request->payload : 0;
+	uint32_t prefix = htonl(request->length + data_size);
+	struct iovec frame[] = {
+		{ &prefix, sizeof(prefix) },
+		{ request->bytes, request->length },
+		{ (void *)request->data, data_size },
+	};
 
+	if (session->sign && request->command > SMBC_SESSION_SETUP)
+		request->flags |= SMBC_SIGNED;
 	memcpy(request->bytes, "\xfeSMB", 4);
 	smbc_put(request, 4, 2, SMBC_HEADER);
 	smbc_put(request, 6, 2, charge);
@@ -106,10 +121,10 @@ uint64_t smbc_send(struct smbc_channel *channel, struct smbc_request *request)
 	if (request->command > SMBC_NEGOTIATE)
 		smbc_put(request, 40, 8, session->id);
 	if (request->flags & SMBC_SIGNED)
-		digest("cmac(aes)", session->signing_key, request->bytes, request->length,
-		       request->bytes + 48, SMBC_KEY_SIZE);
+		digest_parts("cmac(aes)", channel->signing_key, frame + 1, request->bytes + 48,
+			     SMBC_KEY_SIZE);
 
-	if (writev(channel->fd, frame, 2) != (ssize_t)(sizeof(prefix) + request->length))
+	if (writev(channel->fd, frame, 3) != (ssize_t)(sizeof(prefix) + ntohl(prefix)))
 		err(1, "sending command %d", request->command);
 	channel->next_message_id += charge;
 	return message_id;
@@ -129,6 +144,17 @@ static void receive_all(int fd, void *buffer, size_t size)
 	}
 }
 
+static void check_signature(const struct smbc_channel *channel, uint8_t *message, size_t size)
+{
+	uint8_t seen[SMBC_KEY_SIZE];
+
+	memcpy(seen, message + 48, sizeof(seen));
+	memset(message + 48, 0, sizeof(seen));
+	digest("cmac(aes)", channel->signing_key, message, size, message + 48, sizeof(seen));
+	if (memcmp(seen, message + 48, sizeof(seen)))
+		errx(1, "a reply of %zu bytes has the wrong signature", size);
+}
+
 struct smbc_reply smbc_receive(struct smbc_channel *channel)
 {
 	static uint8_t bytes[MAX_REPLY];
@@ -142,10 +168,15 @@ struct smbc_reply smbc_receive(struct smbc_channel *channel)
 			errx(1, "a reply has %zu bytes", reply.length);
 		receive_all(channel->fd, bytes, reply.length);
 		reply.status = smbc_get(&reply, 8, 4);
+		channel->granted += smbc_get(&reply, 14, 2);
 	} while (reply.status == STATUS_PENDING);
 
 	reply.command = smbc_get(&reply, 12, 2);
 	reply.message_id = smbc_get(&reply, 24, 8);
+	/* ksmbd does not sign the reply to an ECHO. */
+	if (channel->session->sign && reply.command > SMBC_SESSION_SETUP &&
+	    reply.command != SMBC_ECHO)
+		check_signature(channel, bytes, reply.length);
 	return reply;
 }
 
@@ -175,6 +206,11 @@ static void extend_preauth(struct smbc_channel *channel, const uint8_t *message,
 	digest("sha512", NULL, input.bytes, input.length, channel->preauth, SMBC_PREAUTH_SIZE);
 }
 
+static unsigned int security_mode(const struct smbc_session *session)
+{
+	return SIGNING_ENABLED | (session->sign ? SIGNING_REQUIRED : 0);
+}
+
 static void negotiate(struct smbc_channel *channel)
 {
 	struct smbc_request request;
@@ -182,7 +218,7 @@ static void negotiate(struct smbc_channel *channel)
 
 	smbc_begin(&request, SMBC_NEGOTIATE, 36);
 	smbc_put(&request, 66, 2, 1); /* one dialect */
-	smbc_put(&request, 68, 2, 1); /* signing is enabled */
+	smbc_put(&request, 68, 2, security_mode(channel->session));
 	smbc_put(&request, 72, 4, 0xe); /* leases, large I/O and multichannel */
 	memcpy(request.bytes + 76, channel->session->client_guid, 16);
 	smbc_put(&request, 92, 4, 104); /* where the contexts are */
@@ -256,7 +292,7 @@ static struct smbc_reply session_setup(struct smbc_channel *channel, bool bindin
 	smbc_begin(&request, SMBC_SESSION_SETUP, 25);
 	request.flags = binding ? SMBC_SIGNED : 0;
 	smbc_put(&request, 66, 1, binding);
-	smbc_put(&request, 67, 1, 1);
+	smbc_put(&request, 67, 1, security_mode(channel->session));
 	smbc_put(&request, 76, 2, request.length);
 	smbc_put(&request, 78, 2, token->length);
 	smbc_put(&request, 80, 8, binding ? 0 : channel->session->previous_id);
@@ -270,7 +306,7 @@ static struct smbc_reply session_setup(struct smbc_channel *channel, bool bindin
 }
 
 /* SP 800-108 in counter mode, for one block of 128 bits. */
-static void derive_signing_key(const struct smbc_channel *channel, const uint8_t *session_key)
+static void derive_signing_key(struct smbc_channel *channel, const uint8_t *session_key)
 {
 	static const char head[] = "\0\0\0\1SMBSigningKey\0";
 	struct smbc_request input = {};
@@ -278,8 +314,8 @@ static void derive_signing_key(const struct smbc_channel *channel, const uint8_t
 	smbc_append(&input, head, sizeof(head));
 	smbc_append(&input, channel->preauth, SMBC_PREAUTH_SIZE);
 	smbc_append(&input, "\0\0\0\x80", 4);
-	digest("hmac(sha256)", session_key, input.bytes, input.length,
-	       channel->session->signing_key, SMBC_KEY_SIZE);
+	digest("hmac(sha256)", session_key, input.bytes, input.length, channel->signing_key,
+	       SMBC_KEY_SIZE);
 }
 
 void smbc_join(struct smbc_channel *channel, struct smbc_session *session, int fd)
@@ -290,6 +326,8 @@ void smbc_join(struct smbc_channel *channel, struct smbc_session *session, int f
 	struct smbc_reply reply;
 
 	*channel = (struct smbc_channel){ .fd = fd, .session = session };
+	/* The session's key signs a binding, which then gives the channel a key of its own. */
+	memcpy(channel->signing_key, session->signing_key, SMBC_KEY_SIZE);
 	negotiate(channel);
 
 	ntlm_begin(&token, 1, 12, 32);
@@ -297,9 +335,9 @@ void smbc_join(struct smbc_channel *channel, struct smbc_session *session, int f
 	session->id = smbc_get(&reply, 40, 8);
 	ntlm_authenticate(session, &reply, &token, session_key);
 	session_setup(channel, binding, &token, 0);
-	/* A bound channel has a key of its own, but nothing is signed on it. */
+	derive_signing_key(channel, session_key);
 	if (!binding)
-		derive_signing_key(channel, session_key);
+		memcpy(session->signing_key, channel->signing_key, SMBC_KEY_SIZE);
 }
 
 static void tree_connect(struct smbc_channel *channel, const char *path)
@@ -395,4 +433,11 @@ void smbc_add_channel(struct smbc_request *request, uint32_t channel,
 	smbc_put(request, fields + 8, 2, request->length);
 	smbc_put(request, fields + 10, 2, count * sizeof(*descriptors));
 	smbc_append(request, descriptors, count * sizeof(*descriptors));
+}
+
+void smbc_add_data(struct smbc_request *request, const void *data)
+{
+	smbc_put(request, 66, 2, request->length);
+	smbc_put(request, 68, 4, request->payload);
+	request->data = data;
 }

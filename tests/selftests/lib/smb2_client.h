@@ -39,6 +39,7 @@ struct smbc_session {
 	const char *user;
 	uint8_t nt_hash[SMBC_KEY_SIZE];
 	uint8_t client_guid[16];
+	bool sign; /* every message after the login, in both directions */
 	uint64_t previous_id; /* a session that this one replaces, or 0 */
 
 	uint64_t id;
@@ -51,6 +52,8 @@ struct smbc_channel {
 	int fd;
 	struct smbc_session *session;
 	uint64_t next_message_id;
+	uint64_t granted; /* the last MessageId that the server has allowed */
+	uint8_t signing_key[SMBC_KEY_SIZE];
 	uint8_t preauth[SMBC_PREAUTH_SIZE];
 };
 
@@ -60,6 +63,7 @@ struct smbc_request {
 	uint32_t flags;
 	/* Bytes read or written, which decide the credit charge. */
 	size_t payload;
+	const void *data; /* of an inline WRITE: the payload, which follows @bytes */
 	size_t length;
 	uint8_t bytes[2048];
 };
@@ -103,10 +107,11 @@ void smbc_cut(struct smbc_channel *channel);
 
 /* Opens or creates @name, to read and write, sharing everything. */
 void smbc_begin_create(struct smbc_request *request, const char *name);
-/* A READ or WRITE of @length bytes; the latter still needs smbc_add_channel(). */
+/* A READ or WRITE of @length bytes; the latter still needs a channel or data. */
 void smbc_begin_io(struct smbc_request *request, enum smbc_command command, const uint8_t *file_id,
 		   uint64_t offset, uint32_t length);
 void smbc_add_channel(struct smbc_request *request, uint32_t channel,
 		      const struct smbrdma_descriptor *descriptors, uint32_t count);
+void smbc_add_data(struct smbc_request *request, const void *data);
 
 #endif

@@ -7,22 +7,22 @@
 #include "check.h"
 #include "verbs.h"
 
-#define BUFFERS_SIZE ((LINK_RECEIVES + LINK_SENDS) * LINK_BUFFER_SIZE)
-#define SEND_ID LINK_RECEIVES
+#define SEND_ID LINK_MOST_RECEIVES
 #define ALL_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)
 
 #define PUMP_UNTIL(link, condition)                                     \
 	for (int64_t end = now_msec() + patience_msec(); !(condition);) \
-		if (!pump(link, end))                                   \
+		if (!pump(link, -1, end))                               \
 	die("gave up waiting until %s", #condition)
 
 static const struct link_terms usual_terms = { .initiator_depth = 8, .responder_resources = 8 };
 
-static struct link *link_new(void)
+static struct link *link_new(unsigned int receives)
 {
 	struct link *link = calloc(1, sizeof(*link));
 
 	CHECK(link);
+	link->receives = receives;
 	link->events = rdma_create_event_channel();
 	CHECK(link->events);
 	return link;
@@ -67,6 +67,11 @@ static void expect_event(struct link *link, enum rdma_cm_event_type wanted)
 		die("got %s, not %s", rdma_event_str(seen), rdma_event_str(wanted));
 }
 
+static size_t buffers_size(const struct link *link)
+{
+	return (link->receives + LINK_SENDS) * sizeof(*link->buffers);
+}
+
 static void post_receive(struct link *link, unsigned int slot)
 {
 	struct ibv_sge sge = { (uintptr_t)link->buffers[slot], LINK_BUFFER_SIZE, link->mr->lkey };
@@ -89,7 +94,7 @@ static void move_queue(struct link *link, enum ibv_qp_state state)
 static void create_queues(struct link *link, bool managed)
 {
 	struct ibv_qp_init_attr attributes = {
-		.cap = { LINK_SENDS, LINK_RECEIVES, 1, 1, 0 },
+		.cap = { LINK_SENDS, link->receives, 1, 1, 0 },
 		.qp_type = IBV_QPT_RC,
 		.sq_sig_all = 1,
 	};
@@ -97,7 +102,7 @@ static void create_queues(struct link *link, bool managed)
 	link->pd = ibv_alloc_pd(link->id->verbs);
 	link->completions = ibv_create_comp_channel(link->id->verbs);
 	CHECK(link->pd && link->completions);
-	link->cq = ibv_create_cq(link->id->verbs, 2 * (LINK_SENDS + LINK_RECEIVES), NULL,
+	link->cq = ibv_create_cq(link->id->verbs, 2 * (LINK_SENDS + link->receives), NULL,
 				 link->completions, 0);
 	CHECK(link->cq);
 	attributes.send_cq = attributes.recv_cq = link->cq;
@@ -110,9 +115,9 @@ static void create_queues(struct link *link, bool managed)
 		move_queue(link, IBV_QPS_INIT);
 	}
 
-	link->buffers = (void *)map_memory(BUFFERS_SIZE);
-	link->mr = link_register(link, link->buffers, BUFFERS_SIZE);
-	for (unsigned int slot = 0; slot < LINK_RECEIVES; slot++)
+	link->buffers = (void *)map_memory(buffers_size(link));
+	link->mr = link_register(link, link->buffers, buffers_size(link));
+	for (unsigned int slot = 0; slot < link->receives; slot++)
 		post_receive(link, slot);
 }
 
@@ -131,9 +136,9 @@ static struct rdma_conn_param parameters(struct link *link, const struct link_te
 }
 
 static struct link *send_request(union address address, const struct link_terms *terms,
-				 bool managed)
+				 unsigned int receives, bool managed)
 {
-	struct link *link = link_new();
+	struct link *link = link_new(receives);
 	struct rdma_conn_param param;
 
 	MUST(rdma_create_id(link->events, &link->id, NULL, RDMA_PS_TCP));
@@ -147,19 +152,27 @@ static struct link *send_request(union address address, const struct link_terms 
 	return link;
 }
 
-struct link *link_connect(union address address, const struct link_terms *terms)
+static struct link *await_established(struct link *link)
 {
-	struct link *link = send_request(address, terms, true);
-
 	if (next_event(link) == RDMA_CM_EVENT_ESTABLISHED)
 		return link;
 	link_close(link);
 	return NULL;
 }
 
+struct link *link_connect(union address address, const struct link_terms *terms)
+{
+	return await_established(send_request(address, terms, LINK_RECEIVES, true));
+}
+
+struct link *link_connect_deep(union address address)
+{
+	return await_established(send_request(address, NULL, LINK_MOST_RECEIVES, true));
+}
+
 struct link *link_connect_unconfirmed(union address address)
 {
-	struct link *link = send_request(address, NULL, false);
+	struct link *link = send_request(address, NULL, LINK_RECEIVES, false);
 
 	expect_event(link, RDMA_CM_EVENT_CONNECT_RESPONSE);
 	move_queue(link, IBV_QPS_INIT);
@@ -175,7 +188,7 @@ void link_establish(struct link *link)
 
 struct link *link_listen(union address address)
 {
-	struct link *link = link_new();
+	struct link *link = link_new(LINK_RECEIVES);
 
 	MUST(rdma_create_id(link->events, &link->listener, NULL, RDMA_PS_TCP));
 	MUST(rdma_bind_addr(link->listener, &address.any));
@@ -208,7 +221,7 @@ void link_close(struct link *link)
 			ibv_destroy_qp(link->qp);
 		}
 		ibv_dereg_mr(link->mr);
-		munmap(link->buffers, BUFFERS_SIZE);
+		munmap(link->buffers, buffers_size(link));
 		ibv_destroy_cq(link->cq);
 		ibv_destroy_comp_channel(link->completions);
 		ibv_dealloc_pd(link->pd);
@@ -231,19 +244,23 @@ static bool reap(struct link *link)
 			link->sends_done++;
 			link->send_status = link->send_status ?: done.status;
 		} else if (done.status == IBV_WC_SUCCESS) {
-			CHECK_EQ(done.wr_id, link->received++ % LINK_RECEIVES);
+			CHECK_EQ(done.wr_id, link->received++ % link->receives);
 			link->lengths[done.wr_id] = done.byte_len;
 		}
 	}
 	return any;
 }
 
-/* Waits for CM events or completions and handles them; false if the deadline @end came first. */
-static bool pump(struct link *link, int64_t end)
+/*
+ * Waits for CM events or completions and handles them, or until @fd is readable. Returns false
+ * if the deadline @end came first.
+ */
+static bool pump(struct link *link, int fd, int64_t end)
 {
 	struct pollfd entries[] = {
 		{ .fd = link->completions->fd, .events = POLLIN },
 		{ .fd = link->events->fd, .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
 	};
 	int64_t left = end - now_msec();
 	struct ibv_cq *cq;
@@ -254,7 +271,7 @@ static bool pump(struct link *link, int64_t end)
 	CHECK_EQ(ibv_req_notify_cq(link->cq, 0), 0);
 	if (reap(link))
 		return true;
-	if (!MUST(poll(entries, 2, left > 0 ? left : 0)))
+	if (!MUST(poll(entries, 3, left > 0 ? left : 0)))
 		return false;
 	if (entries[0].revents) {
 		MUST(ibv_get_cq_event(link->completions, &cq, &context));
@@ -290,7 +307,7 @@ static void post_send(struct link *link, struct ibv_send_wr *request)
 static void send_copy(struct link *link, struct ibv_send_wr *request, const void *data,
 		      size_t length)
 {
-	uint8_t *buffer = link->buffers[LINK_RECEIVES + link->sends_posted % LINK_SENDS];
+	uint8_t *buffer = link->buffers[link->receives + link->sends_posted % LINK_SENDS];
 	struct ibv_sge sge = { (uintptr_t)buffer, length, link->mr->lkey };
 
 	CHECK(length <= LINK_BUFFER_SIZE);
@@ -325,16 +342,22 @@ enum ibv_wc_status link_flush(struct link *link)
 
 int link_receive(struct link *link, void *data, int msec)
 {
-	unsigned int slot = link->taken % LINK_RECEIVES;
+	unsigned int slot = link->taken % link->receives;
 	int64_t end = now_msec() + msec;
 
 	while (link->taken == link->received)
-		if (link->disconnected || !pump(link, end))
+		if (link->disconnected || !pump(link, -1, end))
 			return -1;
 	link->taken++;
 	memcpy(data, link->buffers[slot], link->lengths[slot]);
 	post_receive(link, slot);
 	return link->lengths[slot];
+}
+
+void link_wait(struct link *link, int fd, int msec)
+{
+	if (link->taken == link->received && !link->disconnected)
+		pump(link, fd, now_msec() + msec);
 }
 
 void link_await_disconnect(struct link *link)

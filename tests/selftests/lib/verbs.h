@@ -9,6 +9,7 @@
 #include "network.h"
 
 #define LINK_RECEIVES 64
+#define LINK_MOST_RECEIVES 288
 #define LINK_SENDS 16
 #define LINK_BUFFER_SIZE 8256
 
@@ -34,12 +35,15 @@ struct link {
 	bool disconnected;
 	enum ibv_wc_status send_status; /* the first failure */
 	unsigned int sends_posted, sends_done;
+	unsigned int receives; /* how many are kept posted */
 	unsigned int received, taken;
-	uint32_t lengths[LINK_RECEIVES];
+	uint32_t lengths[LINK_MOST_RECEIVES];
 };
 
 /* Returns NULL if it is rejected. Without @terms, both depths are 8. */
 struct link *link_connect(union address address, const struct link_terms *terms);
+/* As link_connect(), with LINK_MOST_RECEIVES in place of LINK_RECEIVES */
+struct link *link_connect_deep(union address address);
 /* RoCE only: the link can send, but the acceptor gets no ESTABLISHED until link_establish(). */
 struct link *link_connect_unconfirmed(union address address);
 void link_establish(struct link *link);
@@ -54,6 +58,8 @@ void link_send_invalidate(struct link *link, const void *data, size_t length, ui
 enum ibv_wc_status link_flush(struct link *link);
 /* Returns the length, or -1 after @msec or a disconnection. */
 int link_receive(struct link *link, void *data, int msec);
+/* Waits up to @msec for anything to happen on @link, or for @fd, if not -1, to be readable. */
+void link_wait(struct link *link, int fd, int msec);
 void link_await_disconnect(struct link *link);
 
 struct ibv_mr *link_register(struct link *link, void *data, size_t length);
