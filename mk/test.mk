@@ -37,5 +37,8 @@ test-debug:
 
 soak: DURATION ?= 600
 soak: SEED ?= 1
+# Seconds for setting up, and for the fault that is running when the time is up.
+soak: SOAK_SLACK := $(if $(filter debug,$(KERNEL)),900,300)
 soak:
-	$(Q)$(MAKE) test TESTS='faults gateway_faults hand_off_faults' ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + 300))
+	$(Q)$(MAKE) test TESTS='$(or $(TESTS),faults gateway_faults hand_off_faults)' \
+		ARGS='$(DURATION) $(SEED)' TIMEOUT=$$(($(DURATION) + $(SOAK_SLACK)))

@@ -142,7 +142,52 @@ smbd_stopped()
 	expect_eq "$(cifs_connection)" "$id" 'the connection'
 }
 
-FAULTS=(daemon_killed smbd_restarted connection_killed device_replaced smbd_stopped)
+# connection_outlasts OPTIONS COMMAND: verified I/O in large requests goes on, on the same one.
+connection_outlasts()
+{
+	local SAMPLE_SIZE=$((7 * 1024 * 1024 + 54321)) id
+
+	serve
+	smb_mount "$1"
+	start_copying
+	id=$(cifs_connection)
+	after_the_moment "$2"
+	finish_copying
+	expect_eq "$(cifs_connection)" "$id" 'the connection'
+	smb_unmount
+	wait_until 60 holds_nothing
+}
+
+# One WRITE is about as large as the limit. The first round may have begun before it was set.
+squeeze_memory()
+{
+	change_settings max-memory $((2 + SEED % 4))M
+	another_round_ends
+	another_round_ends
+	reset_settings
+}
+
+pause_smbd()
+{
+	kill -STOP -- -"$SAMBA_PID"
+	defer kill -CONT -- -"$SAMBA_PID"
+	sleep $((3 + SEED % 6))
+	kill -CONT -- -"$SAMBA_PID"
+}
+
+memory_lowered()
+{
+	connection_outlasts rdma,hard squeeze_memory
+}
+
+# Encrypted data travels inline, and so takes credits.
+smbd_paused()
+{
+	connection_outlasts rdma,hard,seal pause_smbd
+}
+
+FAULTS=(daemon_killed smbd_restarted connection_killed device_replaced smbd_stopped smbd_paused
+	memory_lowered)
 
 require_device
 require_commands smbd mount.cifs jq python3
