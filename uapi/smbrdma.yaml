@@ -142,6 +142,8 @@ definitions:
         doc: a reply exceeded the client's fragmented size
       - name: server-refused
         doc: the server turned the client away
+      - name: mtu-mismatch
+        doc: the client's RDMA MTU exceeds the server's
   - name: address
     type: struct
     header: linux/smbrdma.h

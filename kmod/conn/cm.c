@@ -4,6 +4,8 @@
  * handlers on workqueues that the whole host shares, so they only record the event.
  * Creating the QP, rdma_connect() and rdma_accept() are left to setup_work.
  */
+#include <rdma/ib_cm.h>
+
 #include "host/address.h"
 #include "host/device.h"
 #include "host/trace.h"
@@ -206,7 +208,9 @@ static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return SMBRDMA_REASON_UNREACHABLE;
 	case RDMA_CM_EVENT_REJECTED:
-		return SMBRDMA_REASON_REJECTED;
+		/* On iWARP the status is a negative errno, so it never equals this. */
+		return event->status == IB_CM_REJ_INVALID_MTU ? SMBRDMA_REASON_MTU_MISMATCH :
+								SMBRDMA_REASON_REJECTED;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 		return connect_reason(event->status);
 	case RDMA_CM_EVENT_DISCONNECTED:

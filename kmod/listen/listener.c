@@ -7,6 +7,7 @@
  */
 #include <linux/slab.h>
 #include <rdma/ib_addr.h>
+#include <rdma/ib_cm.h>
 #include <rdma/ib_sa.h>
 
 #include "conn/netns.h"
@@ -99,6 +100,26 @@ static bool address_matches_gid(struct rdma_cm_id *id)
 	       !memcmp(&claimed, &id->route.path_rec->dgid, sizeof(claimed));
 }
 
+/*
+ * On RoCE the connector alone chooses the path MTU, from its own interface. If ours is
+ * smaller, the connection would come up and then fail at its first full packet.
+ */
+static bool path_mtu_fits(struct rdma_cm_id *id)
+{
+	const struct ib_gid_attr *gid = id->route.addr.dev_addr.sgid_attr;
+	struct net_device *netdev;
+	bool fits;
+
+	if (!rdma_protocol_roce(id->device, id->port_num) || !gid || !id->route.path_rec)
+		return true;
+
+	rcu_read_lock();
+	netdev = rcu_dereference(gid->ndev);
+	fits = !netdev || id->route.path_rec->mtu <= iboe_get_mtu(READ_ONCE(netdev->mtu));
+	rcu_read_unlock();
+	return fits;
+}
+
 /* Decides whether to take a request, and copies the parameters for its connection to @params. */
 static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_cm_id *id,
 				 const struct smbrdma_address *peer, struct smbrdma_params *params)
@@ -113,6 +134,8 @@ static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_
 	else if (listener->nr_allow &&
 		 !smbrdma_networks_contain(listener->allow, listener->nr_allow, peer))
 		reason = SMBRDMA_REASON_NOT_ALLOWED;
+	else if (!path_mtu_fits(id))
+		reason = SMBRDMA_REASON_MTU_MISMATCH;
 	else if (listener->nr_queued > listener->backlog)
 		reason = SMBRDMA_REASON_BACKLOG_FULL;
 	spin_unlock(&listener->lock);
@@ -161,6 +184,8 @@ int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct r
 		listener->refused++;
 		spin_unlock(&listener->lock);
 		smbrdma_netns_refused(listener->params.net, &origin, reason);
+		if (reason == SMBRDMA_REASON_MTU_MISMATCH)
+			rdma_reject(id, NULL, 0, IB_CM_REJ_INVALID_MTU);
 		return -ECONNREFUSED;
 	}
 

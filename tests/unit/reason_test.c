@@ -68,6 +68,7 @@ static const int expected[SMBRDMA_NR_REASONS] = {
 	[SMBRDMA_REASON_REQUEST_TOO_LARGE] = FAULT,
 	[SMBRDMA_REASON_REPLY_TOO_LARGE] = FAULT,
 	[SMBRDMA_REASON_SERVER_REFUSED] = FAULT,
+	[SMBRDMA_REASON_MTU_MISMATCH] = FAULT,
 };
 
 /* A new reason fails here until someone decides which kind it is. */

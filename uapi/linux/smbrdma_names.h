@@ -126,7 +126,8 @@ enum smbrdma_unit {
 	X(SIGNED_PLACEMENT, "signed-placement", EPROTO, "a signed READ or WRITE used an RDMA channel") \
 	X(REQUEST_TOO_LARGE, "request-too-large", EMSGSIZE, "a request and its WRITE data exceeded a frame") \
 	X(REPLY_TOO_LARGE, "reply-too-large", EMSGSIZE, "a reply exceeded the client's fragmented size") \
-	X(SERVER_REFUSED, "server-refused", ECONNABORTED, "the server turned the client away")
+	X(SERVER_REFUSED, "server-refused", ECONNABORTED, "the server turned the client away") \
+	X(MTU_MISMATCH, "mtu-mismatch", EMSGSIZE, "the client's RDMA MTU exceeds the server's")
 
 /* X(ID, name): what work is waiting for */
 #define SMBRDMA_STALLS(X) \

@@ -22,6 +22,8 @@ static const struct {
 					 "if that client is yours, add its network to the listener's 'allow' and run 'smbdirectctl reload'" },
 	[SMBRDMA_REASON_ADDRESS_MISMATCH] = { true,
 					      "make the client use the address of its RDMA interface, with no NAT on the way" },
+	[SMBRDMA_REASON_MTU_MISMATCH] = { true,
+					  "give the interfaces of both ends the same MTU, with 'ip link set INTERFACE mtu SIZE'" },
 	[SMBRDMA_REASON_BACKLOG_FULL] = { true,
 					  "check that the listener's owner is not stopped or overloaded" },
 	[SMBRDMA_REASON_CONNECTION_LIMIT] = { true,
