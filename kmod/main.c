@@ -6,6 +6,7 @@
  */
 #include <linux/module.h>
 
+#include "conn/disconnect.h"
 #include "conn/netns.h"
 #include "host/device.h"
 #include "host/workqueue.h"
@@ -54,7 +55,7 @@ static void __exit smbrdma_exit(void)
 {
 	smbrdma_socket_exit();
 	/* The connections of closed sockets may still be sending what was written to them. */
-	smbrdma_quota_wait_unused();
+	smbrdma_disconnects_exit();
 	/* A connection's last event follows the return of its quota, on one of these queues. */
 	flush_workqueue(smbrdma_connect_wq);
 	flush_workqueue(smbrdma_mgmt_wq);

@@ -6,6 +6,7 @@
  */
 #include <rdma/ib_cm.h>
 
+#include "disconnect.h"
 #include "host/address.h"
 #include "host/device.h"
 #include "host/trace.h"
@@ -233,6 +234,10 @@ static void handle_event(struct smbrdma_conn *conn, const struct rdma_cm_event *
 
 	if (reason)
 		smbrdma_conn_close_locked(conn, reason);
+	if (event->event == RDMA_CM_EVENT_ESTABLISHED && !is_iwarp(conn))
+		WRITE_ONCE(conn->peer_unaware, true);
+	else if (smbrdma_disconnect_settled_by(event))
+		smbrdma_conn_disconnected(conn);
 	if (conn->state != SMBRDMA_STATE_CONNECTING)
 		return;
 
@@ -245,7 +250,7 @@ static void handle_event(struct smbrdma_conn *conn, const struct rdma_cm_event *
 	}
 }
 
-/* The connection outlives this: teardown destroys the ID, which waits for its handler. */
+/* The connection outlives this: teardown waits for the handler when it gives up the ID. */
 static int cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
 	struct smbrdma_conn *conn = id->context;

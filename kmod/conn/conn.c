@@ -11,6 +11,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "disconnect.h"
 #include "host/device.h"
 #include "host/settings.h"
 #include "host/trace.h"
@@ -22,6 +23,8 @@
 #include "tx.h"
 
 #define CLOSE_DEADLINE (30 * HZ)
+/* An answer that comes this soon lets a connection return its quota before its end is reported. */
+#define DISCONNECT_WAIT (HZ / 4)
 
 /* The only place where the state changes. It wakes every waiter. */
 void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state)
@@ -269,6 +272,20 @@ void smbrdma_conn_put_active(struct smbrdma_conn *conn)
 			   &conn->teardown_work);
 }
 
+static struct workqueue_struct *finish_queue(const struct smbrdma_conn *conn)
+{
+	return may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_mgmt_wq;
+}
+
+/* The peer knows of the end, or can no longer be told, so teardown need not wait for it. */
+void smbrdma_conn_disconnected(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	WRITE_ONCE(conn->peer_unaware, false);
+	smbrdma_expedite_work(finish_queue(conn), &conn->finish_work);
+}
+
 void smbrdma_queue_io_work(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
@@ -331,23 +348,29 @@ static void teardown(struct work_struct *work)
 	/* Pairs with smbrdma_wait_quiesced(). */
 	smp_store_release(&conn->quiesced, true);
 	wake_up_all(&conn->rx.wait);
-	queue_work(may_be_connecting(conn) ? smbrdma_connect_wq : smbrdma_mgmt_wq,
-		   &conn->finish_work);
+
+	/* finish() takes the lock too, so it cannot free the connection before we let go. */
+	spin_lock_bh(&conn->lock);
+	queue_delayed_work(finish_queue(conn), &conn->finish_work,
+			   conn->peer_unaware ? DISCONNECT_WAIT : 0);
+	spin_unlock_bh(&conn->lock);
 }
 
 /* The rest of teardown, which may allocate and block, since reclaim does not wait for it. */
 static void finish(struct work_struct *work)
 {
-	struct smbrdma_conn *conn = container_of(work, typeof(*conn), finish_work);
+	struct smbrdma_conn *conn = container_of(work, typeof(*conn), finish_work.work);
 
 	cancel_work_sync(&conn->setup_work);
 	cancel_work_sync(&conn->io_work);
 	if (conn->child.ops)
 		conn->child.ops->ended(&conn->child);
 	/* Device removal waits only for the rdma_cm ID, so it must outlive every other resource. */
-	if (conn->cm_id)
-		smbrdma_cm_id_destroy(conn->cm_id);
-	smbrdma_quota_return(&conn->quota);
+	if (!smbrdma_disconnect_repeat(conn)) {
+		if (conn->cm_id)
+			smbrdma_cm_id_destroy(conn->cm_id);
+		smbrdma_quota_return(&conn->quota);
+	}
 	smbrdma_netns_remove(conn);
 	smbrdma_conn_put(conn);
 }
@@ -401,7 +424,7 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_WORK(&conn->setup_work, smbrdma_cm_setup);
 	INIT_WORK(&conn->io_work, io_work);
 	INIT_WORK(&conn->teardown_work, teardown);
-	INIT_WORK(&conn->finish_work, finish);
+	INIT_DELAYED_WORK(&conn->finish_work, finish);
 	smbrdma_timer_init(conn);
 }
 

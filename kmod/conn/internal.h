@@ -147,6 +147,7 @@ struct smbrdma_conn {
 	enum smbrdma_reason reason;
 	bool qp_ready; /* the QP exists, and has its first receive */
 	bool connected; /* rdma_cm has reported ESTABLISHED */
+	bool peer_unaware; /* ib_cm has connected, and no disconnect has come or been answered */
 	bool negotiated; /* negotiation has succeeded, and the terms are fixed */
 	bool sent_all; /* it closed only once it had nothing left to send */
 	bool quiesced; /* the owner's memory has been returned; set without the lock */
@@ -194,7 +195,7 @@ struct smbrdma_conn {
 	struct work_struct setup_work; /* creates the QP, then connects or accepts */
 	struct work_struct io_work; /* the parts of I/O that may sleep */
 	struct work_struct teardown_work;
-	struct work_struct finish_work; /* the second half of teardown */
+	struct delayed_work finish_work; /* the second half of teardown */
 };
 
 #define smbrdma_option(conn, name) ((conn)->options.value[SMBRDMA_SETTING_##name])
@@ -222,6 +223,7 @@ static inline void smbrdma_notify_owner(struct smbrdma_conn *conn, __poll_t even
 void smbrdma_conn_set_state(struct smbrdma_conn *conn, enum smbrdma_state state);
 void smbrdma_conn_begin_closing(struct smbrdma_conn *conn);
 void smbrdma_conn_close_locked(struct smbrdma_conn *conn, enum smbrdma_reason reason);
+void smbrdma_conn_disconnected(struct smbrdma_conn *conn);
 void smbrdma_queue_io_work(struct smbrdma_conn *conn);
 bool smbrdma_conn_get_active(struct smbrdma_conn *conn);
 void smbrdma_conn_put_active(struct smbrdma_conn *conn);

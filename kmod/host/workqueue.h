@@ -15,6 +15,13 @@ extern struct workqueue_struct *smbrdma_io_wq;
 /* Takes in requests for sockets in SMB2 mode, which allocates freely. */
 extern struct workqueue_struct *smbrdma_smb2_wq;
 
+/* Runs @work now if it is pending. Unlike mod_delayed_work(), it never runs it a second time. */
+static inline void smbrdma_expedite_work(struct workqueue_struct *wq, struct delayed_work *work)
+{
+	if (cancel_delayed_work(work))
+		queue_delayed_work(wq, work, 0);
+}
+
 int smbrdma_workqueues_init(void);
 void smbrdma_workqueues_exit(void);
 

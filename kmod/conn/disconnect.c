@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Disconnects that the peer has yet to answer. On InfiniBand and RoCE a disconnect is a
+ * datagram, which ib_cm repeats about every 4 s, but only while its rdma_cm ID exists.
+ * So the ID outlives its connection here, and keeps the connection's quota. No worker
+ * waits for it. On iWARP, TCP does the repeating.
+ */
+#include <linux/slab.h>
+
+#include "disconnect.h"
+#include "host/device.h"
+#include "internal.h"
+
+#define REPEAT_TIME (30 * HZ)
+/* Long enough for one repeat */
+#define UNLOAD_TIME (6 * HZ)
+/*
+ * Recent kernels hold back a port's connect requests and replies while 128 of its
+ * datagrams await an answer. Peers that had already fallen silent must not fill that.
+ */
+#define MAX_SILENT 32
+
+struct disconnect {
+	struct list_head node;
+	struct rdma_cm_id *id;
+	struct smbrdma_quota quota;
+	struct delayed_work end_work;
+	bool silent; /* it counts in nr_silent */
+};
+
+/* Guards the list, nr_silent and unloading. */
+static DEFINE_SPINLOCK(disconnects_lock);
+static LIST_HEAD(disconnects);
+static unsigned int nr_silent;
+static bool unloading;
+
+/* Whether, after @event, there is no peer left to tell or no device to tell it with. */
+bool smbrdma_disconnect_settled_by(const struct rdma_cm_event *event)
+{
+	return event->event == RDMA_CM_EVENT_DISCONNECTED ||
+	       event->event == RDMA_CM_EVENT_REJECTED ||
+	       event->event == RDMA_CM_EVENT_DEVICE_REMOVAL;
+}
+
+static void end_disconnect(struct work_struct *work)
+{
+	struct disconnect *disconnect = container_of(work, typeof(*disconnect), end_work.work);
+
+	spin_lock(&disconnects_lock);
+	list_del(&disconnect->node);
+	nr_silent -= disconnect->silent;
+	spin_unlock(&disconnects_lock);
+
+	smbrdma_cm_id_destroy(disconnect->id);
+	smbrdma_quota_return(&disconnect->quota);
+	kfree(disconnect);
+}
+
+static int disconnect_cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct disconnect *disconnect = id->context;
+
+	if (smbrdma_disconnect_settled_by(event))
+		smbrdma_expedite_work(smbrdma_mgmt_wq, &disconnect->end_work);
+	return 0;
+}
+
+static bool add_disconnect(struct disconnect *disconnect)
+{
+	bool added;
+
+	spin_lock(&disconnects_lock);
+	added = !unloading && nr_silent + disconnect->silent <= MAX_SILENT;
+	if (added) {
+		nr_silent += disconnect->silent;
+		list_add_tail(&disconnect->node, &disconnects);
+		queue_delayed_work(smbrdma_mgmt_wq, &disconnect->end_work, REPEAT_TIME);
+	}
+	spin_unlock(&disconnects_lock);
+	return added;
+}
+
+/*
+ * Takes over the rdma_cm ID and the quota of a connection that has no QP any more, if
+ * its peer may not know of the end. Returns whether it did.
+ */
+bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn)
+{
+	struct rdma_cm_id *id = conn->cm_id;
+	struct disconnect *disconnect;
+	bool taken;
+
+	if (!READ_ONCE(conn->peer_unaware))
+		return false;
+	disconnect = kzalloc(sizeof(*disconnect), GFP_KERNEL);
+	if (!disconnect)
+		return false;
+
+	smbrdma_quota_end_handshake(&conn->quota);
+	disconnect->id = id;
+	disconnect->quota = conn->quota;
+	disconnect->silent = conn->reason == SMBRDMA_REASON_PEER_LOST ||
+			     conn->reason == SMBRDMA_REASON_KEEPALIVE_TIMEOUT;
+	INIT_DELAYED_WORK(&disconnect->end_work, end_disconnect);
+
+	/* With this lock, no event is lost between the handlers, and the ID cannot be destroyed. */
+	rdma_lock_handler(id);
+	taken = conn->peer_unaware && add_disconnect(disconnect);
+	if (taken) {
+		id->context = disconnect;
+		id->event_handler = disconnect_cm_handler;
+		/* Teardown's call did nothing if it came before ESTABLISHED, or the QP failed it. */
+		rdma_disconnect(id);
+	}
+	rdma_unlock_handler(id);
+
+	if (taken)
+		memset(&conn->quota, 0, sizeof(conn->quota));
+	else
+		kfree(disconnect);
+	return taken;
+}
+
+static void end_all(struct work_struct *work)
+{
+	struct disconnect *disconnect;
+
+	spin_lock(&disconnects_lock);
+	unloading = true;
+	list_for_each_entry(disconnect, &disconnects, node)
+		smbrdma_expedite_work(smbrdma_mgmt_wq, &disconnect->end_work);
+	spin_unlock(&disconnects_lock);
+}
+
+/* Waits for every connection to end, but only briefly for peers that do not answer. */
+void smbrdma_disconnects_exit(void)
+{
+	static DECLARE_DELAYED_WORK(unload_work, end_all);
+
+	queue_delayed_work(smbrdma_mgmt_wq, &unload_work, UNLOAD_TIME);
+	smbrdma_quota_wait_unused();
+	cancel_delayed_work_sync(&unload_work);
+}
