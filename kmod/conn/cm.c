@@ -12,10 +12,12 @@
 #include "host/trace.h"
 #include "netns.h"
 #include "qp.h"
+#include "testing/drivers.h"
 #include "testing/hooks.h"
 
 #define RESOLVE_TIMEOUT_MS 5000
 #define RETRY_COUNT 6
+#define DEPTHS_PADDING 4
 
 static bool is_iwarp(const struct smbrdma_conn *conn)
 {
@@ -31,6 +33,7 @@ static void record_path(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 
 	smbrdma_addresses_of(id, &conn->local, &conn->peer);
 	conn->transport = smbrdma_transport_of(id->device, id->port_num);
+	conn->qp.quirks = smbrdma_quirks_of(id->device).flags;
 	conn->device_index = id->device->index;
 	strscpy_pad(conn->device_name, id->device->name, sizeof(conn->device_name));
 
@@ -49,18 +52,15 @@ static void limit_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 	conn->depths.ord = min_not_zero(conn->depths.ord, ord);
 }
 
-/*
- * iWARP drivers differ in the depths that their events report. Most give a connector
- * the peer's IRD and ORD, which must be swapped, but cxgb4 gives its own. irdma gives
- * an acceptor only its own limits, which say nothing of the peer.
- */
+/* On iWARP, rdma_cm gives a connector its IRD as the ORD and the reverse, as a rule. */
 static void limit_iwarp_depths(struct smbrdma_conn *conn, u32 ird, u32 ord)
 {
-	enum rdma_driver_id driver = conn->cm_id->device->ops.driver_id;
+	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
 
-	if (conn->role == SMBRDMA_ROLE_ACCEPTOR && driver == RDMA_DRIVER_IRDMA)
+	smbrdma_hook_depths(conn->cm_id->device, acceptor, &ird, &ord);
+	if (acceptor && smbrdma_has_quirk(conn, NO_REQUEST_DEPTHS))
 		return;
-	if (conn->role == SMBRDMA_ROLE_CONNECTOR && driver != RDMA_DRIVER_CXGB4)
+	if (!acceptor && !smbrdma_has_quirk(conn, REPLY_DEPTHS_SWAPPED))
 		swap(ird, ord);
 	limit_depths(conn, ird, ord);
 }
@@ -100,6 +100,19 @@ static bool negotiate_depths(struct smbrdma_conn *conn, const struct rdma_conn_p
 	return true;
 }
 
+/*
+ * Linux's cifs offers an ORD of 1, and reads our answer from the acceptor's viewpoint,
+ * which leaves it an IRD of 1 and so two MRs. But it reads only private data of exactly
+ * 8 bytes, and otherwise keeps its own depths, which are safe. So such a peer's answer
+ * is padded: [MS-SMBD] 6.1 defines only the first 8 bytes.
+ */
+static u32 depths_padding(const struct smbrdma_conn *conn)
+{
+	bool like_cifs = conn->depths.ird == 1 && conn->depths.ord > 1;
+
+	return conn->role == SMBRDMA_ROLE_ACCEPTOR && like_cifs ? DEPTHS_PADDING : 0;
+}
+
 static int connect_or_accept(struct smbrdma_conn *conn)
 {
 	bool acceptor = conn->role == SMBRDMA_ROLE_ACCEPTOR;
@@ -111,7 +124,7 @@ static int connect_or_accept(struct smbrdma_conn *conn)
 		/* A credit promises a posted receive, so an RNR retry could only hide a bug. */
 		.rnr_retry_count = 0,
 	};
-	u8 legacy[SMBRDMA_DEPTHS_SIZE];
+	u8 legacy[SMBRDMA_DEPTHS_SIZE + DEPTHS_PADDING] = {};
 	int err;
 
 	if (smbrdma_hook_fail())
@@ -120,7 +133,8 @@ static int connect_or_accept(struct smbrdma_conn *conn)
 		swap(depths.ird, depths.ord);
 	if (acceptor ? conn->legacy_depths : is_iwarp(conn)) {
 		param.private_data = legacy;
-		param.private_data_len = smbrdma_build_depths(legacy, &depths);
+		param.private_data_len = smbrdma_build_depths(legacy, &depths) +
+					 depths_padding(conn);
 	}
 	if (!acceptor)
 		return rdma_connect(conn->cm_id, &param);

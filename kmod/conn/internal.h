@@ -25,6 +25,7 @@
 
 #include "compat/compat.h"
 #include "conn.h"
+#include "host/quirks.h"
 #include "host/reason.h"
 #include "host/workqueue.h"
 #include "proto/credits.h"
@@ -54,10 +55,10 @@ struct smbrdma_qp {
 	u32 max_sge;
 	u32 max_receives; /* the most credits that the receive queue can back */
 	u32 max_rw_slots;
-	u32 max_mr_pages;
+	u32 max_mr_pages; /* of the host */
+	u32 mr_page_size; /* the device's, which may be smaller */
 	u32 signal_interval; /* signal at least one work request in this many */
-	bool signal_all; /* a completion says nothing of earlier work requests */
-	bool always_invalidate; /* a reported remote invalidation cannot be trusted */
+	u32 quirks; /* of enum smbrdma_quirk; known as soon as the device is */
 	struct ib_cqe recv_cqe;
 	struct ib_cqe error_cqe; /* for work requests that matter only if they fail */
 
@@ -200,6 +201,7 @@ struct smbrdma_conn {
 
 #define smbrdma_option(conn, name) ((conn)->options.value[SMBRDMA_SETTING_##name])
 #define smbrdma_jiffies(conn, name) msecs_to_jiffies(smbrdma_option(conn, name))
+#define smbrdma_has_quirk(conn, name) ((conn)->qp.quirks & SMBRDMA_QUIRK_##name)
 #define smbrdma_count(conn, name, amount) \
 	((conn)->stats.counters[SMBRDMA_COUNTER_##name] += (amount))
 

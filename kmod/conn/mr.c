@@ -6,7 +6,8 @@
  * An MR is taken from the pool and DMA-mapped. A REG_MR makes it valid under a new
  * rkey; that work request is not posted by itself, but with the next message, which
  * tells the peer of the rkey. The peer's Send With Invalidate or our own LOCAL_INV
- * makes it invalid again. Then it is unmapped and returns to the pool.
+ * makes it invalid again. Then it is unmapped and returns to the pool. On a driver
+ * without LOCAL_INV, a valid MR is deregistered instead, and allocated anew when needed.
  *
  * Teardown deregisters every MR, whoever holds it, but leaves each struct smbrdma_mr
  * until the connection is freed, so a registration stays a valid handle.
@@ -21,6 +22,27 @@
 
 #define MIN_PAGES 16U
 
+static int alloc_ib_mr(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+{
+	u32 entries = mr->capacity * (PAGE_SIZE / conn->qp.mr_page_size);
+	struct ib_mr *ib_mr;
+
+	if (smbrdma_hook_fail())
+		return -ENOMEM;
+	ib_mr = ib_alloc_mr(conn->qp.pd, IB_MR_TYPE_MEM_REG, entries);
+	if (IS_ERR(ib_mr))
+		return -ENOMEM;
+	mr->ib_mr = ib_mr;
+	return 0;
+}
+
+static void dereg_ib_mr(struct smbrdma_mr *mr)
+{
+	if (mr->ib_mr)
+		ib_dereg_mr(mr->ib_mr);
+	mr->ib_mr = NULL;
+}
+
 static struct smbrdma_mr *mr_create(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
 {
 	u32 capacity = roundup_pow_of_two(max(pages, MIN_PAGES));
@@ -32,12 +54,11 @@ static struct smbrdma_mr *mr_create(struct smbrdma_conn *conn, u32 pages, gfp_t 
 		return NULL;
 
 	mr->capacity = capacity;
-	mr->ib_mr = smbrdma_hook_fail() ? ERR_PTR(-ENOMEM) :
-					  ib_alloc_mr(conn->qp.pd, IB_MR_TYPE_MEM_REG, capacity);
-	if (IS_ERR(mr->ib_mr)) {
+	if (alloc_ib_mr(conn, mr)) {
 		kvfree(mr);
 		return NULL;
 	}
+	mr->key = mr->ib_mr->rkey;
 	return mr;
 }
 
@@ -104,7 +125,7 @@ static bool pool_make_room(struct smbrdma_conn *conn)
 	spin_unlock_bh(&conn->lock);
 
 	if (room && victim) {
-		ib_dereg_mr(victim->ib_mr);
+		dereg_ib_mr(victim);
 		kvfree(victim);
 	}
 	return room;
@@ -169,10 +190,14 @@ static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_i
 {
 	struct ib_device *device = conn->qp.device;
 	size_t before = iov_iter_count(from);
-	struct ib_mr *ib_mr = mr->ib_mr;
+	struct ib_mr *ib_mr;
 	int entries, mapped;
 
 	smbrdma_assert_active(conn);
+
+	if (!mr->ib_mr && alloc_ib_mr(conn, mr))
+		return -ENOMEM;
+	ib_mr = mr->ib_mr;
 
 	entries = smbrdma_iter_to_sg(device, from, mr->sg, pages);
 	if (entries < 0)
@@ -184,7 +209,7 @@ static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_i
 	mr->nr_entries = entries;
 	mr->direction = direction;
 
-	if (ib_map_mr_sg(ib_mr, mr->sg, mapped, NULL, PAGE_SIZE) < 0 || !ib_mr->length)
+	if (ib_map_mr_sg(ib_mr, mr->sg, mapped, NULL, conn->qp.mr_page_size) < 0 || !ib_mr->length)
 		return -EIO;
 	/* DMA mapping may have added a gap, at which the MR ends: give back the rest. */
 	iov_iter_revert(from, before - iov_iter_count(from) - ib_mr->length);
@@ -194,7 +219,7 @@ static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_i
 	 * cannot wrap.
 	 */
 	ib_mr->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib_mr->iova);
-	ib_update_fast_reg_key(ib_mr, ib_inc_rkey(ib_mr->rkey));
+	ib_update_fast_reg_key(ib_mr, ++mr->key);
 	return 0;
 }
 
@@ -235,7 +260,7 @@ void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey)
 
 	trace_smbrdma_remote_invalidate(conn->id, rkey);
 	smbrdma_count(conn, INVALIDATIONS_RECEIVED, 1);
-	if (conn->qp.always_invalidate)
+	if (smbrdma_has_quirk(conn, FALSE_INVALIDATION))
 		return;
 
 	list_for_each_entry(mr, &conn->mrs.in_use, node) {
@@ -253,8 +278,7 @@ void smbrdma_mr_dereg_all(struct smbrdma_conn *conn)
 
 	list_splice_init(&conn->mrs.free, &conn->mrs.in_use);
 	list_for_each_entry(mr, &conn->mrs.in_use, node) {
-		ib_dereg_mr(mr->ib_mr);
-		mr->ib_mr = NULL;
+		dereg_ib_mr(mr);
 		mr_unmap(conn, mr);
 	}
 }
@@ -376,6 +400,50 @@ int smbrdma_registration_wait(struct smbrdma_registration *registration)
 	return smbrdma_is_closed(conn) ? smbrdma_check_open(conn) : 0;
 }
 
+static void add_local_inv(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+{
+	if (lock_with_slot(conn) && mr->valid) {
+		mr->reg_wr.wr = (struct ib_send_wr){
+			.opcode = IB_WR_LOCAL_INV,
+			.ex.invalidate_rkey = mr->ib_mr->rkey,
+		};
+		add_mr_wr(conn, mr, SMBRDMA_OP_INVALIDATE);
+	}
+	spin_unlock_bh(&conn->lock);
+}
+
+/* Ends the peer's access without a work request. If that fails, teardown has to end it. */
+static void invalidate_by_dereg(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+{
+	unsigned int noio;
+	bool ready;
+	int err;
+
+	/* smbrdma_mr_remote_invalidated() looks at the ib_mr of every MR that is valid. */
+	spin_lock_bh(&conn->lock);
+	ready = mr->valid && !mr->wr_pending;
+	if (ready) {
+		mr->valid = false;
+		smbrdma_count(conn, LOCAL_INVALIDATIONS, 1);
+	}
+	spin_unlock_bh(&conn->lock);
+	if (!ready)
+		return;
+
+	/* The driver may allocate, and the caller may be completing writeback. */
+	noio = memalloc_noio_save();
+	err = ib_dereg_mr(mr->ib_mr);
+	memalloc_noio_restore(noio);
+	if (!err) {
+		mr->ib_mr = NULL;
+		return;
+	}
+	spin_lock_bh(&conn->lock);
+	mr->valid = true;
+	smbrdma_conn_close_locked(conn, SMBRDMA_REASON_QUEUE_ERROR);
+	spin_unlock_bh(&conn->lock);
+}
+
 /* Invalidates the rkeys that the peer has not. Returns whether all are known to be invalid. */
 static bool invalidate_mrs(struct smbrdma_registration *registration)
 {
@@ -390,14 +458,10 @@ static bool invalidate_mrs(struct smbrdma_registration *registration)
 		if (!READ_ONCE(mr->valid))
 			continue;
 
-		if (lock_with_slot(conn) && mr->valid) {
-			mr->reg_wr.wr = (struct ib_send_wr){
-				.opcode = IB_WR_LOCAL_INV,
-				.ex.invalidate_rkey = mr->ib_mr->rkey,
-			};
-			add_mr_wr(conn, mr, SMBRDMA_OP_INVALIDATE);
-		}
-		spin_unlock_bh(&conn->lock);
+		if (smbrdma_has_quirk(conn, NO_LOCAL_INV))
+			invalidate_by_dereg(conn, mr);
+		else
+			add_local_inv(conn, mr);
 	}
 	wait_for_wrs(registration);
 

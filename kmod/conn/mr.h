@@ -16,8 +16,9 @@ struct smbrdma_registration {
 /* One fast-registration MR. conn->lock guards node, wr_pending and valid. */
 struct smbrdma_mr {
 	struct list_head node; /* on the pool's free or in_use list */
-	struct ib_mr *ib_mr; /* NULL after teardown */
+	struct ib_mr *ib_mr; /* NULL after teardown, or if deregistering stood in for LOCAL_INV */
 	u32 capacity; /* in pages */
+	u8 key; /* the low byte of its latest rkey, which outlasts a deregistration */
 	bool wr_pending; /* its REG_MR or LOCAL_INV has yet to complete */
 	bool valid; /* the peer can use its rkey, or can once the REG_MR has run */
 

@@ -24,11 +24,6 @@
 #define MAX_RW_CTXS 32U
 /* One for a grant above the window, and one for ib_drain_qp()'s marker */
 #define EXTRA_RECEIVES 2U
-/*
- * irdma may give a larger MR a two-level page list, which its fast registration treats
- * as one level.
- */
-#define IRDMA_MAX_MR_PAGES 512U
 
 /* Why the QP is flushing, when no earlier error has said. */
 static enum smbrdma_reason flush_reason(struct smbrdma_conn *conn)
@@ -181,7 +176,7 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 /*
  * ib_core's poll handler re-arms the CQ after it has let irq_poll_disable() return, and
  * that is all that ib_free_cq() waits for. Count the running handlers, so that
- * free_cq() can wait for them too.
+ * stop_polling() can wait for them too.
  */
 static int poll_cq(struct irq_poll *iop, int budget)
 {
@@ -189,7 +184,7 @@ static int poll_cq(struct irq_poll *iop, int budget)
 	struct smbrdma_qp *qp = &conn->qp;
 	int done;
 
-	/* irq_poll_complete() has the barrier that makes this visible to free_cq(). */
+	/* irq_poll_complete() has the barrier that makes this visible to stop_polling(). */
 	atomic_inc(&qp->pollers);
 	done = qp->core_poll(iop, budget);
 	atomic_dec_return_release(&qp->pollers);
@@ -248,24 +243,15 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 		return SMBRDMA_REASON_UNSUPPORTED_DEVICE;
 
 	sge = min_t(u32, device->attrs.max_send_sge, MAX_SGE);
-	pages = min_t(u32, device->attrs.max_fast_reg_page_list_len,
-		      DIV_ROUND_UP(largest, PAGE_SIZE) + 1);
-	if (device->ops.driver_id == RDMA_DRIVER_IRDMA)
-		pages = min(pages, IRDMA_MAX_MR_PAGES);
+	pages = min_t(u32, smbrdma_mr_max_pages(device), DIV_ROUND_UP(largest, PAGE_SIZE) + 1);
 
 	qp->device = device;
 	qp->port = conn->cm_id->port_num;
 	qp->max_sge = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_SGE, sge);
 	qp->max_mr_pages = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_MR_PAGES, pages);
+	qp->mr_page_size = smbrdma_mr_page_size(device);
 	qp->recv_cqe.done = smbrdma_rx_done;
 	qp->error_cqe.done = sq_error_done;
-	/*
-	 * On siw a completion says nothing of earlier work requests: Sends finish ahead of
-	 * RDMA Reads, and TCP may keep the pages of an unsignalled request indefinitely.
-	 */
-	qp->signal_all = device->ops.driver_id == RDMA_DRIVER_SIW;
-	/* siw also reports the invalidation of an rkey whose REG_MR has yet to run. */
-	qp->always_invalidate = device->ops.driver_id == RDMA_DRIVER_SIW;
 
 	/* A PD for each connection keeps one peer from using another's rkeys. */
 	pd = smbrdma_hook_fail() ? ERR_PTR(-ENOMEM) : ib_alloc_pd(device, 0);
@@ -283,35 +269,27 @@ static int move_qp_to_error(struct smbrdma_conn *conn)
 	return ib_modify_qp(conn->qp.ib_qp, &attr, IB_QP_STATE);
 }
 
-/*
- * Whether ib_drain_qp() will return. rxe flushes no receives of a QP that ran out of
- * memory while connecting. Other drivers need the drain even for a QP that never
- * connected, since their CQ entries point to it.
- */
-static bool will_flush(const struct smbrdma_conn *conn)
-{
-	return conn->connected || conn->qp.device->ops.driver_id != RDMA_DRIVER_RXE;
-}
-
 /* Disconnects, and handles every outstanding completion unless the adapter has failed. */
 void smbrdma_qp_drain(struct smbrdma_conn *conn)
 {
 	bool orderly = conn->sent_all || conn->reason == SMBRDMA_REASON_PEER_CLOSE;
+	bool will_flush = conn->connected || !smbrdma_has_quirk(conn, NO_EARLY_FLUSH);
 
 	if (!conn->qp.ib_qp)
 		return;
 
-	/* Reset the TCP stream, or cxgb4 waits a minute for a dead peer to close it. */
-	if (conn->transport == SMBRDMA_TRANSPORT_IWARP && conn->negotiated && !orderly)
+	/* This resets the TCP stream, so that the driver does not wait for a dead peer. */
+	if (conn->transport == SMBRDMA_TRANSPORT_IWARP && conn->negotiated && !orderly &&
+	    smbrdma_has_quirk(conn, SLOW_CLOSE))
 		move_qp_to_error(conn);
 	/* rdma_disconnect() fails harmlessly if the QP never connected. */
 	rdma_disconnect(conn->cm_id);
 	/* cxgb4 refuses the move while it terminates the stream; ib_drain_qp() would warn. */
-	if (!move_qp_to_error(conn) && will_flush(conn))
+	if (!move_qp_to_error(conn) && will_flush)
 		ib_drain_qp(conn->qp.ib_qp);
 }
 
-static void free_cq(struct smbrdma_qp *qp)
+static void stop_polling(struct smbrdma_qp *qp)
 {
 	irq_poll_disable(&qp->cq->iop);
 	/* Pairs with poll_cq(). */
@@ -319,15 +297,18 @@ static void free_cq(struct smbrdma_qp *qp)
 		usleep_range(50, 1000);
 	/* ib_free_cq() would otherwise disable polling again, which never returns. */
 	qp->cq->poll_ctx = IB_POLL_DIRECT;
-	ib_free_cq(qp->cq);
 }
 
 void smbrdma_qp_destroy(struct smbrdma_conn *conn)
 {
+	if (!conn->qp.cq)
+		return;
+
+	/* A QP that was not drained may leave CQ entries, which on some drivers point to it. */
+	stop_polling(&conn->qp);
 	if (conn->qp.ib_qp)
 		rdma_destroy_qp(conn->cm_id);
-	if (conn->qp.cq)
-		free_cq(&conn->qp);
+	ib_free_cq(conn->qp.cq);
 }
 
 void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn)
@@ -387,7 +368,7 @@ static void chain_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	spin_lock(&conn->lock);
 	if (likely(!conn->qp.abandoned)) {
-		while (!conn->qp.signal_all && oldest(conn) != chain)
+		while (!smbrdma_has_quirk(conn, UNORDERED) && oldest(conn) != chain)
 			retire(conn, oldest(conn), 0);
 		retire(conn, chain, 0);
 		smbrdma_progress(conn);
@@ -405,11 +386,7 @@ static void signal_last(struct smbrdma_qp *qp)
 	qp->unsignalled = 0;
 }
 
-/*
- * Every RDMA Read is signalled: cxgb4 completes a later work request without waiting
- * for an unsignalled Read, whose data may still be on its way.
- */
-static bool must_signal(const struct ib_send_wr *wr)
+static bool is_read(const struct ib_send_wr *wr)
 {
 	return wr->opcode == IB_WR_RDMA_READ || wr->opcode == IB_WR_RDMA_READ_WITH_INV;
 }
@@ -421,8 +398,9 @@ static bool must_signal(const struct ib_send_wr *wr)
 void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 		    struct ib_send_wr *wr)
 {
+	bool signal_all = smbrdma_has_quirk(conn, UNORDERED);
 	struct smbrdma_qp *qp = &conn->qp;
-	bool signal = qp->signal_all;
+	bool signal = signal_all;
 
 	lockdep_assert_held(&conn->lock);
 
@@ -434,10 +412,10 @@ void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 
 	for (; wr; wr = wr->next) {
 		wr->wr_cqe = &qp->error_cqe;
-		wr->send_flags = qp->signal_all ? IB_SEND_SIGNALED : 0;
+		wr->send_flags = signal_all ? IB_SEND_SIGNALED : 0;
 		qp->last_wr = wr;
 		qp->unsignalled++;
-		signal |= must_signal(wr);
+		signal |= is_read(wr) && smbrdma_has_quirk(conn, READS_OVERTAKEN);
 	}
 	if (signal || qp->unsignalled >= qp->signal_interval)
 		signal_last(qp);

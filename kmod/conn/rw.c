@@ -151,10 +151,35 @@ static bool has_room(struct smbrdma_conn *conn, const struct rw_transfer *transf
 	return READ_ONCE(conn->qp.rw_slots) >= max(wrs, SMBRDMA_SLOTS_PER_RW_CTX);
 }
 
+/*
+ * Sets up the rdma_rw context for as much of the chunk as it takes, and moves @piece back
+ * over the rest. swiotlb can leave a gap in a list that had none, and rdma_rw then refuses
+ * to register it. A single entry never has a gap.
+ */
+static int init_context(struct smbrdma_conn *conn, struct rw_transfer *transfer,
+			struct rw_chunk *chunk, struct iov_iter *piece)
+{
+	const struct smbrdma_descriptor *descriptor = transfer->descriptor;
+	u32 keep;
+	int result;
+
+	for (;;) {
+		result = rdma_rw_ctx_init(&chunk->ctx, conn->qp.ib_qp, conn->qp.port, chunk->sg,
+					  chunk->nr_entries, 0,
+					  le64_to_cpu(descriptor->offset) + transfer->skip,
+					  le32_to_cpu(descriptor->token), direction_of(transfer));
+		if (likely(result != -EINVAL) || chunk->nr_entries == 1)
+			return result;
+
+		for (keep = chunk->nr_entries / 2; chunk->nr_entries > keep;)
+			iov_iter_revert(piece, chunk->sg[--chunk->nr_entries].length);
+		sg_mark_end(&chunk->sg[keep - 1]);
+	}
+}
+
 /* DMA-maps the next chunk. -EAGAIN means no room until a chunk completes. */
 static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer *transfer)
 {
-	const struct smbrdma_descriptor *descriptor;
 	struct iov_iter piece;
 	u32 pages = plan_chunk(conn, transfer, &piece);
 	size_t length = iov_iter_count(&piece);
@@ -175,11 +200,7 @@ static struct rw_chunk *map_chunk(struct smbrdma_conn *conn, struct rw_transfer 
 		goto free;
 	chunk->nr_entries = result;
 
-	descriptor = transfer->descriptor;
-	result = rdma_rw_ctx_init(&chunk->ctx, conn->qp.ib_qp, conn->qp.port, chunk->sg,
-				  chunk->nr_entries, 0,
-				  le64_to_cpu(descriptor->offset) + transfer->skip,
-				  le32_to_cpu(descriptor->token), direction_of(transfer));
+	result = init_context(conn, transfer, chunk, &piece);
 	if (result < 0)
 		goto free;
 	chunk->slots = result;

@@ -274,7 +274,7 @@ static enum smbrdma_reason check_message(struct smbrdma_conn *conn,
 
 	lockdep_assert_held(&conn->lock);
 
-	if (conn->qp.signal_all)
+	if (smbrdma_has_quirk(conn, UNORDERED))
 		estimate_delivery(conn);
 	reason = smbrdma_parse_header(rxb->buf.data, rxb->length, &conn->terms, header);
 	if (!reason)

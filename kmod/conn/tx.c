@@ -240,7 +240,7 @@ static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *ch
 
 	conn->qp.send_slots++;
 	/* On siw a Send completes before it has arrived; see estimate_delivery(). */
-	if (!conn->qp.signal_all)
+	if (!smbrdma_has_quirk(conn, UNORDERED))
 		smbrdma_credits_delivered(&conn->credits, fragment->granted);
 	smbrdma_timing_end(conn, &fragment->timing, error);
 	fragment_put(conn, fragment, error);

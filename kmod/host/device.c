@@ -11,6 +11,8 @@
 
 #include "device.h"
 #include "events.h"
+#include "quirks.h"
+#include "testing/drivers.h"
 #include "trace.h"
 #include "workqueue.h"
 
@@ -25,14 +27,44 @@ static DEFINE_MUTEX(devices_lock);
 static DEFINE_XARRAY(devices);
 static struct ib_client client;
 
+/* Whether ib_core's rdma_rw uses MRs, which it can fill only with pages of the host's size. */
+static bool rdma_rw_registers(struct ib_device *device)
+{
+	u32 port;
+
+	rdma_for_each_port(device, port)
+		if (rdma_protocol_iwarp(device, port))
+			return true;
+	return device->attrs.max_sgl_rd;
+}
+
+/* The page size for our MRs: the host's, or else the next smaller that works, or else 0. */
+u32 smbrdma_mr_page_size(struct ib_device *device)
+{
+	u32 sizes = device->attrs.page_size_cap & GENMASK(PAGE_SHIFT, 0);
+
+	if (sizes & PAGE_SIZE)
+		return PAGE_SIZE;
+	return sizes && !rdma_rw_registers(device) ? rounddown_pow_of_two(sizes) : 0;
+}
+
+/* How many pages of the host one MR can cover */
+u32 smbrdma_mr_max_pages(struct ib_device *device)
+{
+	u32 entries = min_not_zero((u32)device->attrs.max_fast_reg_page_list_len,
+				   smbrdma_quirks_of(device).max_mr_entries);
+	u32 size = smbrdma_mr_page_size(device);
+
+	return size && device->attrs.max_fast_reg_page_list_len ? entries / (PAGE_SIZE / size) : 0;
+}
+
 /* SMB Direct needs fast registration, RDMA Read in both directions, and queues of some depth. */
 bool smbrdma_device_capable(struct ib_device *device)
 {
 	const struct ib_device_attr *attrs = &device->attrs;
 
 	return attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS &&
-	       attrs->page_size_cap & PAGE_SIZE && attrs->max_fast_reg_page_list_len >= 2 &&
-	       attrs->max_qp_wr >= SMBRDMA_MIN_QP_DEPTH &&
+	       smbrdma_mr_max_pages(device) >= 2 && attrs->max_qp_wr >= SMBRDMA_MIN_QP_DEPTH &&
 	       attrs->max_cqe >= 2 * SMBRDMA_MIN_QP_DEPTH && attrs->max_sge_rd > 0 &&
 	       attrs->max_qp_rd_atom > 0 && attrs->max_qp_init_rd_atom > 0;
 }
@@ -246,6 +278,7 @@ static int add_device(struct ib_device *ib)
 		kfree(device);
 		return err;
 	}
+	smbrdma_hook_device_added(ib);
 	ib_set_client_data(ib, &client, device);
 	ib_register_event_handler(&device->events);
 	announce(ib, SMBRDMA_DEVICE_ADDED);
@@ -263,6 +296,7 @@ static void remove_device(struct ib_device *ib, void *data)
 	ib_unregister_event_handler(&device->events);
 	cancel_work_sync(&device->change_work);
 	announce(ib, SMBRDMA_DEVICE_REMOVED);
+	smbrdma_hook_device_removed(ib);
 	kfree(device);
 }
 

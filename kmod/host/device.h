@@ -8,6 +8,8 @@
 /* The shallowest send or receive queue that a connection can work with */
 #define SMBRDMA_MIN_QP_DEPTH 16U
 
+u32 smbrdma_mr_page_size(struct ib_device *device);
+u32 smbrdma_mr_max_pages(struct ib_device *device);
 bool smbrdma_device_capable(struct ib_device *device);
 enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port);
 u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_transport transport);

@@ -119,8 +119,29 @@ TEST_F(depths, own_private_data_is_big_endian)
 	bool answer = variant->role == SMBRDMA_ROLE_ACCEPTOR;
 
 	if (on_iwarp()) {
+		EXPECT_EQ(8, peer->link->remote.private_length);
 		EXPECT_EQ(answer ? 3 : OWN_DEPTH, private_word(peer->link, 0));
 		EXPECT_EQ(answer ? 2 : OWN_DEPTH, private_word(peer->link, 1));
 	}
 	peer_expect_exchange(peer);
+}
+
+SUITE(cifs_depths)
+
+/* Linux's cifs takes private data of exactly 8 bytes from the acceptor's viewpoint. */
+TEST_F(cifs_depths, answer_suits_linux_and_the_specification)
+{
+	struct link_terms terms = with_private_data(htobe32(32), htobe32(1), 8);
+	struct peer *peer;
+
+	terms.initiator_depth = 1;
+	terms.responder_resources = 32;
+	peer = peer_with_terms(SMBRDMA_ROLE_ACCEPTOR, terms);
+	if (on_iwarp()) {
+		EXPECT_GT(peer->link->remote.private_length, 8);
+		EXPECT_EQ(OWN_DEPTH, private_word(peer->link, 0));
+		EXPECT_EQ(1, private_word(peer->link, 1));
+	}
+	EXPECT_EQ(OWN_DEPTH, sock_info(peer->fd).initiator_depth);
+	expect_reads_work(peer);
 }
