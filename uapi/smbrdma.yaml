@@ -37,7 +37,8 @@ definitions:
                max-fragmented-size, max-read-write-size, accept-timeout, connect-timeout,
                keepalive-interval, keepalive-timeout, credit-timeout, port, iwarp-port, tos,
                allowed-group, initiator-depth, responder-resources, placement-threshold,
-               max-connections, max-connections-per-peer, max-handshakes, max-memory ]
+               max-connections, max-connections-per-peer, max-handshakes, max-memory,
+               ack-timeout ]
   - name: reason
     type: enum
     doc: Why a connection ended, or a request for one was refused.
@@ -250,7 +251,7 @@ attribute-sets:
         checks: { min: 1, max: 65535 }
       - name: tos
         type: u64
-        doc: Type of service, or traffic class, of RDMA packets.
+        doc: Type of service, or traffic class, of RDMA packets; 0 is the host's default.
         checks: { min: 0, max: 255 }
       - name: allowed-group
         type: u64
@@ -284,6 +285,10 @@ attribute-sets:
         type: u64
         doc: Most memory in the message buffers of all connections.
         checks: { min: 1048576, max: 1099511627776 }
+      - name: ack-timeout
+        type: u64
+        doc: Time after which InfiniBand and RoCE resend a packet; 0 leaves it to the fabric.
+        checks: { min: 0, max: 60000 }
   - name: counters
     name-prefix: smbrdma-counter-
     attributes:
@@ -471,6 +476,9 @@ attribute-sets:
       - name: error
         type: u32
         doc: 0 if it listens, or the errno that says why not.
+      - name: mapped-port
+        type: u32
+        doc: The TCP port on which it really listens, if iwpmd has moved it.
   - name: stall
     attributes:
       - name: cause
@@ -636,7 +644,7 @@ operations:
       attribute-set: endpoint
       dump:
         reply:
-          attributes: [ listener, address, ifindex, device, transport, error ]
+          attributes: [ listener, address, ifindex, device, transport, error, mapped-port ]
     - name: endpoint-add-ntf
       doc: An endpoint appeared.
       notify: endpoint-get

@@ -85,6 +85,7 @@ struct json_object *describe_endpoint(struct json_object *object,
 	json_set_text(object, "transport", transport_name(endpoint->transport));
 	json_set_text(object, "state", endpoint->error ? "failed" : "listening");
 	json_set_text(object, "error", endpoint->error ? strerror(endpoint->error) : NULL);
+	json_set_number_if(object, "mapped-port", endpoint->mapped_port, endpoint->mapped_port);
 	return object;
 }
 

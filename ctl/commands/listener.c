@@ -6,6 +6,7 @@
 const struct view listener_table[] = {
 	{ "ID", "id", STYLE_NUMBER, .rows = "endpoints" },
 	{ "ADDRESS", "local", .style = STYLE_ADDRESS },
+	{ "MAPPED-PORT", "mapped-port", STYLE_NUMBER, .optional = true },
 	{ "INTERFACE", .path = "interface" },
 	{ "DEVICE", .path = "device" },
 	{ "TRANSPORT", .path = "transport" },
@@ -33,7 +34,8 @@ const struct command listener_list_command = {
 	.summary = "List the listeners and the addresses that they serve",
 	.details =
 		"A listener has a row for each of its addresses that has an RDMA device, and is\n"
-		"\"waiting\" while there is none. REQUESTS and REFUSED count the whole listener.\n",
+		"\"waiting\" while there is none. REQUESTS and REFUSED count the whole listener.\n"
+		"MAPPED-PORT is the TCP port to which iwpmd has moved an iWARP listener.\n",
 	.examples = "  " PROGRAM " listener list\n",
 	.run = listener_list,
 };

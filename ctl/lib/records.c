@@ -199,6 +199,7 @@ void endpoint_decode(struct nlmsghdr *message, void *record)
 		[SMBRDMA_A_ENDPOINT_DEVICE] = FIELD(read_string, endpoint_record, device),
 		[SMBRDMA_A_ENDPOINT_TRANSPORT] = FIELD(read_value, endpoint_record, transport),
 		[SMBRDMA_A_ENDPOINT_ERROR] = FIELD(read_value, endpoint_record, error),
+		[SMBRDMA_A_ENDPOINT_MAPPED_PORT] = FIELD(read_value, endpoint_record, mapped_port),
 	};
 
 	memset(record, 0, sizeof(struct endpoint_record));

@@ -51,6 +51,7 @@ struct endpoint_record {
 	char device[SMBRDMA_DEVICE_NAME_SIZE];
 	uint32_t ifindex, transport;
 	uint32_t error; /* 0 if listening, or a positive errno */
+	uint32_t mapped_port; /* the real TCP port if iwpmd has moved it, or 0 */
 };
 
 struct stall_record {

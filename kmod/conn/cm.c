@@ -4,6 +4,7 @@
  * handlers on workqueues that the whole host shares, so they only record the event.
  * Creating the QP, rdma_connect() and rdma_accept() are left to setup_work.
  */
+#include <net/l3mdev.h>
 #include <rdma/ib_cm.h>
 
 #include "disconnect.h"
@@ -17,6 +18,8 @@
 
 #define RESOLVE_TIMEOUT_MS 5000
 #define RETRY_COUNT 6
+/* A QP's ACK timeout is this times a power of two. */
+#define ACK_TIMEOUT_UNIT_NS 4096
 #define DEPTHS_PADDING 4
 
 static bool is_iwarp(const struct smbrdma_conn *conn)
@@ -199,6 +202,15 @@ static void set_port(struct sockaddr_storage *address, u16 port)
 		((struct sockaddr_in *)address)->sin_port = htons(port);
 }
 
+/* rdma_cm takes the interface only as a hint, and overrides it for an address of this host. */
+static bool uses_wanted_interface(const struct smbrdma_conn *conn, const struct rdma_cm_id *id)
+{
+	int chosen = id->route.addr.dev_addr.bound_dev_if;
+
+	return !conn->ifindex || conn->ifindex == chosen ||
+	       conn->ifindex == l3mdev_master_ifindex_by_index(conn->net, chosen);
+}
+
 static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 {
 	spin_lock_bh(&conn->lock);
@@ -210,7 +222,7 @@ static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 	}
 	spin_unlock_bh(&conn->lock);
 
-	if (rdma_resolve_route(id, RESOLVE_TIMEOUT_MS))
+	if (!uses_wanted_interface(conn, id) || rdma_resolve_route(id, RESOLVE_TIMEOUT_MS))
 		smbrdma_conn_close(conn, SMBRDMA_REASON_NO_ROUTE);
 }
 
@@ -283,6 +295,14 @@ static int cm_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+static void set_ack_timeout(struct smbrdma_conn *conn)
+{
+	u64 nsec = (u64)smbrdma_option(conn, ACK_TIMEOUT) * NSEC_PER_MSEC;
+
+	if (nsec)
+		rdma_set_ack_timeout(conn->cm_id, order_base_2(div_u64(nsec, ACK_TIMEOUT_UNIT_NS)));
+}
+
 /* Takes over the ID of a connect request that a listener has admitted, and queues the accept. */
 void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
 		       const struct rdma_conn_param *request)
@@ -290,7 +310,7 @@ void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
 	id->context = conn;
 	id->event_handler = cm_handler;
 	conn->cm_id = id;
-	rdma_set_service_type(id, smbrdma_option(conn, TOS));
+	set_ack_timeout(conn);
 
 	spin_lock_bh(&conn->lock);
 	record_path(conn, id);
@@ -309,12 +329,16 @@ static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->cm_id = id;
-	rdma_set_service_type(id, smbrdma_option(conn, TOS));
+	set_ack_timeout(conn);
+	/* Even a 0 would override the host's default_roce_tos. */
+	if (smbrdma_option(conn, TOS))
+		rdma_set_service_type(id, smbrdma_option(conn, TOS));
 
+	id->route.addr.dev_addr.bound_dev_if = conn->ifindex;
 	if (smbrdma_address_is_any(&source)) {
 		source.family = ends->peer.family;
 		/* Given a wildcard, rdma_cm would look for a link-local peer on any link. */
-		id->route.addr.dev_addr.bound_dev_if = ends->peer.scope;
+		id->route.addr.dev_addr.bound_dev_if = conn->ifindex ?: ends->peer.scope;
 	}
 	smbrdma_address_to_sockaddr(&local, &source);
 	smbrdma_address_to_sockaddr(&peer, &ends->peer);
@@ -332,8 +356,8 @@ static int resolve(struct smbrdma_conn *conn, const struct smbrdma_info *ends)
  *
  * Context: Process context. May sleep.
  * Return: The connection, or an ERR_PTR(): -EAFNOSUPPORT, -ENETUNREACH for a
- *	wildcard or loopback address, -ENOBUFS at a limit of the host, -ENOMEM, or an
- *	error of rdma_cm.
+ *	wildcard or loopback address, -EINVAL for one whose scope is another interface,
+ *	-ENOBUFS at a limit of the host, -ENOMEM, or an error of rdma_cm.
  */
 struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 				     const struct smbrdma_address *peer)
@@ -353,6 +377,8 @@ struct smbrdma_conn *smbrdma_connect(const struct smbrdma_params *params,
 	/* For these addresses rdma_cm would pick an arbitrary device, on which nothing listens. */
 	if (smbrdma_address_is_any(peer) || smbrdma_address_is_loopback(peer))
 		return ERR_PTR(-ENETUNREACH);
+	if (params->ifindex && peer->scope && params->ifindex != peer->scope)
+		return ERR_PTR(-EINVAL);
 	if (params->flags & SMBRDMA_STANDARD_PORT)
 		origin.info.local.port = 0;
 

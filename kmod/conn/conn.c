@@ -452,6 +452,7 @@ struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
 	conn->started = ktime_get_ns();
 	conn->flags = params->flags;
 	conn->net = params->net;
+	conn->ifindex = params->ifindex;
 	conn->quota = *quota;
 	conn->options = params->options;
 	smbrdma_options_resolve(&conn->options);

@@ -185,6 +185,7 @@ struct smbrdma_conn {
 	enum smbrdma_role role;
 	unsigned int flags;
 	struct net *net;
+	int ifindex; /* the only interface that a connector may use, or 0 */
 	struct smbrdma_options options;
 	struct rdma_cm_id *cm_id;
 	u64 listener_id;

@@ -191,6 +191,15 @@ static int poll_cq(struct irq_poll *iop, int budget)
 	return done;
 }
 
+/* Once the peer has withdrawn its request, rdma_cm fails every QP with -EINVAL. */
+static bool is_withdrawn(struct smbrdma_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_INIT };
+	int mask = 0;
+
+	return smbrdma_is_closed(conn) || rdma_init_qp_attr(conn->cm_id, &attr, &mask);
+}
+
 /* An adapter may refuse a QP far shallower than its stated limit, so halve the depth and retry. */
 static int create_queues(struct smbrdma_conn *conn)
 {
@@ -219,6 +228,8 @@ static int create_queues(struct smbrdma_conn *conn)
 
 	for (;;) {
 		err = create_qp(conn, send_depth, receive_depth);
+		if (err && is_withdrawn(conn))
+			return -ECONNRESET;
 		limit = max(send_depth, receive_depth);
 		if ((err != -ENOMEM && err != -EINVAL) || limit <= SMBRDMA_MIN_QP_DEPTH)
 			return err;
@@ -236,6 +247,7 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 	struct smbrdma_qp *qp = &conn->qp;
 	struct ib_pd *pd;
 	u32 pages, sge;
+	int err;
 
 	smbrdma_assert_active(conn);
 
@@ -259,7 +271,10 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 		return SMBRDMA_REASON_NO_RESOURCES;
 	qp->pd = pd;
 
-	return create_queues(conn) ? SMBRDMA_REASON_NO_RESOURCES : SMBRDMA_REASON_NONE;
+	err = create_queues(conn);
+	if (err == -ECONNRESET)
+		return SMBRDMA_REASON_CONNECT_FAILED;
+	return err ? SMBRDMA_REASON_NO_RESOURCES : SMBRDMA_REASON_NONE;
 }
 
 static int move_qp_to_error(struct smbrdma_conn *conn)

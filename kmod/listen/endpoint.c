@@ -5,14 +5,16 @@
  * is an iWARP device, and a failure to listen on one device would make rdma_cm drop
  * that device for all its users.
  *
- * Every change of an address or device queues one work item, which compares the
- * endpoints that exist with those that should.
+ * Every change of an address, a device or tos queues one work item, which
+ * compares the endpoints that exist with those that should.
  */
 #include <linux/slab.h>
+#include <rdma/iw_cm.h>
 
 #include "host/address.h"
 #include "host/device.h"
 #include "host/events.h"
+#include "host/settings.h"
 #include "host/trace.h"
 #include "host/workqueue.h"
 #include "listener.h"
@@ -104,6 +106,43 @@ static void announce(struct smbrdma_endpoint *endpoint, bool added)
 			       endpoint->listener->params.net, endpoint);
 }
 
+/*
+ * On iWARP, accepted connections get the type of service that the listening ID had when
+ * it began to listen. On InfiniBand and RoCE they get that of the request.
+ */
+static u8 wanted_tos(struct smbrdma_endpoint *endpoint)
+{
+	struct smbrdma_listener *listener = endpoint->listener;
+	struct smbrdma_options options;
+
+	if (endpoint->binding.transport != SMBRDMA_TRANSPORT_IWARP)
+		return 0;
+
+	spin_lock(&listener->lock);
+	options = listener->params.options;
+	spin_unlock(&listener->lock);
+	smbrdma_options_resolve(&options);
+	return options.value[SMBRDMA_SETTING_TOS];
+}
+
+/* The port mapper iwpmd moves an iWARP listener to a port that only its own kind can find. */
+static void note_mapping(struct smbrdma_endpoint *endpoint)
+{
+	struct iw_cm_id *iw = rdma_iw_cm_id(endpoint->cm_id);
+	u16 port = endpoint->binding.address.port;
+	struct smbrdma_address mapped;
+
+	if (endpoint->binding.transport != SMBRDMA_TRANSPORT_IWARP || !iw ||
+	    smbrdma_address_from_sockaddr(&mapped, (struct sockaddr *)&iw->m_local_addr,
+					  sizeof(iw->m_local_addr)) ||
+	    mapped.port == port)
+		return;
+
+	endpoint->mapped_port = mapped.port;
+	pr_warn_ratelimited("iwpmd has moved listener %llu on %s from TCP port %u to %u\n",
+			    endpoint->listener->id, endpoint->binding.device, port, mapped.port);
+}
+
 static int start_listening(struct smbrdma_endpoint *endpoint)
 {
 	struct rdma_cm_id *id = bind_id(endpoint->listener->params.net, &endpoint->binding.address,
@@ -113,13 +152,19 @@ static int start_listening(struct smbrdma_endpoint *endpoint)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
+	endpoint->tos = wanted_tos(endpoint);
+	if (endpoint->tos)
+		rdma_set_service_type(id, endpoint->tos);
 	err = rdma_listen(id, clamp_t(unsigned int, READ_ONCE(endpoint->listener->backlog),
 				      MIN_CM_BACKLOG, SOMAXCONN));
-	if (err)
+	if (err) {
 		smbrdma_cm_id_destroy(id);
-	else
-		endpoint->cm_id = id;
-	return err;
+		return err;
+	}
+
+	endpoint->cm_id = id;
+	note_mapping(endpoint);
+	return 0;
 }
 
 static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
@@ -185,7 +230,8 @@ static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_i
 
 	list_for_each_entry(endpoint, &listener->endpoints, node) {
 		if (!memcmp(&endpoint->binding, &binding, sizeof(binding)) &&
-		    !READ_ONCE(endpoint->stale)) {
+		    !READ_ONCE(endpoint->stale) &&
+		    (!endpoint->cm_id || endpoint->tos == wanted_tos(endpoint))) {
 			endpoint->ifindex = local->ifindex;
 			endpoint->wanted = true;
 			return 0;

@@ -288,6 +288,9 @@ void smbrdma_listener_update(struct smbrdma_listener *listener,
 	listener->params.options = *options;
 	WRITE_ONCE(listener->backlog, backlog);
 	spin_unlock(&listener->lock);
+
+	if (options->is_set & BIT_ULL(SMBRDMA_SETTING_TOS))
+		smbrdma_endpoints_refresh();
 }
 
 static void free_listener(struct kref *refs)

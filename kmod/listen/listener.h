@@ -50,6 +50,8 @@ struct smbrdma_endpoint {
 	int ifindex;
 	struct rdma_cm_id *cm_id; /* NULL if listening failed */
 	int error; /* why it failed, or 0 */
+	u16 mapped_port; /* the TCP port to which iwpmd has moved it, or 0 */
+	u8 tos; /* that of the ID */
 	bool wanted; /* reconcile()'s mark: the address still exists */
 	bool stale; /* the ID must be replaced; set by its handler, with no lock */
 };

@@ -37,7 +37,9 @@ int smbrdma_fill_endpoint(struct sk_buff *skb, struct net *net, const void *obje
 	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_IFINDEX, endpoint->ifindex) ||
 	       nla_put_string(skb, SMBRDMA_A_ENDPOINT_DEVICE, endpoint->binding.device) ||
 	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_TRANSPORT, endpoint->binding.transport) ||
-	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_ERROR, -endpoint->error);
+	       nla_put_u32(skb, SMBRDMA_A_ENDPOINT_ERROR, -endpoint->error) ||
+	       (endpoint->mapped_port &&
+		nla_put_u32(skb, SMBRDMA_A_ENDPOINT_MAPPED_PORT, endpoint->mapped_port));
 }
 
 static int dump_listener(struct smbrdma_dump *dump, struct smbrdma_listener *listener)

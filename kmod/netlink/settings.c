@@ -2,6 +2,7 @@
 /* Netlink: reading and changing the host's settings. */
 #include "family.h"
 #include "host/settings.h"
+#include "listen/listener.h"
 
 /* Serialises changes, so that their notifications go out in the same order. */
 static DEFINE_MUTEX(change_lock);
@@ -100,5 +101,8 @@ int smbrdma_nl_settings_change(struct sk_buff *skb, struct genl_info *info)
 	smbrdma_multicast(NULL, SMBRDMA_GROUP_SETTINGS, SMBRDMA_CMD_SETTINGS_NTF, fill_settings,
 			  NULL);
 	mutex_unlock(&change_lock);
+
+	if (mask & BIT_ULL(SMBRDMA_SETTING_TOS))
+		smbrdma_endpoints_refresh();
 	return 0;
 }

@@ -227,6 +227,7 @@ static int smbrdma_sock_accept(struct socket *sock, struct socket *child, int fl
 static int start_connecting(struct socket *sock, struct sockaddr *sa, int length)
 {
 	struct smbrdma_sock *ssk = smbrdma_sk(sock->sk);
+	struct smbrdma_params params = ssk->params;
 	struct smbrdma_address peer;
 	struct smbrdma_conn *conn;
 	int err = smbrdma_sock_address(sock->sk, sa, length, &peer);
@@ -235,7 +236,8 @@ static int start_connecting(struct socket *sock, struct sockaddr *sa, int length
 
 	if (err)
 		return err;
-	conn = smbrdma_connect(&ssk->params, &peer);
+	params.ifindex = READ_ONCE(sock->sk->sk_bound_dev_if);
+	conn = smbrdma_connect(&params, &peer);
 	if (IS_ERR(conn))
 		return PTR_ERR(conn);
 

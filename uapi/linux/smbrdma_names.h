@@ -49,7 +49,8 @@ enum smbrdma_unit {
 	X(MAX_CONNECTIONS, "max-connections", COUNT, 0, 1, 1048576, 16384) \
 	X(MAX_CONNECTIONS_PER_PEER, "max-connections-per-peer", COUNT, 0, 1, 1048576, 1024) \
 	X(MAX_HANDSHAKES, "max-handshakes", COUNT, 0, 1, 1048576, 1024) \
-	X(MAX_MEMORY, "max-memory", BYTES, 0, 1048576, 1099511627776ULL, 4294967296ULL)
+	X(MAX_MEMORY, "max-memory", BYTES, 0, 1048576, 1099511627776ULL, 4294967296ULL) \
+	X(ACK_TIMEOUT, "ack-timeout", MSEC, 1, 0, 60000, 0)
 
 /* X(ID, name) */
 #define SMBRDMA_STATES(X) \

@@ -111,6 +111,7 @@ enum {
 	SMBRDMA_A_ENDPOINT_DEVICE, /* string */
 	SMBRDMA_A_ENDPOINT_TRANSPORT, /* u32: enum smbrdma_transport */
 	SMBRDMA_A_ENDPOINT_ERROR, /* u32: 0 if listening, or why not (errno) */
+	SMBRDMA_A_ENDPOINT_MAPPED_PORT, /* u32: the real TCP port, if iwpmd has moved it */
 
 	__SMBRDMA_A_ENDPOINT_MAX,
 	SMBRDMA_A_ENDPOINT_MAX = __SMBRDMA_A_ENDPOINT_MAX - 1

@@ -170,6 +170,16 @@ static int report_down(struct doctor *doctor, const struct device_record *device
 	return 0;
 }
 
+static void report_mapped(struct doctor *doctor, const struct endpoint_record *endpoint)
+{
+	finding_add(
+		doctor, SEVERITY_PROBLEM,
+		"iwpmd has moved %s on %s to TCP port %u, where only clients that run iwpmd find it",
+		address_text(&endpoint->address), endpoint->device, endpoint->mapped_port);
+	finding_set_cure(doctor,
+			 "run 'systemctl mask --now iwpmd', then restart the listener's owner");
+}
+
 void check_port(struct doctor *doctor)
 {
 	if (!capable_devices(doctor))
@@ -177,6 +187,9 @@ void check_port(struct doctor *doctor)
 	else
 		visit_ports(doctor,
 			    visit_ports(doctor, report_active) ? report_spare : report_down);
+	for (int i = 0; i < doctor->endpoint_count; i++)
+		if (doctor->endpoints[i].mapped_port)
+			report_mapped(doctor, &doctor->endpoints[i]);
 }
 
 static int report_no_address(struct doctor *doctor, const struct device_record *device,

@@ -42,7 +42,7 @@ struct smbrdma_options {
  * @flags: SMBRDMA_STANDARD_PORT, SMBRDMA_FREEBIND, SMBRDMA_V6ONLY, SMBRDMA_RECLAIM
  * @local: the local address; a listener's wildcard follows all addresses (on
  *	AF_INET6 those of IPv4 too), and a connector may leave it zero
- * @ifindex: if set, listen on this interface only
+ * @ifindex: if set, listen on or connect through this interface only
  * @device: if set, listen on this RDMA device only
  * @options: overrides of the host's settings
  * @notify: optional; told which EPOLL* events may have become true

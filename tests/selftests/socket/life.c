@@ -113,6 +113,32 @@ TEST_F(life, connect_from_a_bound_address)
 	expect_address(peer_name(sock_accept(listener)), source);
 }
 
+static int socket_on(const char *interface)
+{
+	int fd = sock_new(AF_INET, NULL);
+
+	MUST(setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, interface, strlen(interface)));
+	return fd;
+}
+
+TEST_F(life, connect_through_one_interface)
+{
+	union address address = device_address(AF_INET, fresh_port());
+	int listener = listen_on(address, NULL), fd;
+
+	fd = socket_on(environment("SMBRDMA_NETDEV"));
+	MUST(sock_connect(fd, address));
+	expect_exchange((struct pair){ fd, sock_accept(listener) });
+
+	spare_netdev_add();
+	spare_device_add();
+	fd = socket_on(SPARE_NETDEV);
+	set_blocking(fd, false);
+	MUST_FAIL(sock_connect(fd, address), EINPROGRESS);
+	WAIT_UNTIL(sock_info(fd).device[0]);
+	CHECK(!strcmp(sock_info(fd).device, SPARE_DEVICE));
+}
+
 TEST_F(life, nonblocking_connect_and_accept)
 {
 	union address address = device_address(AF_INET, fresh_port());
