@@ -363,6 +363,7 @@ static void finish(struct work_struct *work)
 
 	cancel_work_sync(&conn->setup_work);
 	cancel_work_sync(&conn->io_work);
+	cancel_delayed_work_sync(&conn->mrs.trim_work);
 	if (conn->child.ops)
 		conn->child.ops->ended(&conn->child);
 	/* Device removal waits only for the rdma_cm ID, so it must outlive every other resource. */
@@ -423,6 +424,7 @@ static void init_parts(struct smbrdma_conn *conn)
 
 	INIT_WORK(&conn->setup_work, smbrdma_cm_setup);
 	INIT_WORK(&conn->io_work, io_work);
+	INIT_DELAYED_WORK(&conn->mrs.trim_work, smbrdma_mr_trim);
 	INIT_WORK(&conn->teardown_work, teardown);
 	INIT_DELAYED_WORK(&conn->finish_work, finish);
 	smbrdma_timer_init(conn);

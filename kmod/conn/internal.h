@@ -122,8 +122,13 @@ struct smbrdma_mr_pool {
 	wait_queue_head_t wait; /* for a free MR, a slot or a completion */
 	struct list_head free;
 	struct list_head in_use;
+	struct smbrdma_mr *reserve; /* for SMBRDMA_RECLAIM; never trimmed */
 	u32 count;
+	u32 used;
+	u32 peak; /* of used, since the last trim */
 	u32 waiters;
+	bool trimming; /* trim_work is pending or running */
+	struct delayed_work trim_work;
 };
 
 /* Times in jiffies, all served by the one timer */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Memory registration ([MS-SMBD] 3.1.4.3, 3.1.4.4), with a pool of fast-registration
- * MRs that grows on demand.
+ * MRs that grows on demand, and shrinks to what the last few seconds needed.
  *
  * An MR is taken from the pool and DMA-mapped. A REG_MR makes it valid under a new
  * rkey; that work request is not posted by itself, but with the next message, which
@@ -9,8 +9,8 @@
  * makes it invalid again. Then it is unmapped and returns to the pool. On a driver
  * without LOCAL_INV, a valid MR is deregistered instead, and allocated anew when needed.
  *
- * Teardown deregisters every MR, whoever holds it, but leaves each struct smbrdma_mr
- * until the connection is freed, so a registration stays a valid handle.
+ * Teardown deregisters every MR, whoever holds it, but leaves a struct smbrdma_mr that
+ * is in use until the connection is freed, so a registration stays a valid handle.
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -21,6 +21,13 @@
 #include "mr.h"
 
 #define MIN_PAGES 16U
+#define TRIM_INTERVAL (3 * HZ)
+
+/* With the page list that the driver keeps */
+static long footprint(const struct smbrdma_mr *mr)
+{
+	return struct_size(mr, sg, mr->capacity) + mr->capacity * sizeof(u64);
+}
 
 static int alloc_ib_mr(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
@@ -59,7 +66,15 @@ static struct smbrdma_mr *mr_create(struct smbrdma_conn *conn, u32 pages, gfp_t 
 		return NULL;
 	}
 	mr->key = mr->ib_mr->rkey;
+	smbrdma_conn_charge(conn, footprint(mr));
 	return mr;
+}
+
+static void mr_destroy(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+{
+	dereg_ib_mr(mr);
+	smbrdma_conn_charge(conn, -footprint(mr));
+	kvfree(mr);
 }
 
 static void mr_unmap(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
@@ -88,6 +103,14 @@ static void mr_wait_end(struct smbrdma_conn *conn)
 		smbrdma_stall(conn, SMBRDMA_STALL_MEMORY_REGIONS, false, 0);
 }
 
+static void count_use(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	conn->mrs.used++;
+	conn->mrs.peak = max(conn->mrs.peak, conn->mrs.used);
+}
+
 /* Takes the least recently used MR that is large enough, so that rkeys recur seldom. */
 static struct smbrdma_mr *take_free(struct smbrdma_conn *conn, u32 pages)
 {
@@ -97,6 +120,7 @@ static struct smbrdma_mr *take_free(struct smbrdma_conn *conn, u32 pages)
 	list_for_each_entry(mr, &conn->mrs.free, node) {
 		if (mr->capacity >= pages) {
 			list_move_tail(&mr->node, &conn->mrs.in_use);
+			count_use(conn);
 			found = mr;
 			break;
 		}
@@ -124,10 +148,8 @@ static bool pool_make_room(struct smbrdma_conn *conn)
 	}
 	spin_unlock_bh(&conn->lock);
 
-	if (room && victim) {
-		dereg_ib_mr(victim);
-		kvfree(victim);
-	}
+	if (room && victim)
+		mr_destroy(conn, victim);
 	return room;
 }
 
@@ -142,10 +164,12 @@ static struct smbrdma_mr *pool_grow(struct smbrdma_conn *conn, u32 pages, gfp_t 
 	mr = mr_create(conn, pages, gfp);
 
 	spin_lock_bh(&conn->lock);
-	if (mr)
+	if (mr) {
 		list_add_tail(&mr->node, &conn->mrs.in_use);
-	else
+		count_use(conn);
+	} else {
 		conn->mrs.count--;
+	}
 	spin_unlock_bh(&conn->lock);
 	return mr ?: ERR_PTR(-ENOMEM);
 }
@@ -223,6 +247,70 @@ static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_i
 	return 0;
 }
 
+/*
+ * Returns the free MR that can best be spared, if any. The reserve stays, and so does
+ * one of the smallest size, with which light use allocates nothing.
+ */
+static struct smbrdma_mr *find_spare(struct smbrdma_conn *conn)
+{
+	bool kept_small = false;
+	struct smbrdma_mr *mr;
+
+	lockdep_assert_held(&conn->lock);
+
+	list_for_each_entry(mr, &conn->mrs.free, node) {
+		if (mr == conn->mrs.reserve)
+			continue;
+		if (mr->capacity > MIN_PAGES || kept_small)
+			return mr;
+		kept_small = true;
+	}
+	return NULL;
+}
+
+static void schedule_trim(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	smbrdma_assert_active(conn);
+
+	conn->mrs.trimming = find_spare(conn);
+	if (conn->mrs.trimming)
+		queue_delayed_work(smbrdma_mgmt_wq, &conn->mrs.trim_work, TRIM_INTERVAL);
+}
+
+/*
+ * Frees as many MRs as were never needed at once since the last run. An MR's own idle
+ * time would say nothing, since they are taken in turn.
+ */
+void smbrdma_mr_trim(struct work_struct *work)
+{
+	struct smbrdma_conn *conn = container_of(work, typeof(*conn), mrs.trim_work.work);
+	struct smbrdma_mr_pool *mrs = &conn->mrs;
+	struct smbrdma_mr *mr;
+	unsigned int noio;
+
+	if (!smbrdma_conn_get_active(conn))
+		return;
+
+	/* Reclaim may wait for teardown, and that for our active reference. */
+	noio = memalloc_noio_save();
+	spin_lock_bh(&conn->lock);
+	while (conn->state != SMBRDMA_STATE_CLOSED && (mr = find_spare(conn)) &&
+	       mrs->count > mrs->peak) {
+		list_del(&mr->node);
+		mrs->count--;
+		spin_unlock_bh(&conn->lock);
+		mr_destroy(conn, mr);
+		cond_resched();
+		spin_lock_bh(&conn->lock);
+	}
+	mrs->peak = mrs->used;
+	schedule_trim(conn);
+	spin_unlock_bh(&conn->lock);
+	memalloc_noio_restore(noio);
+	smbrdma_conn_put_active(conn);
+}
+
 /* Returns @mr to the pool. It is invalid, and has no work request pending. */
 static void mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 {
@@ -232,6 +320,9 @@ static void mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 
 	spin_lock_bh(&conn->lock);
 	list_move_tail(&mr->node, &conn->mrs.free);
+	conn->mrs.used--;
+	if (!conn->mrs.trimming)
+		schedule_trim(conn);
 	if (conn->mrs.waiters)
 		wake_up_all(&conn->mrs.wait);
 	spin_unlock_bh(&conn->lock);
@@ -247,6 +338,7 @@ int smbrdma_mr_reserve(struct smbrdma_conn *conn)
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
 
+	conn->mrs.reserve = mr;
 	mr_put(conn, mr);
 	return 0;
 }
@@ -274,9 +366,12 @@ void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey)
 /* For teardown. It needs no lock: the QP is gone, and nobody has an active reference. */
 void smbrdma_mr_dereg_all(struct smbrdma_conn *conn)
 {
-	struct smbrdma_mr *mr;
+	struct smbrdma_mr *mr, *next;
 
-	list_splice_init(&conn->mrs.free, &conn->mrs.in_use);
+	list_for_each_entry_safe(mr, next, &conn->mrs.free, node) {
+		list_del(&mr->node);
+		mr_destroy(conn, mr);
+	}
 	list_for_each_entry(mr, &conn->mrs.in_use, node) {
 		dereg_ib_mr(mr);
 		mr_unmap(conn, mr);
@@ -288,7 +383,7 @@ void smbrdma_mr_free_all(struct smbrdma_conn *conn)
 	struct smbrdma_mr *mr, *next;
 
 	list_for_each_entry_safe(mr, next, &conn->mrs.in_use, node)
-		kvfree(mr);
+		mr_destroy(conn, mr);
 }
 
 #define ACCESS_FLAGS (SMBRDMA_REMOTE_READ | SMBRDMA_REMOTE_WRITE)

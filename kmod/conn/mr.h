@@ -33,6 +33,7 @@ struct smbrdma_mr {
 };
 
 int smbrdma_mr_reserve(struct smbrdma_conn *conn);
+void smbrdma_mr_trim(struct work_struct *work);
 void smbrdma_mr_dereg_all(struct smbrdma_conn *conn);
 void smbrdma_mr_free_all(struct smbrdma_conn *conn);
 void smbrdma_mr_remote_invalidated(struct smbrdma_conn *conn, u32 rkey);

@@ -323,6 +323,29 @@ TEST_F(life, epoll_sees_every_edge)
 	await_edge(reads, EPOLLRDHUP);
 }
 
+TEST_F(life, idle_regions_are_counted_and_then_freed)
+{
+	struct pair pair = pair_new();
+	struct buffer buffer = buffer_new(pair.client, MIB / 2);
+	uint64_t fresh = sock_info(pair.client).memory, idle;
+	struct region regions[20], small = region_new(buffer, 0, 100, REMOTE_ACCESS);
+
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
+		regions[i] = region_new(buffer, 0, buffer.length, REMOTE_ACCESS);
+	/* A region has at least a pointer for each page. */
+	ASSERT_GT(sock_info(pair.client).memory,
+		  fresh + ARRAY_SIZE(regions) * buffer.length / getpagesize() * sizeof(void *));
+	for (size_t i = 0; i < ARRAY_SIZE(regions); i++)
+		MUST(deregister(pair.client, regions[i].handle));
+	MUST(deregister(pair.client, small.handle));
+	WAIT_UNTIL(sock_info(pair.client).memory < fresh + 2 * KIB);
+
+	/* The small one has stayed. */
+	idle = sock_info(pair.client).memory;
+	region_new(buffer, 0, 100, REMOTE_ACCESS);
+	EXPECT_GE(idle, sock_info(pair.client).memory);
+}
+
 TEST_F(life, many_connections_at_once)
 {
 	union address address = device_address(AF_INET, fresh_port());
