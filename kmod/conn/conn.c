@@ -18,6 +18,7 @@
 #include "internal.h"
 #include "mr.h"
 #include "netns.h"
+#include "probe.h"
 #include "rw.h"
 #include "rx.h"
 #include "tx.h"
@@ -319,7 +320,7 @@ static void io_work(struct work_struct *work)
 
 /*
  * The connection is CLOSED and has no active reference, so nothing posts to the QP or
- * arms the timer any more. Reclaim may be waiting for the memory that this returns.
+ * arms a timer any more. Reclaim may be waiting for the memory that this returns.
  */
 static void teardown(struct work_struct *work)
 {
@@ -327,6 +328,7 @@ static void teardown(struct work_struct *work)
 	unsigned int noio = memalloc_noio_save();
 
 	timer_delete_sync(&conn->deadlines.timer);
+	timer_delete_sync(&conn->probe.timer);
 	smbrdma_qp_drain(conn);
 
 	spin_lock_bh(&conn->lock);
@@ -428,6 +430,7 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_WORK(&conn->teardown_work, teardown);
 	INIT_DELAYED_WORK(&conn->finish_work, finish);
 	smbrdma_timer_init(conn);
+	smbrdma_probe_init(conn);
 }
 
 /*

@@ -5,6 +5,7 @@
  * So the ID outlives its connection here, and keeps the connection's quota. No worker
  * waits for it. On iWARP, TCP does the repeating.
  */
+#include <linux/netdevice.h>
 #include <linux/slab.h>
 
 #include "disconnect.h"
@@ -19,12 +20,16 @@
  * datagrams await an answer. Peers that had already fallen silent must not fill that.
  */
 #define MAX_SILENT 32
+/* Longer than a bond takes to notice that a link has failed */
+#define LINK_WAIT HZ
 
 struct disconnect {
 	struct list_head node;
 	struct rdma_cm_id *id;
 	struct smbrdma_quota quota;
+	struct delayed_work send_work;
 	struct delayed_work end_work;
+	bool needs_link;
 	bool silent; /* it counts in nr_silent */
 };
 
@@ -42,6 +47,40 @@ bool smbrdma_disconnect_settled_by(const struct rdma_cm_event *event)
 	       event->event == RDMA_CM_EVENT_DEVICE_REMOVAL;
 }
 
+static bool link_is_down(struct rdma_cm_id *id)
+{
+	const struct ib_gid_attr *gid = id->route.addr.dev_addr.sgid_attr;
+	struct net_device *netdev;
+	bool down;
+
+	rcu_read_lock();
+	netdev = gid ? rcu_dereference(gid->ndev) : NULL;
+	down = netdev && !(netif_running(netdev) && netif_carrier_ok(netdev));
+	rcu_read_unlock();
+	return down;
+}
+
+/* Whether teardown must leave the disconnect to us. A queue error may be a failed link. */
+bool smbrdma_disconnect_must_wait(struct smbrdma_conn *conn)
+{
+	return smbrdma_has_quirk(conn, FRAGILE_DATAGRAMS) && READ_ONCE(conn->peer_unaware) &&
+	       (conn->reason == SMBRDMA_REASON_QUEUE_ERROR || link_is_down(conn->cm_id));
+}
+
+/*
+ * rdma_disconnect() does nothing if teardown's call sent the disconnect. That call may
+ * have been left out, have come before ESTABLISHED, or have failed on a broken QP.
+ */
+static void send_disconnect(struct work_struct *work)
+{
+	struct disconnect *disconnect = container_of(work, typeof(*disconnect), send_work.work);
+
+	if (disconnect->needs_link && link_is_down(disconnect->id))
+		queue_delayed_work(smbrdma_mgmt_wq, &disconnect->send_work, LINK_WAIT);
+	else
+		rdma_disconnect(disconnect->id);
+}
+
 static void end_disconnect(struct work_struct *work)
 {
 	struct disconnect *disconnect = container_of(work, typeof(*disconnect), end_work.work);
@@ -51,6 +90,7 @@ static void end_disconnect(struct work_struct *work)
 	nr_silent -= disconnect->silent;
 	spin_unlock(&disconnects_lock);
 
+	cancel_delayed_work_sync(&disconnect->send_work);
 	smbrdma_cm_id_destroy(disconnect->id);
 	smbrdma_quota_return(&disconnect->quota);
 	kfree(disconnect);
@@ -74,6 +114,8 @@ static bool add_disconnect(struct disconnect *disconnect)
 	if (added) {
 		nr_silent += disconnect->silent;
 		list_add_tail(&disconnect->node, &disconnects);
+		queue_delayed_work(smbrdma_mgmt_wq, &disconnect->send_work,
+				   disconnect->needs_link ? LINK_WAIT : 0);
 		queue_delayed_work(smbrdma_mgmt_wq, &disconnect->end_work, REPEAT_TIME);
 	}
 	spin_unlock(&disconnects_lock);
@@ -101,6 +143,8 @@ bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn)
 	disconnect->quota = conn->quota;
 	disconnect->silent = conn->reason == SMBRDMA_REASON_PEER_LOST ||
 			     conn->reason == SMBRDMA_REASON_KEEPALIVE_TIMEOUT;
+	disconnect->needs_link = smbrdma_has_quirk(conn, FRAGILE_DATAGRAMS);
+	INIT_DELAYED_WORK(&disconnect->send_work, send_disconnect);
 	INIT_DELAYED_WORK(&disconnect->end_work, end_disconnect);
 
 	/* With this lock, no event is lost between the handlers, and the ID cannot be destroyed. */
@@ -109,8 +153,6 @@ bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn)
 	if (taken) {
 		id->context = disconnect;
 		id->event_handler = disconnect_cm_handler;
-		/* Teardown's call did nothing if it came before ESTABLISHED, or the QP failed it. */
-		rdma_disconnect(id);
 	}
 	rdma_unlock_handler(id);
 

@@ -8,6 +8,7 @@ struct rdma_cm_event;
 struct smbrdma_conn;
 
 bool smbrdma_disconnect_settled_by(const struct rdma_cm_event *event);
+bool smbrdma_disconnect_must_wait(struct smbrdma_conn *conn);
 bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn);
 void smbrdma_disconnects_exit(void);
 

@@ -40,6 +40,19 @@ enum smbrdma_fragment_kind {
 };
 
 /*
+ * Work requests that are added to the send queue, and retired, together. retire() calls
+ * both functions, under conn->lock.
+ */
+struct smbrdma_wr_chain {
+	struct list_head node;
+	struct ib_cqe cqe;
+	/* Optional: frees what needs the QP. Called before done(), while the QP exists. */
+	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain);
+	/* Returns the slots. The chain may be freed or added again. */
+	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);
+};
+
+/*
  * The QP with its CQ and PD. A slot is one entry of the send queue. The slots are
  * divided once between Sends, RDMA Reads and Writes, and MR work requests, so that no
  * kind can starve another.
@@ -131,6 +144,16 @@ struct smbrdma_mr_pool {
 	struct delayed_work trim_work;
 };
 
+struct smbrdma_probe {
+	struct timer_list timer;
+	u64 messages; /* sent and received, when the timer last fired */
+	bool asleep; /* the next post starts the timer */
+	bool due; /* there have been messages since the last probe */
+	bool in_flight;
+	struct smbrdma_wr_chain chain;
+	struct ib_rdma_wr wr;
+};
+
 /* Times in jiffies, all served by the one timer */
 struct smbrdma_deadlines {
 	struct timer_list timer;
@@ -166,6 +189,7 @@ struct smbrdma_conn {
 	struct smbrdma_rw rw;
 	struct smbrdma_mr_pool mrs;
 	struct smbrdma_deadlines deadlines;
+	struct smbrdma_probe probe;
 	struct list_head msgbufs; /* the send and receive buffers that are DMA-mapped */
 	atomic_long_t memory; /* bytes charged for those, and by the ULP */
 	void (*notify)(void *context, __poll_t events);

@@ -10,8 +10,10 @@
  */
 #include <linux/delay.h>
 
+#include "disconnect.h"
 #include "host/device.h"
 #include "host/trace.h"
+#include "probe.h"
 #include "qp.h"
 #include "rx.h"
 #include "testing/hooks.h"
@@ -298,7 +300,8 @@ void smbrdma_qp_drain(struct smbrdma_conn *conn)
 	    smbrdma_has_quirk(conn, SLOW_CLOSE))
 		move_qp_to_error(conn);
 	/* rdma_disconnect() fails harmlessly if the QP never connected. */
-	rdma_disconnect(conn->cm_id);
+	if (!smbrdma_disconnect_must_wait(conn))
+		rdma_disconnect(conn->cm_id);
 	/* cxgb4 refuses the move while it terminates the stream; ib_drain_qp() would warn. */
 	if (!move_qp_to_error(conn) && will_flush)
 		ib_drain_qp(conn->qp.ib_qp);
@@ -451,6 +454,8 @@ void smbrdma_sq_post(struct smbrdma_conn *conn)
 	qp->first_wr = NULL;
 	if (unlikely(err))
 		smbrdma_qp_post_error(conn, err);
+	else if (unlikely(conn->probe.asleep))
+		smbrdma_probe_watch(conn);
 }
 
 /*

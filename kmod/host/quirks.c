@@ -30,7 +30,9 @@ static const struct smbrdma_quirks drivers[] = {
 	/* On RoCE it flushes no QP that never reached RTR. */
 	[RDMA_DRIVER_QEDR] = { .flags = SMBRDMA_QUIRK_NO_EARLY_FLUSH },
 	/* It flushes no receives of a QP that ran out of memory while connecting. */
-	[RDMA_DRIVER_RXE] = { .flags = SMBRDMA_QUIRK_NO_EARLY_FLUSH },
+	[RDMA_DRIVER_RXE] = {
+		.flags = SMBRDMA_QUIRK_NO_EARLY_FLUSH | SMBRDMA_QUIRK_FRAGILE_DATAGRAMS,
+	},
 	[RDMA_DRIVER_SIW] = { .flags = SMBRDMA_QUIRK_UNORDERED | SMBRDMA_QUIRK_FALSE_INVALIDATION },
 };
 

@@ -28,6 +28,8 @@ enum smbrdma_quirk {
 	SMBRDMA_QUIRK_REPLY_DEPTHS_SWAPPED = BIT(6),
 	/* It tells an iWARP acceptor its own limits, not the peer's IRD and ORD. Ignore them. */
 	SMBRDMA_QUIRK_NO_REQUEST_DEPTHS = BIT(7),
+	/* A datagram that the link refuses stops the port's management QP. Wait for the link. */
+	SMBRDMA_QUIRK_FRAGILE_DATAGRAMS = BIT(8),
 };
 
 struct smbrdma_quirks {
