@@ -7,6 +7,7 @@
 # guests: 2
 # needs: adapters-KERNEL
 source "$(dirname "$0")/lib/interop.sh"
+source "$SELFTESTS/lib/memory.sh"
 
 DIRTY=${1:-}
 LEFT_MIB=24
@@ -18,26 +19,6 @@ serve()
 	ksmbd_start
 }
 
-# vm_setting NAME VALUE: until the case ends.
-vm_setting()
-{
-	defer sysctl -q "vm.$1=$(<"/proc/sys/vm/$1")"
-	sysctl -q "vm.$1=$2"
-}
-
-# Huge pages take memory away at once, and reclaim cannot get it back.
-take_memory()
-{
-	local pages
-
-	# MemAvailable leaves out the free pages on per-CPU lists, so keep those short.
-	vm_setting percpu_pagelist_high_fraction 10000
-	echo 3 >/proc/sys/vm/drop_caches
-	pages=$(awk -v left=$LEFT_MIB '$1 == "MemAvailable:" { print int(($2 / 1024 - left) / 2) }' \
-		/proc/meminfo)
-	vm_setting nr_hugepages "$pages"
-}
-
 pages_reclaimed()
 {
 	awk '$1 == "pgsteal_file" { print $2 }' /proc/vmstat
@@ -47,7 +28,7 @@ pages_reclaimed()
 # flusher, or the OOM killer would end it once the server took half a second over a request.
 on_the_adapter()
 {
-	writer=(io_flusher)
+	writer=(io_flusher) way=registered-bytes
 	vm_setting dirty_background_ratio 80
 	vm_setting dirty_ratio 90
 	smb_mount rdma "$SMBRDMA_PEER_ADDR4"
@@ -57,6 +38,8 @@ on_the_adapter()
 # reserves for that, so it is left out of the usual run.
 through_a_connector()
 {
+	# It is lent no buffers to register, and sends the data inline.
+	way=bytes-sent
 	SMBRDMA_ADDR4=$SMBRDMA_PEER_ADDR4 connector_start
 	smb_mount "port=$CONNECTOR_PORT" 127.0.0.1
 	[[ $DIRTY == unbounded ]] || echo 1 | tee /sys/class/bdi/cifs-*/strict_limit >/dev/null
@@ -65,11 +48,11 @@ through_a_connector()
 # writeback_makes_progress MOUNT_FUNCTION
 writeback_makes_progress()
 {
-	local before registered reclaimed writer=() i
+	local before way moved reclaimed writer=() i
 
 	$1
-	registered=$(total registered-bytes)
-	take_memory
+	moved=$(total "$way")
+	leave_memory $LEFT_MIB
 	before=$(pages_reclaimed)
 	for ((i = 0; i < FILE_MIB; i++)); do
 		echo "$SAMPLE"
@@ -79,7 +62,7 @@ writeback_makes_progress()
 	reclaimed=$((($(pages_reclaimed) - before) * $(getconf PAGESIZE) >> 20))
 	echo "$reclaimed MiB were reclaimed"
 	((reclaimed > FILE_MIB / 4)) || fail 'memory was not short'
-	expect_growth registered-bytes "$registered" $((FILE_MIB << 19))
+	expect_growth "$way" "$moved" $((FILE_MIB << 19))
 	expect_eq "$(connection_ends)" 'smbrdma to' 'the connection'
 	expect_eq "$(on_peer bash -c "cksum <$PEER_SCRATCH/share/large")" \
 		"$(xargs cat <"$SCRATCH/list" | cksum)" 'the checksum'
