@@ -435,11 +435,15 @@ static int queued_bytes(struct smbrdma_sock *ssk, unsigned int command)
 {
 	struct smbrdma_conn *conn = smbrdma_sock_conn(ssk);
 
-	if (command == SIOCOUTQ)
+	if (!conn)
+		return 0;
+	if (command == SIOCOUTQ && smbrdma_sock_is_smb2(ssk))
 		return smbrdma_smb2_unsent(ssk->smb2);
+	if (command == SIOCOUTQ)
+		return smbrdma_conn_unsent(conn);
 	if (smbrdma_sock_is_smb2(ssk) && smbrdma_sock_use_mode(ssk))
 		return smbrdma_smb2_unread(ssk->smb2);
-	return conn ? smbrdma_conn_unread(conn) : 0;
+	return smbrdma_conn_unread(conn);
 }
 
 int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long argument)
@@ -450,7 +454,7 @@ int smbrdma_sock_ioctl(struct socket *sock, unsigned int command, unsigned long 
 	union ioctl_request request;
 	int err;
 
-	if (command == SIOCINQ || (command == SIOCOUTQ && smbrdma_sock_is_smb2(ssk))) {
+	if (command == SIOCINQ || command == SIOCOUTQ) {
 		int bytes = queued_bytes(ssk, command);
 
 		return bytes < 0 ? bytes : put_user(bytes, (int __user *)pointer);

@@ -20,6 +20,19 @@ static unsigned int flag_of(struct sock *sk, int level, int name)
 	return 0;
 }
 
+/* No frame ever waits for a later one, so TCP_NODELAY is on whatever is asked. */
+static bool is_no_delay(int level, int name)
+{
+	return level == SOL_TCP && name == TCP_NODELAY;
+}
+
+/* Whether the option is IP's name for the setting "tos" */
+static bool is_traffic_class(struct sock *sk, int level, int name)
+{
+	return (level == SOL_IP && name == IP_TOS) ||
+	       (level == SOL_IPV6 && name == IPV6_TCLASS && sk->sk_family == AF_INET6);
+}
+
 static int get_optval_u32(u32 *number, sockptr_t value, unsigned int length)
 {
 	if (length < sizeof(*number))
@@ -187,8 +200,11 @@ static int write_option(struct smbrdma_sock *ssk, int level, int name, sockptr_t
 
 	if (flag)
 		return set_flag(ssk, flag, value, length);
-	if (is_for_smb2(ssk) && smbrdma_tcp_option_ignored(level, name))
+	if (is_no_delay(level, name) ||
+	    (is_for_smb2(ssk) && smbrdma_tcp_option_ignored(level, name)))
 		return get_optval_u32(&number, value, length);
+	if (is_traffic_class(&ssk->inet.sk, level, name))
+		return set_setting(ssk, SMBRDMA_SETTING_TOS, value, length);
 	if (level != SOL_SMBRDMA)
 		return -ENOPROTOOPT;
 	if (smbrdma_setting_is_option(name))
@@ -218,6 +234,9 @@ int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t 
 			    unsigned int length)
 {
 	int err;
+
+	if (level == SOL_SOCKET)
+		return smbrdma_sock_set_generic(sock, name, value, length);
 
 	lock_sock(sock->sk);
 	err = write_option(smbrdma_sk(sock->sk), level, name, value, length);
@@ -285,15 +304,9 @@ static noinline_for_stack int get_status(struct smbrdma_conn *conn, int name,
 	return put_optval(optval, snapshot.stats.counters, sizeof(snapshot.stats.counters));
 }
 
-static noinline_for_stack int get_tcp_option(struct smbrdma_sock *ssk, int name,
-					     const struct optval *optval)
+static noinline_for_stack int get_tcp_info(struct smbrdma_sock *ssk, const struct optval *optval)
 {
 	struct tcp_info info;
-
-	if (name == TCP_NODELAY)
-		return put_optval_u32(optval, 1);
-	if (name != TCP_INFO)
-		return -ENOPROTOOPT;
 
 	smbrdma_sock_tcp_info(ssk, &info);
 	return put_optval(optval, &info, sizeof(info));
@@ -307,8 +320,12 @@ static int read_option(struct smbrdma_sock *ssk, int level, int name, const stru
 
 	if (flag)
 		return put_optval_u32(optval, !!(ssk->params.flags & flag));
-	if (level == SOL_TCP && smbrdma_sock_is_smb2(ssk))
-		return get_tcp_option(ssk, name, optval);
+	if (is_no_delay(level, name))
+		return put_optval_u32(optval, 1);
+	if (is_traffic_class(&ssk->inet.sk, level, name))
+		return get_setting(ssk, SMBRDMA_SETTING_TOS, optval);
+	if (level == SOL_TCP && name == TCP_INFO && smbrdma_sock_is_smb2(ssk))
+		return get_tcp_info(ssk, optval);
 	if (level != SOL_SMBRDMA)
 		return -ENOPROTOOPT;
 	if (smbrdma_setting_is_option(name))

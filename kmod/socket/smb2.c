@@ -120,9 +120,8 @@ bool smbrdma_tcp_option_ignored(int level, int name)
 	if (level == SOL_IPV6)
 		return name == IPV6_TCLASS;
 	return level == SOL_TCP &&
-	       (name == TCP_NODELAY || name == TCP_CORK || name == TCP_QUICKACK ||
-		name == TCP_KEEPIDLE || name == TCP_KEEPINTVL || name == TCP_KEEPCNT ||
-		name == TCP_USER_TIMEOUT);
+	       (name == TCP_CORK || name == TCP_QUICKACK || name == TCP_KEEPIDLE ||
+		name == TCP_KEEPINTVL || name == TCP_KEEPCNT || name == TCP_USER_TIMEOUT);
 }
 
 /* Samba moves a lease break to another channel if it is unsent after six times tcpi_rto. */

@@ -61,6 +61,7 @@ static void smbrdma_sock_setup(struct sock *sk)
 	ssk->params.net = sock_net(sk);
 	ssk->params.local.family = sk->sk_family;
 	INIT_LIST_HEAD(&ssk->bound);
+	smbrdma_sock_claim_generic(sk);
 
 	mutex_init(&ssk->writer.lock);
 	INIT_LIST_HEAD(&ssk->writer.ctx.fragments);
@@ -183,6 +184,7 @@ static struct sock *create_accepted_sock(struct sock *parent, struct socket *chi
 	sk->sk_sndtimeo = READ_ONCE(parent->sk_sndtimeo);
 	sk->sk_lingertime = READ_ONCE(parent->sk_lingertime);
 	sock_valbool_flag(sk, SOCK_LINGER, sock_flag(parent, SOCK_LINGER));
+	smbrdma_sock_inherit_generic(sk, parent);
 #if IS_ENABLED(CONFIG_IPV6)
 	if (parent->sk_family == AF_INET6)
 		inet_sk(sk)->pinet6 = (void *)sk +

@@ -121,6 +121,11 @@ int smbrdma_sock_prepare_listen(struct smbrdma_sock *ssk);
 void smbrdma_sock_unbind(struct smbrdma_sock *ssk);
 int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer);
 
+/* generic.c */
+void smbrdma_sock_claim_generic(struct sock *sk);
+void smbrdma_sock_inherit_generic(struct sock *sk, struct sock *parent);
+int smbrdma_sock_set_generic(struct socket *sock, int name, sockptr_t value, unsigned int length);
+
 /* options.c */
 int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t value,
 			    unsigned int length);

@@ -193,12 +193,38 @@ ssize_t smbrdma_sock_sendpage(struct socket *sock, struct page *page, int offset
 }
 #endif
 
+/*
+ * Having @copied bytes, reads on until SO_RCVLOWAT is met. It takes the data as it comes,
+ * since the mark may be above what the receive buffers hold.
+ */
+static ssize_t recv_to_mark(struct smbrdma_sock *ssk, struct iov_iter *to,
+			    struct smbrdma_received *received, ssize_t copied, long timeout)
+{
+	unsigned long start = jiffies;
+	ssize_t more;
+	long left;
+
+	while (copied < READ_ONCE(ssk->inet.sk.sk_rcvlowat) && !received->invalidated) {
+		left = timeout;
+		if (timeout != MAX_SCHEDULE_TIMEOUT)
+			left -= min_t(unsigned long, timeout, jiffies - start);
+		more = smbrdma_recv(ssk->conn, to, received, 0, left);
+		if (more <= 0)
+			break;
+		copied += more;
+	}
+	return copied;
+}
+
 static int recv_plain(struct smbrdma_sock *ssk, struct msghdr *msg, int flags)
 {
 	long timeout = sock_rcvtimeo(&ssk->inet.sk, flags & MSG_DONTWAIT);
 	struct smbrdma_received received;
 	ssize_t result = smbrdma_recv(ssk->conn, &msg->msg_iter, &received, flags, timeout);
 
+	if (unlikely(result < READ_ONCE(ssk->inet.sk.sk_rcvlowat)) && result > 0 &&
+	    !(flags & (MSG_PEEK | MSG_WAITALL)))
+		result = recv_to_mark(ssk, &msg->msg_iter, &received, result, timeout);
 	if (received.invalidated)
 		put_cmsg(msg, SOL_SMBRDMA, SMBRDMA_CM_INVALIDATED, sizeof(received.token),
 			 &received.token);
@@ -216,6 +242,27 @@ int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, i
 
 	return report(ssk, smbrdma_sock_use_mode(ssk) ? smbrdma_sock_recv_smb2(ssk, msg, flags) :
 							recv_plain(ssk, msg, flags));
+}
+
+/* Whether less than SO_RCVLOWAT has arrived, and the peer has the credits to send more */
+static noinline_for_stack bool below_mark(struct smbrdma_conn *conn, int mark)
+{
+	struct smbrdma_info info;
+
+	if (smbrdma_conn_unread(conn) >= mark)
+		return false;
+	smbrdma_get_info(conn, &info);
+	return !(info.stalled & BIT(SMBRDMA_STALL_SLOW_READER));
+}
+
+static __poll_t poll_plain(struct sock *sk, struct smbrdma_conn *conn)
+{
+	__poll_t events = smbrdma_poll(conn);
+	int mark = READ_ONCE(sk->sk_rcvlowat);
+
+	if (unlikely(mark > 1) && !(events & EPOLLRDHUP) && below_mark(conn, mark))
+		events &= ~(EPOLLIN | EPOLLRDNORM);
+	return events;
 }
 
 __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *wait)
@@ -240,7 +287,7 @@ __poll_t smbrdma_sock_poll(struct file *file, struct socket *sock, poll_table *w
 	if (smbrdma_sock_is_smb2(ssk) && smbrdma_sock_use_mode(ssk))
 		events = smbrdma_smb2_poll(ssk->smb2);
 	else
-		events = smbrdma_poll(conn);
+		events = poll_plain(sock->sk, conn);
 	if (!READ_ONCE(sock->sk->sk_err))
 		events &= ~EPOLLERR;
 	if (READ_ONCE(ssk->writer.takes_rest))

@@ -13,6 +13,7 @@
 #include "socket/closing.c"
 #include "socket/listening.c"
 #include "socket/options.c"
+#include "socket/standard.c"
 #include "socket/access.c"
 #include "socket/buffers.c"
 #include "socket/transfers.c"

@@ -222,3 +222,116 @@ TEST_F(options, relay_address)
 	MUST_FAIL(setsockopt(pair.server, SOL_SMBRDMA, SMBRDMA_SO_RELAY, &relay, sizeof(relay)),
 		  EINVAL);
 }
+
+static int set_charge(int fd, struct smbrdma_charge charge)
+{
+	return setsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_CHARGE, &charge, sizeof(charge));
+}
+
+static int charge_bytes(int fd, uint64_t bytes)
+{
+	return set_charge(fd, (struct smbrdma_charge){ .bytes = bytes });
+}
+
+static uint64_t charge_of(int fd)
+{
+	struct smbrdma_charge charge;
+
+	MUST(getsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_CHARGE, &charge,
+			&(socklen_t){ sizeof(charge) }));
+	return charge.bytes;
+}
+
+TEST_F(options, charge_counts_until_it_is_lowered_or_closed)
+{
+	struct pair pair = pair_new();
+
+	MUST(charge_bytes(pair.server, 8 * MIB));
+	MUST(charge_bytes(pair.server, 16 * MIB));
+	EXPECT_EQ(16 * MIB, charge_of(pair.server));
+	EXPECT_EQ(16, sock_info(pair.server).memory / MIB);
+	EXPECT_EQ(16, host_stats().memory / MIB);
+	MUST(charge_bytes(pair.server, 4 * MIB));
+	EXPECT_EQ(4, host_stats().memory / MIB);
+	close(pair.server);
+	WAIT_UNTIL(host_stats().memory < MIB);
+}
+
+TEST_F(options, charge_keeps_to_max_memory)
+{
+	struct smbrdma_charge needed = { 8 * MIB, SMBRDMA_CHARGE_NEEDED, 0 };
+	struct pair pair = pair_new();
+
+	host_set(SMBRDMA_SETTING_MAX_MEMORY, 4 * MIB);
+	MUST_FAIL(charge_bytes(pair.server, needed.bytes), ENOBUFS);
+	EXPECT_EQ(0, charge_of(pair.server));
+	MUST(set_charge(pair.server, needed));
+	MUST_FAIL(set_charge(pair.client, needed), ENOBUFS);
+	MUST(charge_bytes(pair.client, SMBRDMA_OWNER_SHARE));
+	MUST_FAIL(charge_bytes(pair.client, MIB), ENOBUFS);
+	MUST(charge_bytes(pair.server, 7 * MIB));
+	MUST(charge_bytes(pair.server, 0));
+	MUST(set_charge(pair.client, needed));
+}
+
+TEST_F(options, malformed_charges)
+{
+	int fd = pair_new().client, unconnected = sock_new(AF_INET, NULL);
+
+	MUST_FAIL(charge_bytes(unconnected, 1), ENOTCONN);
+	MUST_FAIL(set_option(unconnected, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES, 1), ENOTCONN);
+	MUST_FAIL(set_option(fd, SOL_SMBRDMA, SMBRDMA_SO_CHARGE, 1), EINVAL);
+	MUST_FAIL(set_charge(fd, (struct smbrdma_charge){ .flags = 1U << 31 }), EINVAL);
+	MUST_FAIL(set_charge(fd, (struct smbrdma_charge){ .reserved = 1 }), EINVAL);
+	MUST_FAIL(charge_bytes(fd, 1024ULL * MIB + 1), EINVAL);
+	MUST_FAIL(charge_bytes(fd, UINT64_MAX), EINVAL);
+	EXPECT_EQ(0, charge_of(fd));
+}
+
+TEST_F(options, short_writes_only_on_request_and_for_lack_of_memory)
+{
+	const ssize_t length = 2 * MIB, size = SMBRDMA_PREFIX_SIZE + length;
+	struct pair pair = pair_with(NULL, OPTIONS(CREDITS(8)));
+	uint8_t *frame = new_frame(length, 1);
+	ssize_t sent;
+	pid_t reader;
+
+	EXPECT_EQ(0, get_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES));
+	MUST(set_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES, 1));
+	EXPECT_EQ(1, get_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES));
+	ASSERT_EQ(size, send(pair.client, frame, size, MSG_DONTWAIT));
+	expect_frame(pair.server, length, 1);
+
+	host_set(SMBRDMA_SETTING_MAX_MEMORY, MIB);
+	await(pair.client, POLLOUT);
+	sent = MUST(send(pair.client, frame, size, MSG_DONTWAIT));
+	ASSERT_LT(sent, MIB);
+	await(pair.server, POLLIN);
+	reader = fork_child();
+	if (!reader) {
+		expect_frame(pair.server, length, 1);
+		_exit(0);
+	}
+	write_all(pair.client, frame + sent, size - sent);
+	join_child(reader);
+
+	MUST(set_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES, 0));
+	await(pair.client, POLLOUT);
+	ASSERT_EQ(size, send(pair.client, frame, size, MSG_DONTWAIT));
+	expect_frame(pair.server, length, 1);
+}
+
+TEST_F(options, short_writes_can_be_forced)
+{
+	const ssize_t length = 2 * MIB, size = SMBRDMA_PREFIX_SIZE + length;
+	struct pair pair = pair_with(NULL, OPTIONS(CREDITS(8)));
+	const int always = SMBRDMA_SHORT_WRITES_ALWAYS;
+
+	MUST_FAIL(set_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES, always + 1),
+		  EINVAL);
+	MUST(set_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES, always));
+	EXPECT_EQ(always, get_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES));
+	EXPECT_LT(MUST(send(pair.client, new_frame(length, 1), size, MSG_DONTWAIT)), MIB);
+	MUST(setsockopt(pair.client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+			sizeof(struct linger)));
+}
