@@ -27,7 +27,7 @@ every_command_has_help_with_examples()
 {
 	local command
 
-	expect_eq "$(commands | wc -l)" 19 'the number of commands'
+	expect_eq "$(commands | wc -l)" 20 'the number of commands'
 	while read -r command; do
 		# shellcheck disable=SC2086 # words
 		expect_match "$(smbdirectctl $command --help)" \
@@ -75,6 +75,11 @@ wrong_usage_exits_with_2()
 		perf ::1 --mode read --depth 257|outside the range 1 to 256
 		perf ::1 --size 0|outside the range
 		perf --server --count 1|--count is for the client
+		selftest|expected HOST
+		selftest ::1 ::2|unexpected argument '::2'
+		selftest 192.0.2.1:70000|not a port
+		selftest ::1 --timeout 3min|--timeout: .*outside the range
+		selftest ::1 --time 0|--time: .*outside the range
 	EOF
 }
 
@@ -179,6 +184,7 @@ completion_offers_what_the_program_takes()
 	completes '--peer --device --state --json --help' conn list --
 	completes 'connecting closing closed' conn list --state c
 	completes '--connections --count' perf host --co
+	completes '--timeout --time' selftest host --t
 	completes 'read' perf --mode r
 	completes 'devices' monitor settings d
 	completes '' daemon -c ''

@@ -141,10 +141,15 @@ static void raise_soft_limit(int resource)
 		setrlimit(resource, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
-static int perf(const struct call *call)
+void perf_raise_limits(void)
 {
 	raise_soft_limit(RLIMIT_NOFILE);
 	raise_soft_limit(RLIMIT_MEMLOCK);
+}
+
+static int perf(const struct call *call)
+{
+	perf_raise_limits();
 	return call->options[OPTION_SERVER] ? server(call) : client(call);
 }
 
@@ -158,7 +163,8 @@ const struct command perf_command = {
 		   "  send    messages in one direction: message rate\n"
 		   "  read    RDMA reads of the server's memory: bandwidth\n"
 		   "  write   RDMA writes to it: bandwidth\n"
-		   "  idle    only holds the connections open\n",
+		   "  idle    only holds the connections open\n"
+		   "The server also answers '" PROGRAM " selftest'.\n",
 	.options = {
 		[OPTION_SERVER] = { "server", 's', NULL, "serve, on the address given or on all" },
 		[OPTION_ALLOW] = { "allow", 0, "NETWORK", "serve only these clients" },

@@ -15,6 +15,9 @@ struct perf_plan {
 
 extern const char *const perf_mode_names[PERF_NR_MODES];
 
+/* Raises the soft limits on open files and pinned memory to the hard ones. */
+void perf_raise_limits(void);
+
 /* Both return the exit code. The client uses the first of @servers that answers. */
 int perf_run_client(const struct perf_plan *plan, const struct smbrdma_address *servers, int count);
 int perf_run_server(const struct smbrdma_address *wanted, const struct smbrdma_network *allowed);

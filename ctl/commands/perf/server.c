@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The server of "perf", with a thread for each connection. A client gets RDMA access only to
- * memory that was allocated for it.
+ * memory that was allocated for it, and all clients together get at most half of the host's.
  */
 #include <endian.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "commands/print/print.h"
 #include "lib/socket.h"
 #include "lib/units.h"
+#include "obey.h"
 #include "perf.h"
 
 #define BACKLOG 1024
@@ -28,7 +30,23 @@ struct perf_session {
 	uint8_t *frame, *memory;
 	struct smbrdma_descriptor *descriptors;
 	uint32_t descriptor_count;
+	uint64_t reserved; /* its part of reserved_memory */
 };
+
+static _Atomic uint64_t reserved_memory;
+static uint64_t memory_limit;
+
+static int reserve(struct perf_session *session, uint64_t size)
+{
+	if (atomic_fetch_add(&reserved_memory, size) + size > memory_limit) {
+		reserved_memory -= size;
+		return error_set(&session->link.error, ENOMEM,
+				 "its clients may hold %s together, and this one would exceed that",
+				 bytes_text(memory_limit));
+	}
+	session->reserved = size;
+	return 0;
+}
 
 static int offer_memory(struct perf_session *session)
 {
@@ -60,14 +78,18 @@ static int prepare(struct perf_session *session, const struct perf_hello *hello)
 	uint64_t size = le32toh(hello->size), slots = le32toh(hello->slots);
 	uint32_t mode = le32toh(hello->mode);
 
-	if (memcmp(hello->magic, PERF_MAGIC, sizeof(hello->magic)) || mode >= PERF_NR_MODES)
-		return error_set(&session->link.error, EPROTO,
-				 "the request is from another program or release");
+	if (memcmp(hello->magic, PERF_MAGIC, sizeof(hello->magic)) ||
+	    (mode >= PERF_NR_MODES && mode != PERF_ORDERS))
+		return error_set(&session->link.error, EPROTO, PERF_UNKNOWN_REQUEST);
+	session->mode = mode;
+	if (mode == PERF_ORDERS)
+		return reserve(session, OBEY_MAX_MEMORY);
 	if (!size || !slots || size * slots > PERF_MAX_MEMORY ||
 	    perf_frame_size(mode, size) > SMBRDMA_MAX_MESSAGE)
 		return error_set(&session->link.error, EINVAL,
 				 "the size or the depth is out of range");
-	session->mode = mode;
+	if (reserve(session, perf_is_rdma(mode) ? size * slots : perf_frame_size(mode, size)))
+		return -ENOMEM;
 	session->size = size;
 	session->slots = slots;
 	session->verify = hello->verify;
@@ -81,8 +103,11 @@ static int welcome(struct perf_session *session)
 {
 	struct perf_welcome reply = { .magic = PERF_MAGIC };
 	struct perf_hello hello;
-	int err = perf_receive(&session->link, &hello, sizeof(hello), sizeof(hello));
+	int err;
 
+	session->link.deadline = monotonic_nsec() + PERF_SILENCE_SECONDS * NSEC_PER_SEC;
+	err = perf_receive(&session->link, &hello, sizeof(hello), sizeof(hello));
+	session->link.deadline = 0;
 	if (err < 0)
 		return err;
 	err = prepare(session, &hello);
@@ -125,14 +150,19 @@ static void end_session(struct perf_session *session)
 	perf_release(session->memory, (size_t)session->size * session->slots);
 	free(session->descriptors);
 	free(session->frame);
+	reserved_memory -= session->reserved;
 	free(session);
 }
 
 static void *serve(void *context)
 {
 	struct perf_session *session = context;
+	int err = welcome(session);
 
-	if (welcome(session) || answer_frames(session))
+	if (!err)
+		err = session->mode == PERF_ORDERS ? obey_orders(&session->link) :
+						     answer_frames(session);
+	if (err)
 		fprintf(stderr, PROGRAM ": %s: %s\n", address_text(&session->peer),
 			session->link.error.text);
 	end_session(session);
@@ -217,6 +247,7 @@ int perf_run_server(const struct smbrdma_address *wanted, const struct smbrdma_n
 
 	if (fd < 0)
 		return fail("%s", error.text);
+	memory_limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 2;
 	event = json_new_object();
 	json_set_address(event, "local", &local);
 	print_event(view, event);

@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,8 +13,6 @@
 #include "lib/units.h"
 #include "lib/util.h"
 #include "stream.h"
-
-#define SILENCE_SECONDS 120
 
 /* One RDMA transfer in flight. Its completion's cookie is the slot's index. */
 struct slot {
@@ -89,7 +86,7 @@ static int greet(struct stream *stream)
 
 int stream_prepare(struct stream *stream)
 {
-	const struct timeval silence = { .tv_sec = SILENCE_SECONDS };
+	const struct timeval silence = { .tv_sec = PERF_SILENCE_SECONDS };
 	const struct perf_plan *plan = stream->plan;
 	int err = check_size(stream);
 
@@ -191,25 +188,6 @@ static int start(struct stream *stream, struct slot *slots, uint32_t index, uint
 	return post(stream, index, &slots[index]);
 }
 
-/* Waits for completions, and returns how many there are. */
-static int collect(struct stream *stream, struct smbrdma_completion *done)
-{
-	struct smbrdma_collect_req request = { (uintptr_t)done, stream->plan->depth, 0 };
-	struct pollfd wait = { .fd = stream->link.fd, .events = POLLPRI };
-	int count;
-
-	do {
-		count = poll(&wait, 1, SILENCE_SECONDS * 1000);
-	} while (count < 0 && errno == EINTR);
-	if (count <= 0)
-		return socket_explain(stream->link.fd, count ? errno : EAGAIN, &stream->link.error);
-	count = ioctl(stream->link.fd, SMBRDMA_IOC_COLLECT, &request);
-	if (count < 0 || (!count && wait.revents & (POLLERR | POLLHUP)))
-		return socket_explain(stream->link.fd, count ? errno : ECONNRESET,
-				      &stream->link.error);
-	return count;
-}
-
 /* Returns 1 if the slot is free again, or 0 if a write is now being read back. */
 static int complete(struct stream *stream, struct slot *slots,
 		    const struct smbrdma_completion *done, uint64_t now)
@@ -244,7 +222,7 @@ static int run_transfers(struct stream *stream, uint64_t deadline)
 	     started++)
 		result = start(stream, slots, started, started, now);
 	while (result >= 0 && stream->operations < started) {
-		int count = result = collect(stream, done);
+		int count = result = perf_collect(&stream->link, done, stream->plan->depth);
 
 		now = monotonic_nsec();
 		for (int i = 0; i < count && result >= 0; i++) {

@@ -2,6 +2,7 @@
 /* What both ends of "perf" use: framed messages, pinned buffers and the test pattern. */
 #include <endian.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -11,14 +12,71 @@
 
 #include "lib/socket.h"
 #include "lib/units.h"
+#include "lib/util.h"
 #include "wire.h"
+
+static int msec_left(const struct perf_link *link)
+{
+	uint64_t now;
+
+	if (!link->deadline)
+		return PERF_SILENCE_SECONDS * 1000;
+	now = monotonic_nsec();
+	return now < link->deadline ? howmany(link->deadline - now, NSEC_PER_MSEC) : 0;
+}
+
+int perf_await(struct perf_link *link, short events)
+{
+	struct pollfd wait = { .fd = link->fd, .events = events };
+	int count;
+
+	do {
+		int msec = msec_left(link);
+
+		count = msec ? poll(&wait, 1, msec) : 0;
+	} while (count < 0 && errno == EINTR);
+	if (count <= 0)
+		return socket_explain(link->fd, count ? errno : EAGAIN, &link->error);
+	return wait.revents;
+}
+
+int perf_collect(struct perf_link *link, struct smbrdma_completion *done, uint32_t room)
+{
+	struct smbrdma_collect_req request = { (uintptr_t)done, room, 0 };
+	int count, events = perf_await(link, POLLPRI);
+
+	if (events < 0)
+		return events;
+	count = ioctl(link->fd, SMBRDMA_IOC_COLLECT, &request);
+	if (count < 0 || (!count && events & (POLLERR | POLLHUP)))
+		return socket_explain(link->fd, count ? errno : ECONNRESET, &link->error);
+	return count;
+}
+
+bool perf_has_ended(const struct perf_link *link)
+{
+	struct smbrdma_info info;
+
+	return !socket_get_info(link->fd, &info) && info.reason;
+}
+
+void perf_abort_on_close(struct perf_link *link)
+{
+	const struct linger at_once = { .l_onoff = 1 };
+
+	setsockopt(link->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+}
 
 static int send_all(struct perf_link *link, const uint8_t *data, size_t size)
 {
 	while (size) {
-		ssize_t sent = send(link->fd, data, size, MSG_NOSIGNAL);
+		ssize_t sent = link->deadline ? perf_await(link, POLLOUT) : 0;
 
-		if (sent < 0 && errno != EINTR)
+		if (sent < 0)
+			return sent;
+		sent = send(link->fd, data, size,
+			    MSG_NOSIGNAL | (link->deadline ? MSG_DONTWAIT : 0));
+		if (sent < 0 && errno != EINTR && (errno != EAGAIN || !link->deadline))
 			return socket_explain(link->fd, errno, &link->error);
 		data += MAX(sent, 0);
 		size -= MAX(sent, 0);
@@ -29,8 +87,11 @@ static int send_all(struct perf_link *link, const uint8_t *data, size_t size)
 static int receive_all(struct perf_link *link, void *to, size_t size)
 {
 	for (uint8_t *data = to; size;) {
-		ssize_t got = recv(link->fd, data, size, 0);
+		ssize_t got = link->deadline ? perf_await(link, POLLIN) : 0;
 
+		if (got < 0)
+			return got;
+		got = recv(link->fd, data, size, 0);
 		if (!got || (got < 0 && errno != EINTR))
 			return socket_explain(link->fd, got ? errno : ECONNRESET, &link->error);
 		data += MAX(got, 0);

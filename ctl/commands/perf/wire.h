@@ -10,6 +10,9 @@
  *				<-	struct perf_result
  *
  * After the hello all of the client's frames have one size, and begin with PERF_MORE or PERF_LAST.
+ * A hello with the mode PERF_ORDERS starts the exchange of orders.h instead.
+ *
+ * This is a released interface: it only grows, by new modes and new orders.
  */
 #ifndef CTL_COMMANDS_PERF_WIRE_H
 #define CTL_COMMANDS_PERF_WIRE_H
@@ -25,6 +28,9 @@
 #define PERF_MAGIC "smbperf1"
 #define PERF_MAX_MEMORY (256U << 20) /* for one connection */
 #define PERF_STACK_SIZE (128 << 10)
+#define PERF_SILENCE_SECONDS 120
+/* How every release refuses a mode that it does not know */
+#define PERF_UNKNOWN_REQUEST "the request is from another program or release"
 
 enum perf_mode {
 	PERF_ECHO,
@@ -32,7 +38,8 @@ enum perf_mode {
 	PERF_READ,
 	PERF_WRITE,
 	PERF_IDLE,
-	PERF_NR_MODES
+	PERF_NR_MODES,
+	PERF_ORDERS = 64, /* for "selftest"; it measures nothing */
 };
 enum {
 	PERF_MORE,
@@ -60,6 +67,7 @@ struct perf_result {
 /* One end of a connection. Calls return 0 or a negative errno, with the cause in @error. */
 struct perf_link {
 	int fd;
+	uint64_t deadline; /* as monotonic_nsec(), or 0; past it, calls fail with -EAGAIN */
 	struct error error;
 };
 
@@ -81,6 +89,14 @@ int perf_send(struct perf_link *link, const void *head, size_t head_size, const 
 	      size_t tail_size);
 /* Receives a message of @least to @most bytes, and returns its size. */
 int perf_receive(struct perf_link *link, void *message, size_t least, size_t most);
+
+/* Both wait until the deadline, or else for PERF_SILENCE_SECONDS. This returns poll()'s revents. */
+int perf_await(struct perf_link *link, short events);
+/* Takes up to @room completions, and returns how many. */
+int perf_collect(struct perf_link *link, struct smbrdma_completion *done, uint32_t room);
+bool perf_has_ended(const struct perf_link *link);
+/* Makes close() disconnect at once, and not wait for a peer that may never answer. */
+void perf_abort_on_close(struct perf_link *link);
 
 /* Returns zeroed memory, pinned as the socket's buffer *@handle, or NULL. */
 void *perf_allocate(struct perf_link *link, size_t size, uint32_t *handle);
