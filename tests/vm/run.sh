@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Usage: [KERNEL=] [DRIVER=] [GUESTS=] [HOOKS=] [CLOCK=] [THREADS=] [TIMEOUT=] [ALONE=] \
-#	run.sh NAME COMMAND
+#	[MEMORY=] run.sh NAME COMMAND
 # Runs COMMAND, or a shell if it is empty, in a fresh guest, and keeps the logs
 # in $LOGS/NAME/. The exit status is the command's, or 124 if it ran out of
 # time, or 125 if a kernel complained or a guest died.
@@ -118,7 +118,12 @@ start_guest()
 	describe_machine "$BUILD/cache/kernel-$KERNEL" "$boot/initramfs.cpio" \
 		"$BUILD/cache/root-$KERNEL" "$accelerator" "$1"
 	plug_cables "$cables" "$3"
-	[[ $accelerator != tcg ]] || qemu+=(-incoming "exec:cat $boot/state")
+	# The saved boot fits only the usual amount of memory.
+	if [[ ${MEMORY:-} ]]; then
+		qemu+=(-m "$MEMORY")
+	elif [[ $accelerator == tcg ]]; then
+		qemu+=(-incoming "exec:cat $boot/state")
+	fi
 	timeout --foreground -k 5 $((TIMEOUT + GRACE_SECONDS)) "${qemu[@]}" \
 		-chardev "id=terminal,backend=$4" <&0 2>"$1/qemu.log" &
 	guests+=($!)
