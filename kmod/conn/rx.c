@@ -184,7 +184,7 @@ bool smbrdma_rx_trim(struct smbrdma_conn *conn)
 		trace_smbrdma_window(conn->id, conn->credits.window);
 		free_surplus(conn);
 	}
-	return conn->credits.window > SMBRDMA_FIRST_WINDOW;
+	return smbrdma_credits_may_decay(&conn->credits);
 }
 
 /* For teardown, once the QP is gone: frees every buffer but those with unread data. */

@@ -388,14 +388,15 @@ static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	bool no_credit = waiting && !smbrdma_credits_can_send(&conn->credits);
 	/* Do not blame the reader while the window is about to grow. */
 	bool starving = withheld && !conn->credits.pressed;
-	/* Nor excuse it for a credit that we lent. */
-	bool on_loan = conn->credits.lent && !conn->credits.spare && conn->credits.held == 1;
+	/* Nor excuse it because the peer has had one credit as relief. */
+	bool relieved = conn->stalled & BIT(SMBRDMA_STALL_SLOW_READER) && !conn->credits.spare &&
+			conn->credits.held == 1;
 	pid_t pid = waiting ? waiting->pid : 0;
 
 	/* Do not blame the peer while we withhold credits: it needs one to send a grant. */
 	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, no_credit && !withheld, pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
-	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, starving || on_loan, conn->rx.reader_pid);
+	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, starving || relieved, conn->rx.reader_pid);
 	if (unlikely(starving))
 		handle_starvation(conn, waiting);
 }
@@ -414,12 +415,10 @@ static void send_queued(struct smbrdma_conn *conn)
 		list_del(&fragment->chain.node);
 		granted += send_fragment(conn, fragment);
 	}
-	if (control_due(conn) && can_send(conn)) {
-		control = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL);
-		if (control) {
-			conn->tx.keepalive_due |= smbrdma_credits_recall(&conn->credits);
-			granted += send_fragment(conn, control);
-		}
+	while (control_due(conn) && can_send(conn) &&
+	       (control = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL))) {
+		conn->tx.keepalive_due |= smbrdma_credits_recall(&conn->credits);
+		granted += send_fragment(conn, control);
 	}
 
 	update_stalls(conn, fragment);

@@ -86,7 +86,8 @@ bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32
 	credits->held--;
 	credits->target = requested;
 	credits->send += min(granted, U32_MAX - credits->send);
-	credits->recalling = false;
+	credits->prompts = 0;
+	credits->heard = true;
 	if (has_payload)
 		note_demand(credits);
 	return true;
@@ -193,23 +194,31 @@ void smbrdma_credits_lend(struct smbrdma_credits *credits, bool found)
 	credits->loan_refused = !found;
 }
 
+static bool has_surplus(const struct smbrdma_credits *credits)
+{
+	return credits->held > credits->window + 1;
+}
+
 /*
- * Whether to send a keepalive because the peer holds more than the window. A grant
- * cannot be revoked, but the peer must answer ([MS-SMBD] 3.1.5.8), and that spends a
- * credit. Our last credit is not used for this, since it would have to grant one.
+ * Whether to send an empty message because the peer holds more than the window. A grant
+ * cannot be revoked, but the peer spends a credit on each answer. Such prompts go in
+ * pairs, since Linux 6.12's cifs answers only when it owes two credits. Our last credit
+ * is not used for one, since it would have to grant.
  */
 bool smbrdma_credits_recall_due(const struct smbrdma_credits *credits)
 {
-	return credits->held > credits->window + 1 && !credits->recalling && credits->send > 1;
+	return has_surplus(credits) && credits->prompts < 2 && credits->send > 1;
 }
 
-/* Call before spending a credit on an empty message. Returns whether that is such a keepalive. */
+/*
+ * Call before spending a credit on an empty message. Returns whether that must request a
+ * response, which the peer cannot decline ([MS-SMBD] 3.1.5.8). That is kept for peers
+ * that ignore plain prompts: Linux 6.12's cifs disconnects if its idle timer expires
+ * while such a request is the last message that it has had.
+ */
 bool smbrdma_credits_recall(struct smbrdma_credits *credits)
 {
-	bool due = smbrdma_credits_recall_due(credits);
-
-	credits->recalling |= due;
-	return due;
+	return smbrdma_credits_recall_due(credits) && !credits->prompts++ && credits->insist;
 }
 
 /* A buffer is spare again: the reader has finished with it, or its message was empty. */
@@ -270,8 +279,19 @@ bool smbrdma_credits_decay(struct smbrdma_credits *credits, bool short_of_memory
 	u32 used = short_of_memory ? 0 : max(credits->peak, unread(credits));
 	bool narrow = credits->window > SMBRDMA_FIRST_WINDOW && used <= credits->window / 8;
 
+	if (credits->prompts && !credits->heard && !credits->insist) {
+		credits->insist = true;
+		credits->prompts = 0;
+	}
+	credits->heard = false;
 	credits->peak = 0;
 	if (narrow)
 		credits->window = max(4 * used, SMBRDMA_FIRST_WINDOW);
 	return narrow;
+}
+
+/* Whether smbrdma_credits_decay() has more to do */
+bool smbrdma_credits_may_decay(const struct smbrdma_credits *credits)
+{
+	return credits->window > SMBRDMA_FIRST_WINDOW || (has_surplus(credits) && !credits->insist);
 }

@@ -40,7 +40,11 @@ struct smbrdma_credits {
 	bool widened; /* the next grant is the first under this window */
 	bool relief; /* the peer has long had no credit, so grant whatever there is */
 	bool loan_refused; /* there was no memory for a loan; try again with the next relief */
-	bool recalling; /* a keepalive has asked the peer to spend a surplus credit */
+
+	/* Recalling the credits that the peer holds beyond the window */
+	u8 prompts; /* empty messages sent for that since the peer's last message */
+	bool heard; /* a message has arrived since the last decay */
+	bool insist; /* the peer answers only if a response is requested */
 };
 
 void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send);
@@ -65,5 +69,6 @@ bool smbrdma_credits_shed(struct smbrdma_credits *credits);
 u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits);
 void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added);
 bool smbrdma_credits_decay(struct smbrdma_credits *credits, bool short_of_memory);
+bool smbrdma_credits_may_decay(const struct smbrdma_credits *credits);
 
 #endif /* _SMBRDMA_PROTO_CREDITS_H */

@@ -207,7 +207,7 @@ static void check_at_rest(const struct state *state, const struct end *end, cons
 		fail_in(state, "a send waits for the sender's own reader");
 	if (may_lend && credits->relief && !credits->held)
 		fail_in(state, "a starved peer gets no relief");
-	if (!end->unread && credits->held > credits->window + 1)
+	if (credits->insist && !end->unread && credits->held > credits->window + 1)
 		fail_in(state, "the peer keeps surplus credits");
 }
 
@@ -281,7 +281,7 @@ static struct packed pack(const struct state *state)
 		out->lent = end->credits.lent;
 		out->flags = end->has_data | end->has_probe << 1 | end->owes_answer << 2 |
 			     end->credits.relief << 3 | end->credits.loan_refused << 4 |
-			     end->credits.recalling << 5;
+			     end->credits.prompts << 5;
 		out->in_flight = end->in_flight;
 		for (int i = 0; i < end->in_flight; i++)
 			out->wire[i] = (end->wire[i] & 0xf) | end->wire[i] >> 8 << 4;
@@ -305,7 +305,7 @@ static struct state unpack(const struct search *search, uint32_t index)
 		end->credits.lent = in->lent;
 		end->credits.relief = in->flags & 8;
 		end->credits.loan_refused = in->flags & 16;
-		end->credits.recalling = in->flags & 32;
+		end->credits.prompts = in->flags >> 5;
 		end->has_data = in->flags & 1;
 		end->has_probe = in->flags & 2;
 		end->owes_answer = in->flags & 4;
@@ -429,11 +429,13 @@ static void every_order_of_recalls(void **unused)
 	struct state state = negotiated(7, 3, 7, 3);
 
 	(void)unused;
-	overgrant(&state.ends[0], &state.ends[1], 4);
+	overgrant(&state.ends[0], &state.ends[1], 3);
 	explore(state, WRITE);
-	overgrant(&state.ends[0], &state.ends[1], 2);
-	overgrant(&state.ends[1], &state.ends[0], 2);
+	state.ends[0].credits.insist = true;
 	explore(state, WRITE);
+	overgrant(&state.ends[1], &state.ends[0], 4);
+	state.ends[1].credits.insist = true;
+	explore(state, READ);
 }
 
 static void settle(struct state *state)
@@ -448,9 +450,10 @@ static void settle(struct state *state)
 /* The timers run on, with no traffic. */
 static void expect_memory_back(struct state *state)
 {
-	for (int tick = 0; tick < 2; tick++) {
-		make_move(state, 0, DECAY);
-		make_move(state, 1, DECAY);
+	for (int tick = 0; tick < 5; tick++) {
+		for (int side = 0; side < 2; side++)
+			if (smbrdma_credits_may_decay(&state->ends[side].credits))
+				make_move(state, side, DECAY);
 		settle(state);
 	}
 	for (int side = 0; side < 2; side++)

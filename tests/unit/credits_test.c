@@ -191,20 +191,31 @@ CASE(loans_for_sending_have_a_bound_and_wait_after_a_refusal)
 	assert_int_equal(loans, SMBRDMA_MAX_LOAN);
 }
 
-CASE(recall_waits_for_its_answer_and_keeps_the_last_credit)
+CASE(recall_prompts_in_pairs_and_insists_only_if_ignored)
 {
-	struct smbrdma_credits credits = accepted(255, 255, 4);
+	struct smbrdma_credits credits = accepted(255, 255, 8);
 
 	smbrdma_credits_grow(&credits, smbrdma_credits_shortfall(&credits));
 	smbrdma_credits_spend(&credits, false);
 	assert_false(smbrdma_credits_recall_due(&credits));
 	assert_true(smbrdma_credits_decay(&credits, true));
-	for (int i = 0; i < 2; i++) {
-		assert_true(smbrdma_credits_recall(&credits));
-		assert_int_equal(smbrdma_credits_spend(&credits, false), 0);
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < 2; i++) {
+			assert_true(smbrdma_credits_recall_due(&credits));
+			assert_int_equal(smbrdma_credits_recall(&credits), round == 2 && !i);
+			assert_int_equal(smbrdma_credits_spend(&credits, false), 0);
+		}
 		assert_false(smbrdma_credits_recall_due(&credits));
-		assert_true(smbrdma_credits_receive(&credits, 255, 0, false));
+		if (round != 1)
+			assert_true(smbrdma_credits_receive(&credits, 255, 0, false));
+		for (int tick = 0; round == 1 && tick < 2; tick++) {
+			assert_true(smbrdma_credits_may_decay(&credits));
+			smbrdma_credits_decay(&credits, false);
+		}
 	}
+	assert_false(smbrdma_credits_may_decay(&credits));
+
+	/* The last credit is kept. */
 	assert_int_equal(credits.held, 2 * SMBRDMA_FIRST_WINDOW - 2);
 	assert_false(smbrdma_credits_recall_due(&credits));
 }
@@ -233,7 +244,7 @@ int main(void)
 		cmocka_unit_test(starved_peer_is_not_idle),
 		cmocka_unit_test(relief_is_one_credit_at_a_time_within_a_bound),
 		cmocka_unit_test(loans_for_sending_have_a_bound_and_wait_after_a_refusal),
-		cmocka_unit_test(recall_waits_for_its_answer_and_keeps_the_last_credit),
+		cmocka_unit_test(recall_prompts_in_pairs_and_insists_only_if_ignored),
 		cmocka_unit_test(window_grows_only_by_the_buffers_that_were_found),
 	};
 
