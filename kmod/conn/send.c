@@ -138,7 +138,7 @@ static struct smbrdma_fragment *append_fragment(struct smbrdma_conn *conn,
 
 	if (ctx->may_pace && must_wait(conn, ctx))
 		return ERR_PTR(-EAGAIN);
-	if (ctx->may_commit_early)
+	if (ctx->may_commit_early && conn->flags & SMBRDMA_RECLAIM)
 		fragment = get_in_reclaim(conn, ctx, copied);
 	else
 		fragment = smbrdma_fragment_get(conn, copied, ctx->gfp);
@@ -308,6 +308,16 @@ static int begin_send(struct smbrdma_conn *conn)
 	return smbrdma_check_open(conn);
 }
 
+static int copy_piece(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
+		      struct iov_iter *piece)
+{
+	int err;
+
+	while ((err = smbrdma_send_ctx_copy(conn, ctx, piece)) == -EAGAIN)
+		smbrdma_wait_or_abort(conn, conn->tx.wait, smbrdma_writable(conn));
+	return err;
+}
+
 /* @alone is false if an RDMA Write must be queued before any fragment is. */
 static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 			 const struct smbrdma_message *message, bool alone)
@@ -324,7 +334,8 @@ static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 	err = smbrdma_send_ctx_init(conn, ctx, length, message->gfp);
 	ctx->invalidate = message->flags & SMBRDMA_SEND_INVALIDATE;
 	ctx->rkey = message->token;
-	ctx->may_commit_early = alone && conn->flags & SMBRDMA_RECLAIM;
+	ctx->may_pace = alone && !message->done && message->flags & SMBRDMA_SEND_PACED;
+	ctx->may_commit_early = ctx->may_pace || (alone && conn->flags & SMBRDMA_RECLAIM);
 
 	for (i = 0; !err && i < message->nr_pieces; i++) {
 		struct iov_iter *piece = &message->pieces[i];
@@ -334,7 +345,7 @@ static int fill_send_ctx(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx
 		else if (message->done)
 			err = send_ctx_map(conn, ctx, piece);
 		else
-			err = smbrdma_send_ctx_copy(conn, ctx, piece);
+			err = copy_piece(conn, ctx, piece);
 	}
 	return err;
 }
@@ -391,7 +402,8 @@ int smbrdma_send_admitted(struct smbrdma_conn *conn, const struct smbrdma_messag
  * only for room on the queue, and only a fatal signal ends that wait. Any number of
  * tasks may send at once.
  *
- * The exception is SMBRDMA_RECLAIM with no free memory. It then sends the first
+ * The exceptions are SMBRDMA_RECLAIM with no free memory, and a copy with
+ * SMBRDMA_SEND_PACED when the connection cannot borrow. It then sends the first
  * fragments and waits to reuse their buffers, even with SMBRDMA_SEND_DONTWAIT, and a
  * failure after that ends the connection.
  *

@@ -18,6 +18,14 @@ in_kernel()
 		fail "$(dmesg | grep test_smbrdma: | tail -n 5)"
 }
 
+# short_of_memory CASE [CREDITS [FLAGS]]
+short_of_memory()
+{
+	smbdirectctl config set max-memory 1M >/dev/null
+	defer smbdirectctl config reset max-memory >/dev/null
+	in_kernel "$@"
+}
+
 # capable INTERFACE [COMMAND...]: prints yes or no, asking through the command.
 capable()
 {
@@ -77,6 +85,7 @@ insmod "${SMBRDMA_BUILD:-$SELFTESTS/../$(uname -r)}/test_smbrdma.ko" ||
 	skip_all 'needs test_smbrdma.ko: make test-module'
 defer rmmod test_smbrdma
 run_cases 'in_kernel '{copied_pieces,lent_pieces,concurrent_senders}{,' 1'," 255 $RECLAIM"} \
+	'short_of_memory paced_send'{," 255 $RECLAIM"} \
 	'in_kernel '{lent_until_abort,refused_sends}' 2' \
 	'in_kernel '{receive_modes,notify,registration_outlives_release} \
 	'in_kernel '{blocking_transfers,asynchronous_transfers}{," 255 $RECLAIM"} \

@@ -228,7 +228,11 @@ int smbd_send(struct TCP_Server_Info *server, int nr_requests, struct smb_rqst *
 {
 	struct smbd_connection *transport = server->smbd_conn;
 	struct iov_iter pieces[2 * MAX_COMPOUND];
-	struct smbrdma_message message = { .pieces = pieces, .gfp = GFP_NOFS };
+	struct smbrdma_message message = {
+		.pieces = pieces,
+		.flags = SMBRDMA_SEND_PACED,
+		.gfp = GFP_NOFS,
+	};
 	int error = -ENOTCONN;
 
 	if (nr_requests > MAX_COMPOUND)

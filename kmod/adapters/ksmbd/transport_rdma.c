@@ -72,7 +72,7 @@ static int rdma_send(struct ksmbd_transport *transport, struct kvec *vector, int
 	struct smbrdma_message message = {
 		.pieces = &from,
 		.nr_pieces = 1,
-		.flags = invalidate ? SMBRDMA_SEND_INVALIDATE : 0,
+		.flags = SMBRDMA_SEND_PACED | (invalidate ? SMBRDMA_SEND_INVALIDATE : 0),
 		.token = invalidate ? token : 0,
 		.gfp = GFP_KERNEL,
 	};

@@ -96,6 +96,8 @@ void smbrdma_release(struct smbrdma_conn *conn);
 
 #define SMBRDMA_SEND_INVALIDATE BIT(0)
 #define SMBRDMA_SEND_DONTWAIT BIT(1)
+/* While memory is short, wait for the peer in mid-message rather than copy all of it at once. */
+#define SMBRDMA_SEND_PACED BIT(2)
 
 /**
  * struct smbrdma_message - one message to send, without a frame prefix

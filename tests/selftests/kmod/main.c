@@ -24,6 +24,7 @@ static const struct test_case {
 	CASE(lent_pieces),
 	CASE(lent_until_abort),
 	CASE(concurrent_senders),
+	CASE(paced_send),
 	CASE(refused_sends),
 	CASE(receive_modes),
 	CASE(notify),

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sending and receiving. The client sends parts of the pair's source. */
 #include <linux/bvec.h>
+#include <linux/delay.h>
 #include <linux/eventpoll.h>
+#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
@@ -183,6 +185,33 @@ void test_concurrent_senders(struct pair *pair)
 		destroy_work_on_stack(&senders[i].work);
 	}
 	destroy_workqueue(wq);
+}
+
+static int send_paced(void *context)
+{
+	struct pair *pair = context;
+
+	pair->outcomes[0].error = send_bytes(pair->client, pair->source, MEMORY_SIZE,
+					     SMBRDMA_SEND_PACED);
+	kthread_complete_and_exit(&pair->outcomes[0].completion, 0);
+}
+
+/* max-memory is too low for the message, whose reader is late. */
+void test_paced_send(struct pair *pair)
+{
+	struct smbrdma_info info;
+
+	if (!EXPECT(!IS_ERR(kthread_run(send_paced, pair, "test_smbrdma"))))
+		return;
+	msleep(500);
+	smbrdma_get_info(pair->client, &info);
+	EXPECT(info.memory < MEMORY_SIZE / 2);
+	EXPECT(!completion_done(&pair->outcomes[0].completion));
+
+	if (!EXPECT(receive_message(pair->server, pair->sink, MEMORY_SIZE, NULL) == MEMORY_SIZE))
+		smbrdma_abort(pair->client);
+	wait_for_completion(&pair->outcomes[0].completion);
+	EXPECT(!pair->outcomes[0].error && !memcmp(pair->sink, pair->source, MEMORY_SIZE));
 }
 
 /* Unlike a socket's stream, the API is none the worse for a refused message. */

@@ -51,6 +51,7 @@ void test_copied_pieces(struct pair *pair);
 void test_lent_pieces(struct pair *pair);
 void test_lent_until_abort(struct pair *pair);
 void test_concurrent_senders(struct pair *pair);
+void test_paced_send(struct pair *pair);
 void test_refused_sends(struct pair *pair);
 void test_receive_modes(struct pair *pair);
 void test_notify(struct pair *pair);
