@@ -155,6 +155,23 @@ TEST_F(flow, slow_reader_costs_bounded_memory_and_slows_no_one)
 	EXPECT_GT(COUNTER(pair.client, STALL_NSEC), 0);
 }
 
+/* The server reads nothing until it has written everything, and the client sends meanwhile. */
+TEST_F(flow, writer_that_does_not_read_still_sends)
+{
+	struct pair pair = pair_with(NULL, OPTIONS(SET(RECEIVE_CREDITS, 4)));
+	unsigned int count = flood_server(pair, 64 * KIB);
+	pid_t reader = fork_child();
+
+	for (int i = 0; i < 4; i++)
+		(reader ? send_frame : expect_frame)(reader ? pair.server : pair.client, MIB, i);
+	if (!reader)
+		_exit(0);
+	join_child(reader);
+	for (unsigned int i = 0; i < count; i++)
+		expect_frame(pair.server, 64 * KIB, i);
+	WAIT_UNTIL(sock_info(pair.server).memory < 128 * KIB);
+}
+
 TEST_F(flow, slow_reader_does_not_time_out_the_peer_that_it_starves)
 {
 	struct pair pair = pair_with(NULL, OPTIONS(CREDITS(4), SET(KEEPALIVE_INTERVAL, 100),
