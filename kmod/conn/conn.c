@@ -343,6 +343,7 @@ static void teardown(struct work_struct *work)
 	smbrdma_tx_fail_all(conn);
 	smbrdma_rx_stop(conn);
 	spin_unlock_bh(&conn->lock);
+	smbrdma_overdraft_end(&conn->memory);
 	smbrdma_msgbufs_unmap(conn);
 	smbrdma_qp_dealloc_pd(conn);
 	memalloc_noio_restore(noio);

@@ -8,6 +8,7 @@
 
 #include <net/smbrdma.h>
 
+#include "host/memory.h"
 #include "host/quota.h"
 #include "snapshot.h"
 
@@ -95,6 +96,7 @@ bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_n
 
 /* tx.c */
 void smbrdma_conn_set_frugal(struct smbrdma_conn *conn, bool frugal);
+size_t smbrdma_send_overhead(struct smbrdma_conn *conn, u32 length);
 size_t smbrdma_conn_unsent(struct smbrdma_conn *conn);
 
 /* recv.c */

@@ -22,12 +22,24 @@ void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes)
 /* Charges @bytes beyond the connection's share, if the host can lend them. */
 bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_need need)
 {
-	if (!smbrdma_memory_has_room(bytes, need))
-		return need == SMBRDMA_FOR_PROGRESS &&
-		       smbrdma_memory_overdraw(&conn->memory, bytes, conn->terms.receive_size);
+	u32 share = smbrdma_memory_share(conn->terms.receive_size);
+	bool granted;
 
-	smbrdma_conn_charge(conn, bytes);
-	return true;
+	if (smbrdma_memory_has_room(bytes, need)) {
+		smbrdma_conn_charge(conn, bytes);
+		return true;
+	}
+	if (need != SMBRDMA_FOR_PROGRESS)
+		return false;
+
+	/* The trim timer watches the overdraft, so a connection without one may not take it. */
+	spin_lock_bh(&conn->lock);
+	granted = conn->state != SMBRDMA_STATE_CLOSED &&
+		  smbrdma_overdraft_take(&conn->memory, bytes, share);
+	if (granted)
+		smbrdma_timer_schedule_trim(conn);
+	spin_unlock_bh(&conn->lock);
+	return granted;
 }
 
 static long footprint(const struct smbrdma_msgbuf *buf)

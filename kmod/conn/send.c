@@ -11,9 +11,6 @@
 #include "send.h"
 #include "tx.h"
 
-/* A shorter fragment is cheaper to copy than to DMA-map. */
-#define MIN_ZERO_COPY 1024U
-
 /* Starts a message of @length bytes, which must fit the peer's MaxFragmentedSize. */
 int smbrdma_send_ctx_init(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, size_t length,
 			  gfp_t gfp)
@@ -201,7 +198,7 @@ static u32 find_pages(struct smbrdma_conn *conn, struct iov_iter from, u32 lengt
 	u32 limit = min(conn->qp.max_sge, SMBRDMA_FRAGMENT_SGE) - 1;
 	u32 count;
 
-	if (length < MIN_ZERO_COPY || length > iov_iter_count(&from))
+	if (length < SMBRDMA_MIN_ZERO_COPY || length > iov_iter_count(&from))
 		return 0;
 
 	for (count = 0; length && count < limit; count++, pages++) {

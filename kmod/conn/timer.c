@@ -105,6 +105,11 @@ static void trim(struct smbrdma_conn *conn)
 	lockdep_assert_held(&conn->lock);
 
 	more |= smbrdma_rx_trim(conn);
+	if (unlikely(smbrdma_overdraft_held(&conn->memory))) {
+		more = true;
+		if (smbrdma_overdraft_overdue(smbrdma_jiffies(conn, CREDIT_TIMEOUT)))
+			smbrdma_conn_close_locked(conn, SMBRDMA_REASON_MEMORY_LIMIT);
+	}
 	conn->deadlines.trimming = more;
 	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
 }
@@ -117,9 +122,11 @@ static void request_keepalive(struct smbrdma_conn *conn)
 
 	/*
 	 * Expect no keepalive answer while we withhold credits: the peer cannot send one.
-	 * The keepalive still goes out, to tell the peer that we are alive.
+	 * The keepalive still goes out, to tell the peer that we are alive. Nor expect one
+	 * while the keepalive itself waits behind a message that our writer has not finished.
 	 */
-	deadlines->awaiting_response = !smbrdma_credits_withheld(&conn->credits);
+	deadlines->awaiting_response = !smbrdma_credits_withheld(&conn->credits) &&
+				       !(conn->tx.mid_message && list_empty(&conn->tx.queue));
 	deadlines->response = jiffies + smbrdma_jiffies(conn, KEEPALIVE_TIMEOUT);
 	deadlines->idle_since = jiffies;
 	conn->tx.keepalive_due = true;

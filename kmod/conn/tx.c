@@ -96,6 +96,17 @@ struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 pay
 	return fragment ?: fragment_create(conn, kind, gfp);
 }
 
+/* The memory of the fragments that send @length bytes from the sender's own pages */
+size_t smbrdma_send_overhead(struct smbrdma_conn *conn, u32 length)
+{
+	u32 size = conn->terms.send_size;
+	/* A payload that is too short to be mapped is copied. */
+	u32 buffer = size - SMBRDMA_DATA_OFFSET < SMBRDMA_MIN_ZERO_COPY ? size : SMALL_SIZE;
+
+	return (size_t)DIV_ROUND_UP(length, size - SMBRDMA_DATA_OFFSET) *
+	       smbrdma_buffer_footprint(buffer);
+}
+
 /* Puts @count new fragments in the cache. */
 int smbrdma_tx_reserve(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind, u32 count)
 {
@@ -197,14 +208,17 @@ void smbrdma_fragments_fail(struct smbrdma_conn *conn, struct list_head *list)
 	}
 }
 
-/* Cuts an idle cache to one fragment of each kind. Returns whether to try again later. */
+/*
+ * Cuts the cache to one fragment of each kind, if it is idle or memory is short. Returns
+ * whether to try again later.
+ */
 bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 {
 	int kind;
 
 	lockdep_assert_held(&conn->lock);
 
-	if (conn->tx.busy || conn->tx.queued_bytes) {
+	if ((conn->tx.busy || conn->tx.queued_bytes) && smbrdma_tx_may_borrow(conn)) {
 		conn->tx.busy = false;
 		return true;
 	}
@@ -215,7 +229,7 @@ bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 		while (!list_empty(list) && !list_is_singular(list))
 			fragment_destroy(conn, smbrdma_fragment_take(conn, kind));
 	}
-	return false;
+	return conn->tx.queued_bytes;
 }
 
 /* For teardown: fails the queued fragments, and empties the cache. */
@@ -386,6 +400,8 @@ static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragme
 {
 	bool withheld = smbrdma_credits_withheld(&conn->credits);
 	bool no_credit = waiting && !smbrdma_credits_can_send(&conn->credits);
+	/* It grants nothing with a credit that we lent it, or has spent its last without a grant. */
+	bool peer_at_fault = conn->credits.held ? conn->credits.lent : !conn->credits.send;
 	/* Do not blame the reader while the window is about to grow. */
 	bool starving = withheld && !conn->credits.pressed;
 	/* Nor excuse it because the peer has had one credit as relief. */
@@ -394,7 +410,8 @@ static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	pid_t pid = waiting ? waiting->pid : 0;
 
 	/* Do not blame the peer while we withhold credits: it needs one to send a grant. */
-	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, no_credit && !withheld, pid);
+	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, no_credit && (!withheld || peer_at_fault),
+		      pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, starving || relieved, conn->rx.reader_pid);
 	if (unlikely(starving))

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The host-wide limits on connections, handshakes and buffer memory. */
+/* The host-wide limits on connections and handshakes, and admission against max-memory. */
 #include <linux/hashtable.h>
-#include <linux/mm.h>
 #include <linux/once.h>
 #include <linux/random.h>
 #include <linux/sched.h>
@@ -10,7 +9,7 @@
 #include <linux/wait.h>
 
 #include "address.h"
-#include "proto/credits.h"
+#include "memory.h"
 #include "quota.h"
 #include "settings.h"
 
@@ -27,123 +26,11 @@ static unsigned int connections;
 static unsigned int handshakes;
 static DECLARE_WAIT_QUEUE_HEAD(unused);
 
-/*
- * max-memory covers what is in use, and what is promised: each connection's share, with
- * which it can make progress whatever the others hold. Memory beyond the shares is
- * borrowed. Borrowing for speed stops at three quarters of the limit, and any
- * other at seven eighths, which leaves room for new connections.
- */
-static atomic64_t memory_used, memory_promised;
-
-/* Roughly the size of the structure that holds a buffer, which outweighs a tiny one */
-#define CONTAINER_SIZE 256
-/* Borrowing for speed leaves the host this much available, or an eighth of a small one's memory. */
-#define HOST_MARGIN SZ_128M
-
-/* The one account that may exceed the limit, until it is back within overdraft_share */
-static atomic_long_t *overdrawn;
-static long overdraft_share;
-
-/* The memory that a message buffer of @size bytes takes */
-u32 smbrdma_buffer_footprint(u32 size)
-{
-	return kmalloc_size_roundup(size) + CONTAINER_SIZE;
-}
-
-static u32 full_share(u32 receive_size)
-{
-	return (SMBRDMA_FIRST_WINDOW + 1) * smbrdma_buffer_footprint(receive_size) +
-	       SMBRDMA_ON_DEMAND;
-}
-
-/* Adds @bytes, which may be negative, to a connection's @account and to the host's total. */
-void smbrdma_memory_charge(atomic_long_t *account, long bytes)
-{
-	long balance = atomic_long_add_return(bytes, account);
-
-	atomic64_add(bytes, &memory_used);
-	if (unlikely(READ_ONCE(overdrawn) == account) && balance <= READ_ONCE(overdraft_share))
-		cmpxchg(&overdrawn, account, NULL);
-}
-
-u64 smbrdma_memory_used(void)
-{
-	return atomic64_read(&memory_used);
-}
-
-/*
- * max-memory may exceed what the host has free, so that is a limit too. Reading it takes
- * a walk over the zones, so it is done once a jiffy and corrected by our own use since.
- */
-static bool host_has_room(size_t bytes, enum smbrdma_need need)
-{
-	static atomic64_t ceiling;
-	static unsigned long read_at;
-	u64 margin = min_t(u64, HOST_MARGIN, PFN_PHYS(totalram_pages()) / 8);
-	u64 used = smbrdma_memory_used();
-	unsigned long now = jiffies;
-
-	if (READ_ONCE(read_at) != now) {
-		atomic64_set(&ceiling, used + PFN_PHYS(si_mem_available()));
-		WRITE_ONCE(read_at, now);
-	}
-	if (need != SMBRDMA_FOR_SPEED)
-		margin /= 4;
-	return used + bytes + margin <= atomic64_read(&ceiling);
-}
-
-static u64 memory_committed(void)
-{
-	return smbrdma_memory_used() + atomic64_read(&memory_promised);
-}
-
-/* Whether a connection may borrow @bytes. CPUs that ask at once may all get the same room. */
-bool smbrdma_memory_has_room(size_t bytes, enum smbrdma_need need)
-{
-	u64 limit = smbrdma_setting_get(SMBRDMA_SETTING_MAX_MEMORY);
-
-	limit -= need == SMBRDMA_FOR_SPEED ? limit / 4 : limit / 8;
-	return memory_committed() + bytes <= limit && host_has_room(bytes, need);
-}
-
-/*
- * Charges @bytes for which there is no room, unless another connection is overdrawn. So
- * however low the limit, one connection after another gets what a message needs.
- */
-bool smbrdma_memory_overdraw(atomic_long_t *account, size_t bytes, u32 receive_size)
-{
-	atomic_long_t *holder = READ_ONCE(overdrawn);
-
-	if (holder && holder != account)
-		return false;
-
-	/* Charge first, or another charge could find the account within its share and end this. */
-	smbrdma_memory_charge(account, bytes);
-	holder = cmpxchg(&overdrawn, NULL, account);
-	if (holder && holder != account) {
-		smbrdma_memory_charge(account, -bytes);
-		return false;
-	}
-	WRITE_ONCE(overdraft_share, full_share(receive_size));
-	return true;
-}
-
-static bool has_room_for_share(u32 share, bool requested)
-{
-	u64 limit = smbrdma_setting_get(SMBRDMA_SETTING_MAX_MEMORY);
-
-	lockdep_assert_held(&quota_lock);
-
-	/* A connection of our own is not refused for the host: writeback may be waiting for it. */
-	if (requested && !host_has_room(share, SMBRDMA_FOR_PROGRESS))
-		return false;
-	/* A quarter of the limit is for shares even if more was borrowed before it was lowered. */
-	return memory_committed() + share <= limit || (connections + 1ULL) * share <= limit / 4;
-}
-
 static void promise(struct smbrdma_quota *quota, u32 bytes)
 {
-	atomic64_add((s64)bytes - quota->promised, &memory_promised);
+	lockdep_assert_held(&quota_lock);
+
+	smbrdma_memory_promise((long)bytes - quota->promised);
 	quota->promised = bytes;
 }
 
@@ -199,14 +86,14 @@ static enum smbrdma_reason take_request(struct smbrdma_quota *quota,
 enum smbrdma_reason smbrdma_quota_take(struct smbrdma_quota *quota,
 				       const struct smbrdma_address *requester)
 {
-	u32 share = full_share(smbrdma_setting_get(SMBRDMA_SETTING_MAX_RECEIVE_SIZE));
+	u32 share = smbrdma_memory_share(smbrdma_setting_get(SMBRDMA_SETTING_MAX_RECEIVE_SIZE));
 	enum smbrdma_reason reason = SMBRDMA_REASON_NONE;
 
 	memset(quota, 0, sizeof(*quota));
 	spin_lock(&quota_lock);
 	if (connections >= smbrdma_setting_get(SMBRDMA_SETTING_MAX_CONNECTIONS))
 		reason = SMBRDMA_REASON_CONNECTION_LIMIT;
-	else if (!has_room_for_share(share, requester))
+	else if (!smbrdma_memory_admits(share, connections, requester))
 		reason = SMBRDMA_REASON_MEMORY_LIMIT;
 	else if (requester)
 		reason = take_request(quota, requester);

@@ -3,6 +3,7 @@
 #include "conn/conn.h"
 #include "conn/netns.h"
 #include "family.h"
+#include "host/memory.h"
 #include "host/quota.h"
 
 static int put_counters(struct sk_buff *skb, int type, const struct smbrdma_stats *stats)

@@ -2,6 +2,8 @@
 /* Decides when to send, and how many credits to grant; see credits.h. */
 #include "credits.h"
 
+#define MAX_LAST_CREDITS 16U
+
 /* The largest window that both ends allow, but at least SMBRDMA_MIN_WINDOW */
 static u32 ceiling(const struct smbrdma_credits *credits)
 {
@@ -86,6 +88,7 @@ bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32
 	credits->held--;
 	credits->target = requested;
 	credits->send += min(granted, U32_MAX - credits->send);
+	credits->most_send = max(credits->most_send, credits->send);
 	credits->prompts = 0;
 	credits->heard = true;
 	if (has_payload)
@@ -95,11 +98,21 @@ bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32
 
 /*
  * The last credit may be spent only on a message that grants one, or both ends could be
- * left with none ([MS-SMBD] 3.1.5.1).
+ * left with none ([MS-SMBD] 3.1.5.1). Linux 6.12's cifs breaks that rule, often several
+ * times in a row once it is starved, so then a few more credits count as the last.
  */
+static u32 last_credits(const struct smbrdma_credits *credits)
+{
+	if (credits->held && !credits->lent)
+		return 1;
+	return max(min(credits->most_send / 8, MAX_LAST_CREDITS), 1U);
+}
+
 bool smbrdma_credits_can_send(const struct smbrdma_credits *credits)
 {
-	return credits->send > 1 || (credits->send && credits->spare);
+	if (credits->send > MAX_LAST_CREDITS)
+		return true;
+	return credits->send > last_credits(credits) || (credits->send && credits->spare);
 }
 
 /*
@@ -156,7 +169,7 @@ bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 {
 	if (!unread(credits))
 		return false;
-	if (credits->send == 1 && !credits->spare)
+	if (credits->send && !smbrdma_credits_can_send(credits))
 		return true;
 	return !credits->held && !smbrdma_credits_grant_due(credits);
 }
@@ -173,16 +186,19 @@ void smbrdma_credits_relieve(struct smbrdma_credits *credits)
 
 /*
  * Whether to add a buffer though the window is full of unread data. That is for relief,
- * or because we are @sending and have only our last credit: the peer cannot grant more
+ * or because we are @sending and have only our last credits: the peer cannot grant more
  * until it has one itself, and a reader may be waiting for its own writes.
  */
 bool smbrdma_credits_loan_due(const struct smbrdma_credits *credits, bool sending)
 {
 	if (credits->held || credits->spare || credits->pressed || credits->loan_refused)
 		return false;
-	if (sending && credits->send == 1)
-		return credits->lent < SMBRDMA_MAX_LOAN;
-	return credits->relief && credits->lent < SMBRDMA_MAX_RELIEF_LOAN;
+	if (!credits->send)
+		return false;
+	if (sending && !smbrdma_credits_can_send(credits) && credits->lent < SMBRDMA_MAX_LOAN)
+		return true;
+	return credits->relief && credits->lent_for_relief < SMBRDMA_MAX_RELIEF_LOAN &&
+	       credits->lent < SMBRDMA_MAX_LOAN + SMBRDMA_MAX_RELIEF_LOAN;
 }
 
 /* Accounts for the buffer of a loan, if one was @found. It is freed when the reader catches up. */
@@ -191,6 +207,7 @@ void smbrdma_credits_lend(struct smbrdma_credits *credits, bool found)
 	credits->buffers += found;
 	credits->spare += found;
 	credits->lent += found;
+	credits->lent_for_relief += found && credits->relief;
 	credits->loan_refused = !found;
 }
 
@@ -236,6 +253,7 @@ bool smbrdma_credits_shed(struct smbrdma_credits *credits)
 	credits->buffers--;
 	credits->spare--;
 	credits->lent -= !!credits->lent;
+	credits->lent_for_relief -= !!credits->lent_for_relief;
 	return true;
 }
 
@@ -264,6 +282,7 @@ void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
 	credits->spare += added;
 	credits->window = min(next_window(credits), credits->buffers - 1);
 	credits->lent = min(credits->lent, credits->buffers - 1 - credits->window);
+	credits->lent_for_relief = min(credits->lent_for_relief, credits->lent);
 	credits->peak = credits->window;
 	credits->widened = true;
 	credits->pressed = false;

@@ -34,6 +34,8 @@ struct smbrdma_credits {
 	u32 limit; /* the most that the window may reach (ReceiveCreditMax) */
 	u32 target; /* the credits that the peer asks for (ReceiveCreditTarget) */
 	u32 lent; /* buffers that were added beyond the window */
+	u32 lent_for_relief; /* of those */
+	u32 most_send; /* the most credits that the peer has left with this end */
 	u32 peak; /* the most of the window in use since the last decay */
 
 	bool pressed; /* the peer is running short, so the window should grow */

@@ -75,6 +75,7 @@ enum {
 	SMB2_ACTIVE, /* the socket is in use, and is still open */
 	SMB2_FAILED,
 	SMB2_RETRY, /* someone found in.lock taken, and left the intake to its holder */
+	SMB2_RETRY_SOON, /* the work item is set to run for a server that waits for memory */
 	SMB2_REPLY_WAITS, /* a compound reply waits for memory, until the work item runs */
 };
 

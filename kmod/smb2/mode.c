@@ -33,7 +33,9 @@ void smbrdma_smb2_schedule_trim(struct smbrdma_smb2 *smb2)
 /* Has the work item wake a server that waits for memory, since no event says when there is some. */
 void smbrdma_smb2_retry_soon(struct smbrdma_smb2 *smb2)
 {
-	queue_delayed_work(smbrdma_smb2_wq, &smb2->work, RETRY_INTERVAL);
+	/* Only once, or each poll would put it off again. */
+	if (!test_and_set_bit(SMB2_RETRY_SOON, &smb2->flags))
+		mod_delayed_work(smbrdma_smb2_wq, &smb2->work, RETRY_INTERVAL);
 }
 
 static void smb2_work(struct work_struct *work)
@@ -41,6 +43,7 @@ static void smb2_work(struct work_struct *work)
 	struct smbrdma_smb2 *smb2 = container_of(work, typeof(*smb2), work.work);
 	bool trim = jiffies - smb2->last_trim >= TRIM_INTERVAL;
 
+	clear_bit(SMB2_RETRY_SOON, &smb2->flags);
 	smbrdma_requests_work(smb2, trim);
 	if (test_and_clear_bit(SMB2_REPLY_WAITS, &smb2->flags))
 		smbrdma_smb2_wake(smb2, EPOLLOUT | EPOLLWRNORM);

@@ -136,7 +136,7 @@ static struct smbrdma_credits starved(u32 send)
 			smbrdma_credits_grow(&credits, smbrdma_credits_shortfall(&credits));
 		smbrdma_credits_spend(&credits, false);
 	}
-	credits.send = send;
+	credits.send = credits.most_send = send;
 	assert_int_equal(credits.window, 255);
 	assert_int_equal(credits.spare, 0);
 	return credits;
@@ -189,6 +189,29 @@ CASE(loans_for_sending_have_a_bound_and_wait_after_a_refusal)
 		assert_true(smbrdma_credits_receive(&credits, 255, 1, true));
 	}
 	assert_int_equal(loans, SMBRDMA_MAX_LOAN);
+
+	/* Relief has a bound of its own. */
+	smbrdma_credits_relieve(&credits);
+	assert_true(smbrdma_credits_loan_due(&credits, false));
+}
+
+/* Linux 6.12's cifs spends a last credit even if it has nothing to grant. */
+CASE(peer_that_grants_nothing_for_a_while_does_not_strand_both_ends)
+{
+	struct smbrdma_credits credits = starved(255);
+
+	for (int round = 0; round < 50; round++) {
+		while (smbrdma_credits_can_send(&credits))
+			smbrdma_credits_spend(&credits, false);
+		assert_true(smbrdma_credits_loan_due(&credits, true));
+		smbrdma_credits_lend(&credits, true);
+		while (smbrdma_credits_can_send(&credits))
+			smbrdma_credits_spend(&credits, false);
+		assert_true(credits.send);
+		assert_true(smbrdma_credits_receive(&credits, 255,
+						    round % 10 == 9 ? 255 - credits.send : 0,
+						    true));
+	}
 }
 
 CASE(recall_prompts_in_pairs_and_insists_only_if_ignored)
@@ -244,6 +267,7 @@ int main(void)
 		cmocka_unit_test(starved_peer_is_not_idle),
 		cmocka_unit_test(relief_is_one_credit_at_a_time_within_a_bound),
 		cmocka_unit_test(loans_for_sending_have_a_bound_and_wait_after_a_refusal),
+		cmocka_unit_test(peer_that_grants_nothing_for_a_while_does_not_strand_both_ends),
 		cmocka_unit_test(recall_prompts_in_pairs_and_insists_only_if_ignored),
 		cmocka_unit_test(window_grows_only_by_the_buffers_that_were_found),
 	};

@@ -13,6 +13,7 @@
 #define PIECES 20
 #define SENDERS 4
 #define SENDER_MESSAGES 40
+#define PACED_SIZE (MEMORY_SIZE / 2)
 
 static const size_t piece_sizes[PIECES] = {
 	1, 7, 64, 0, 4096, 1, 1, 1, 1, 3000, 8112, 5, 40000, 2, 4095, 4097, 9, 100, 1, 12345,
@@ -191,7 +192,7 @@ static int send_paced(void *context)
 {
 	struct pair *pair = context;
 
-	pair->outcomes[0].error = send_bytes(pair->client, pair->source, MEMORY_SIZE,
+	pair->outcomes[0].error = send_bytes(pair->client, pair->source, PACED_SIZE,
 					     SMBRDMA_SEND_PACED);
 	kthread_complete_and_exit(&pair->outcomes[0].completion, 0);
 }
@@ -205,13 +206,13 @@ void test_paced_send(struct pair *pair)
 		return;
 	msleep(500);
 	smbrdma_get_info(pair->client, &info);
-	EXPECT(info.memory < MEMORY_SIZE / 2);
+	EXPECT(info.memory < PACED_SIZE);
 	EXPECT(!completion_done(&pair->outcomes[0].completion));
 
-	if (!EXPECT(receive_message(pair->server, pair->sink, MEMORY_SIZE, NULL) == MEMORY_SIZE))
+	if (!EXPECT(receive_message(pair->server, pair->sink, MEMORY_SIZE, NULL) == PACED_SIZE))
 		smbrdma_abort(pair->client);
 	wait_for_completion(&pair->outcomes[0].completion);
-	EXPECT(!pair->outcomes[0].error && !memcmp(pair->sink, pair->source, MEMORY_SIZE));
+	EXPECT(!pair->outcomes[0].error && !memcmp(pair->sink, pair->source, PACED_SIZE));
 }
 
 /* Unlike a socket's stream, the API is none the worse for a refused message. */

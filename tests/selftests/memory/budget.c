@@ -48,6 +48,17 @@ TEST_F(budget, one_connection_at_a_time_is_overdrawn)
 	WAIT_UNTIL(!charge(pair.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
 }
 
+TEST_F(budget, overdraft_that_holds_up_another_is_revoked)
+{
+	struct pair pair = pair_with(NULL, OPTIONS(SET(CREDIT_TIMEOUT, 100))), other = pair_new();
+
+	host_set(SMBRDMA_SETTING_MAX_MEMORY, MIB);
+	MUST(charge(pair.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
+	CHECK_EQ(poll_for(pair.server, POLLRDHUP, 2500), 0);
+	WAIT_UNTIL(!charge(other.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
+	EXPECT_END(pair.server, MEMORY_LIMIT);
+}
+
 TEST_F(budget, short_writes_pass_a_large_frame_through_the_share)
 {
 	struct pair pair = pair_new();
@@ -82,7 +93,7 @@ TEST_F(budget, closing_in_a_short_write_cuts_the_frame_at_once)
 	WAIT_UNTIL(ENDED(LOCAL_CLOSE) == 1);
 }
 
-TEST_F(budget, busy_window_is_given_up_when_memory_runs_short)
+TEST_F(budget, busy_pair_gives_its_buffers_up_when_memory_runs_short)
 {
 	struct pair pair = pair_new();
 	pid_t writer, reader;
@@ -92,12 +103,12 @@ TEST_F(budget, busy_window_is_given_up_when_memory_runs_short)
 	expect_frame(pair.server, 3 * MIB, 0);
 	IN_CHILD(writer)
 		for (;;)
-			send_frame(pair.client, MIB, 1);
+			send_frame(pair.client, KIB, 1);
 	IN_CHILD(reader)
 		for (;;)
-			expect_frame(pair.server, MIB, 1);
+			expect_frame(pair.server, KIB, 1);
 	take_all_memory();
-	WAIT_UNTIL(memory_of(pair.server) <= SHARE);
+	WAIT_UNTIL(memory_of(pair.server) <= SHARE && memory_of(pair.client) <= SHARE);
 	kill_child(writer);
 	kill_child(reader);
 }

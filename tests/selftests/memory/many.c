@@ -56,8 +56,8 @@ TEST_F(many, stalled_reader_keeps_its_peer_and_its_window)
 	unsigned int count = flood_server(pair, 64 * KIB);
 	uint64_t memory, stalls;
 
-	WAIT_UNTIL(sock_info(pair.server).receive_window == 255);
-	sleep_msec(QUIET_MSEC);
+	/* The first relief grants what was too little for an ordinary grant. */
+	WAIT_UNTIL(COUNTER(pair.server, FRAGMENTS_RECEIVED) > 256);
 	WAIT_UNTIL(is_stalled(pair.server, SMBRDMA_STALL_SLOW_READER));
 	memory = memory_of(pair.server);
 	stalls = COUNTER(pair.server, STALLS);

@@ -146,6 +146,17 @@ TEST_F(slices, client_that_does_not_read_holds_only_the_share)
 	CHECK_EQ(queued(pair.server, SIOCOUTQ), done);
 }
 
+/* The reply would fit, but not with the ten thousand fragments that this client makes of it. */
+TEST_F(slices, tiny_fragments_count)
+{
+	struct pair pair = mode_pair(OPTIONS(SET(MAX_RECEIVE_SIZE, 128)));
+
+	host_set(SMBRDMA_SETTING_MAX_MEMORY, 4ULL * MIB);
+	add_read_reply(&sent, 1, new_pattern(MIB, 1), MIB);
+	MUST(send(pair.server, frame_of(&sent), SMBRDMA_PREFIX_SIZE + sent.length, MSG_DONTWAIT));
+	CHECK(host_stats().memory < 4ULL * MIB);
+}
+
 TEST_F(slices, end_in_the_middle_of_a_placed_reply_leaves_nothing)
 {
 	struct pair pair = starved_pair();
