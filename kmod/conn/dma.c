@@ -17,25 +17,31 @@
 void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes)
 {
 	smbrdma_memory_charge(&conn->memory, bytes);
+	if (unlikely(smbrdma_overdraft_held(&conn->memory)) && !READ_ONCE(conn->credits.lent))
+		smbrdma_overdraft_settle(&conn->memory);
 }
 
 /* Charges @bytes beyond the connection's share, if the host can lend them. */
 bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_need need)
 {
-	u32 share = smbrdma_memory_share(conn->terms.receive_size);
+	/* Lent buffers are repaid when none is left, whatever else the connection then holds. */
+	long repaid_at = LONG_MAX;
 	bool granted;
 
 	if (smbrdma_memory_has_room(bytes, need)) {
 		smbrdma_conn_charge(conn, bytes);
 		return true;
 	}
-	if (need != SMBRDMA_FOR_PROGRESS)
+	if (need < SMBRDMA_FOR_SENDING)
 		return false;
+	if (need == SMBRDMA_FOR_PROGRESS)
+		repaid_at = max_t(long, atomic_long_read(&conn->memory),
+				  smbrdma_memory_share(conn->terms.receive_size));
 
 	/* The trim timer watches the overdraft, so a connection without one may not take it. */
 	spin_lock_bh(&conn->lock);
 	granted = conn->state != SMBRDMA_STATE_CLOSED &&
-		  smbrdma_overdraft_take(&conn->memory, bytes, share);
+		  smbrdma_overdraft_take(&conn->memory, bytes, repaid_at);
 	if (granted)
 		smbrdma_timer_schedule_trim(conn);
 	spin_unlock_bh(&conn->lock);

@@ -157,7 +157,7 @@ void smbrdma_rx_grow(struct smbrdma_conn *conn)
 		return;
 
 	if (loan)
-		need = sending ? SMBRDMA_FOR_PROGRESS : SMBRDMA_FOR_RELIEF;
+		need = sending ? SMBRDMA_FOR_SENDING : SMBRDMA_FOR_RELIEF;
 	count = borrow_buffers(conn, count, need);
 
 	spin_lock_bh(&conn->lock);

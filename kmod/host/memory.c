@@ -22,11 +22,11 @@
 
 static atomic64_t memory_used, memory_promised;
 
-/* One account may exceed the limit, until it is back within its share. */
+/* One account may exceed the limit, until it has repaid what it took. */
 static struct {
 	spinlock_t lock; /* guards the rest; nests inside any other */
 	const atomic_long_t *holder; /* may be read without the lock */
-	long share;
+	long repaid_at; /* the holder's balance */
 	unsigned long taken_at, refused_at;
 	bool refused;
 } overdraft = { .lock = __SPIN_LOCK_UNLOCKED(overdraft.lock) };
@@ -104,46 +104,46 @@ void smbrdma_memory_promise(long bytes)
 	atomic64_add(bytes, &memory_promised);
 }
 
-bool smbrdma_overdraft_held(const atomic_long_t *account)
-{
-	return READ_ONCE(overdraft.holder) == account;
-}
-
-static void overdraft_settle(const atomic_long_t *account)
-{
-	spin_lock_bh(&overdraft.lock);
-	if (overdraft.holder == account && atomic_long_read(account) <= overdraft.share)
-		WRITE_ONCE(overdraft.holder, NULL);
-	spin_unlock_bh(&overdraft.lock);
-}
-
 /* Adds @bytes, which may be negative, to @account and to the host's total. */
 void smbrdma_memory_charge(atomic_long_t *account, long bytes)
 {
 	atomic_long_add(bytes, account);
 	atomic64_add(bytes, &memory_used);
-	if (unlikely(smbrdma_overdraft_held(account)))
-		overdraft_settle(account);
+}
+
+bool smbrdma_overdraft_held(const atomic_long_t *account)
+{
+	return READ_ONCE(overdraft.holder) == account;
+}
+
+/* Ends the overdraft of @account if that has been repaid. */
+void smbrdma_overdraft_settle(const atomic_long_t *account)
+{
+	spin_lock_bh(&overdraft.lock);
+	if (overdraft.holder == account && atomic_long_read(account) <= overdraft.repaid_at)
+		WRITE_ONCE(overdraft.holder, NULL);
+	spin_unlock_bh(&overdraft.lock);
 }
 
 /*
  * Charges @bytes for which there is no room, unless another account is overdrawn. So
  * however low the limit, one connection after another gets what a message needs.
  */
-bool smbrdma_overdraft_take(atomic_long_t *account, size_t bytes, u32 share)
+bool smbrdma_overdraft_take(atomic_long_t *account, size_t bytes, long repaid_at)
 {
 	bool granted;
 
 	spin_lock_bh(&overdraft.lock);
 	if (!overdraft.holder) {
 		WRITE_ONCE(overdraft.holder, account);
-		overdraft.share = share;
+		overdraft.repaid_at = LONG_MAX;
 		overdraft.taken_at = jiffies;
+		overdraft.refused = false;
 	}
 	granted = overdraft.holder == account;
 	if (granted) {
-		atomic_long_add(bytes, account);
-		atomic64_add(bytes, &memory_used);
+		overdraft.repaid_at = min(overdraft.repaid_at, repaid_at);
+		smbrdma_memory_charge(account, bytes);
 	} else {
 		overdraft.refused = true;
 		overdraft.refused_at = jiffies;

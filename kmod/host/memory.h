@@ -17,7 +17,9 @@
 enum smbrdma_need {
 	SMBRDMA_FOR_SPEED, /* it can go on without */
 	SMBRDMA_FOR_RELIEF, /* without it, a peer may give up on a stalled reader */
-	SMBRDMA_FOR_PROGRESS, /* it waits until it gets it */
+	/* The connection waits until it gets these, so they may overdraw. */
+	SMBRDMA_FOR_SENDING, /* a receive buffer, for the grant that its sends need */
+	SMBRDMA_FOR_PROGRESS, /* a message that must be whole */
 };
 
 u32 smbrdma_buffer_footprint(u32 size);
@@ -28,7 +30,8 @@ void smbrdma_memory_charge(atomic_long_t *account, long bytes);
 u64 smbrdma_memory_used(void);
 bool smbrdma_memory_has_room(size_t bytes, enum smbrdma_need need);
 
-bool smbrdma_overdraft_take(atomic_long_t *account, size_t bytes, u32 share);
+bool smbrdma_overdraft_take(atomic_long_t *account, size_t bytes, long repaid_at);
+void smbrdma_overdraft_settle(const atomic_long_t *account);
 bool smbrdma_overdraft_held(const atomic_long_t *account);
 bool smbrdma_overdraft_overdue(unsigned long patience);
 void smbrdma_overdraft_end(const atomic_long_t *account);
