@@ -4,63 +4,94 @@
  *
  * runs-on: 6.12/rxe debug/rxe
  * debug/rxe: -t unload_and_load_again_and_again
- * timeout: 900
+ * memory-6.12: 8G
+ * timeout: 1800
  */
 #include <sys/resource.h>
 
 #include "module.h"
 #include "suite.h"
 
-#define PAIRS 1000
+#define PAIRS 10000
+#define ENDS (2L * PAIRS)
+#define STEPS 4
 #define RELOADS 100
 /* A new connection has buffers for its first 8 credits and for a few sends, not for 255. */
 #define MOST_BUFFER_KIB 128
 /* With its socket and a soft device's queues, a connection takes about 320 KiB. */
 #define MOST_KIB 512
+/* Idle workqueue threads stay for minutes, and the page tables of vmalloc for good. */
+#define MOST_LEFT_KIB 2
 
 SUITE(scale)
 
-static long free_kib(void)
+/* Adds up the numbers that follow @label at the start of a line. */
+static long sum_of(const char *path, const char *label)
 {
-	FILE *file = fopen("/proc/meminfo", "r");
-	char line[128];
+	FILE *file = fopen(path, "r");
+	char line[256], *text;
+	long sum = 0;
 
 	CHECK(file);
-	while (fgets(line, sizeof(line), file) && strncmp(line, "MemAvailable:", 13))
-		;
+	while (fgets(line, sizeof(line), file)) {
+		text = line + strspn(line, " ");
+		if (!strncmp(text, label, strlen(label)))
+			sum += strtol(text + strlen(label), NULL, 10);
+	}
 	fclose(file);
-	return strtol(line + 13, NULL, 10);
+	return sum;
 }
 
-TEST_F_TIMEOUT(scale, two_thousand_connections_take_linear_memory, 600)
+/* The kernel's own count, with the free pages on per-CPU lists, which MemFree leaves out */
+static long free_kib(void)
+{
+	write_number("/proc/sys/vm/drop_caches", 3);
+	write_number("/proc/sys/vm/stat_refresh", 1);
+	return sum_of("/proc/meminfo", "MemFree:") +
+	       sum_of("/proc/zoneinfo", "count:") * (getpagesize() / KIB);
+}
+
+/* Each connection has both its ends here, and the module counts each end as a connection. */
+TEST_F_TIMEOUT(scale, ten_thousand_connections_take_linear_memory, 1500)
 {
 	union address address = device_address(AF_INET, fresh_port());
 	int listener = listen_on(address, NULL);
 	static struct pair pairs[PAIRS];
-	long halves[2];
+	long first_kib = 0, before;
 
-	MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3 * PAIRS, 3 * PAIRS }));
-	for (int half = 0; half < 2; half++) {
-		halves[half] = free_kib();
-		for (int i = 0; i < PAIRS / 2; i++)
-			pairs[half * PAIRS / 2 + i] = pair_through(listener, address);
-		halves[half] -= free_kib();
+	MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2 * ENDS, 2 * ENDS }));
+	host_set(SMBRDMA_SETTING_MAX_CONNECTIONS, ENDS);
+	host_set(SMBRDMA_SETTING_MAX_CONNECTIONS_PER_PEER, ENDS);
+	host_set(SMBRDMA_SETTING_MAX_MEMORY, ENDS * MOST_KIB * KIB);
+	before = free_kib();
+	ASSERT_GT(before, ENDS * MOST_KIB * 2 / 3);
+
+	for (int step = 0; step < STEPS; step++) {
+		long kib = free_kib();
+
+		for (int i = step * PAIRS / STEPS; i < (step + 1) * PAIRS / STEPS; i++)
+			pairs[i] = pair_through(listener, address);
+		kib = (kib - free_kib()) / (ENDS / STEPS);
+		TH_LOG("%ld KiB for each end, up to %d pairs", kib, (step + 1) * PAIRS / STEPS);
+		first_kib = first_kib ?: kib;
+		EXPECT_LT(kib, MOST_KIB);
+		EXPECT_LT(labs(kib - first_kib), first_kib / 10);
 	}
-	TH_LOG("KiB for each end: %ld in the first half, %ld in the second", halves[0] / PAIRS,
-	       halves[1] / PAIRS);
-	EXPECT_EQ(2 * PAIRS, host_stats().connections - self->before.stats.connections);
-	EXPECT_LT(halves[1], halves[0] * 3 / 2);
-	EXPECT_LT((halves[0] + halves[1]) / (2L * PAIRS), MOST_KIB);
-	EXPECT_LT((host_stats().memory - self->before.stats.memory) / (2UL * PAIRS * KIB),
-		  MOST_BUFFER_KIB);
-	for (int i = 0; i < PAIRS; i++) {
-		if (i % 50 == 0)
-			expect_exchange(pairs[i]);
+	EXPECT_EQ(ENDS, host_stats().connections);
+	EXPECT_LT(host_stats().memory / (ENDS * KIB), MOST_BUFFER_KIB);
+
+	for (int i = 0; i < PAIRS; i++)
+		expect_exchange(pairs[i]);
+	for (int i = 0; i < PAIRS; i++)
 		pair_close(pairs[i]);
-	}
-	/* The whole teardown is slow, so each hundred connections get a deadline of their own. */
-	for (uint64_t left = 2ULL * PAIRS; left; left -= 100)
-		WAIT_UNTIL(host_stats().connections - self->before.stats.connections <= left);
+	close(listener);
+	/* The whole teardown is slow, so each hundred ends get a deadline of their own. */
+	for (uint64_t left = ENDS; left; left -= 100)
+		WAIT_UNTIL(host_stats().connections <= left - 100);
+	WAIT_UNTIL(
+		!system("! (rdma resource show pd; rdma resource show cm_id) | grep -q smbrdma"));
+	EXPECT_EQ(0, host_stats().memory);
+	WAIT_UNTIL(before - free_kib() < ENDS * MOST_LEFT_KIB);
 }
 
 TEST_F_TIMEOUT(scale, unload_and_load_again_and_again, 600)
