@@ -119,6 +119,8 @@ exact()
 	local -A steps=([BYTES]='1099511627776:TiB 1073741824:GiB 1048576:MiB 1024:KiB'
 		[MSEC]='86400000:d 3600000:h 60000:min 1000:s 1:ms')
 
+	# Every unit divides zero, which people write in seconds.
+	[[ $number != 0 ]] || steps[MSEC]=1000:s
 	for step in ${steps[$1]:-}; do
 		if ((number % ${step%:*} == 0)); then
 			number=$((number / ${step%:*}))${step#*:}
