@@ -6,6 +6,7 @@
 # runs-on: 6.12/rxe
 # guests: 2
 # needs: adapters-KERNEL
+# timeout: 600
 source "$(dirname "$0")/lib/interop.sh"
 source "$SELFTESTS/lib/memory.sh"
 
