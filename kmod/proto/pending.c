@@ -24,6 +24,19 @@ struct smb2_pending *smbrdma_pending_find(struct smb2_pending_table *table, u64 
 	return request;
 }
 
+/* Looks at every entry. */
+bool smbrdma_pending_has_session(const struct smb2_pending_table *table, u64 session)
+{
+	const struct smb2_pending *request;
+	int i;
+
+	for (i = 0; i < 1 << SMB2_PENDING_HASH_BITS; i++)
+		for (request = table->buckets[i]; request; request = request->next)
+			if (request->session == session)
+				return true;
+	return false;
+}
+
 /* Returns a zeroed entry with room for the descriptors, or NULL. */
 struct smb2_pending *smbrdma_pending_add(struct smb2_pending_table *table, u64 id,
 					 u32 nr_descriptors)

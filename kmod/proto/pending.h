@@ -17,8 +17,10 @@ struct smb2_payload {
 struct smb2_pending {
 	struct smb2_pending *next;
 	u64 id;
+	u64 session;
 	u16 command;
 	bool invalidate; /* the reply invalidates the first descriptor's rkey */
+	bool shortened; /* a READ that stays inline, and now asks for only @length bytes */
 	u32 length; /* bytes to move by RDMA; 0 if the server is to reject the request */
 	struct smb2_payload *payload; /* set if the server reads or writes the data in place */
 	u32 nr_descriptors;
@@ -33,6 +35,7 @@ struct smb2_pending_table {
 };
 
 struct smb2_pending *smbrdma_pending_find(struct smb2_pending_table *table, u64 id);
+bool smbrdma_pending_has_session(const struct smb2_pending_table *table, u64 session);
 struct smb2_pending *smbrdma_pending_add(struct smb2_pending_table *table, u64 id,
 					 u32 nr_descriptors);
 void smbrdma_pending_remove(struct smb2_pending_table *table, struct smb2_pending *request);

@@ -6,6 +6,8 @@
 #include "translate.h"
 
 #define DESCRIPTOR_SIZE sizeof(struct smbrdma_descriptor)
+/* Only file data, listings and the like make a reply larger than this. */
+#define LARGE_REPLY 4096
 
 /* An array of buffer descriptors ([MS-SMBD] 2.2.3.1) inside a request, at any alignment */
 struct descriptor_list {
@@ -112,29 +114,44 @@ static struct smb2_pending *add_pending(struct smb2_translator *translator,
 	return request;
 }
 
+/* Whether a legal request, which is to move @length bytes, can be rewritten */
+static bool can_serve(struct smb2_translator *translator, struct smb2_message *out,
+		      const struct smb2_element *element, u32 length)
+{
+	bool is_read = element_command(element) == SMB2_READ;
+
+	if (element_has_flag(element, SMB2_FLAG_SIGNED)) {
+		smbrdma_translator_refuse(translator, out, SMBRDMA_REASON_SIGNED_PLACEMENT,
+					  "a signed %s asks for an RDMA channel",
+					  is_read ? "READ" : "WRITE");
+		return false;
+	}
+	if (!is_read && (u64)out->length + SMB2_IO_SIZE + length > translator->max_request) {
+		smbrdma_translator_refuse(translator, out, SMBRDMA_REASON_REQUEST_TOO_LARGE,
+					  "a request and its WRITE data exceed %u bytes",
+					  translator->max_request);
+		return false;
+	}
+	return true;
+}
+
 /*
- * Makes the server fail the request with STATUS_INVALID_PARAMETER, by giving it a wrong
- * StructureSize ([MS-SMB2] 3.3.5.2.6). We cannot answer by ourselves: a reply settles
- * SMB2 credits, and may need a signature.
+ * A server on TCP fails a signed WRITE as it is, since it lacks its data. But smbd would
+ * answer a signed READ inline, and its client could take that for the end of the file.
  */
 static int force_rejection(struct smb2_message *out, const struct smb2_element *element)
 {
 	out->invalid_requests++;
-	put_le16(element->data + SMB2_STRUCTURE_SIZE, SMB2_IO_SIZE - SMB2_HEADER_SIZE);
-	return smb2_keep_element(out, element);
+	if (element_has_flag(element, SMB2_FLAG_SIGNED) && element_command(element) == SMB2_WRITE)
+		return smb2_keep_element(out, element);
+	return smbrdma_reject_request(out, element, element->length);
 }
 
 /* Rewrites a WRITE ([MS-SMB2] 2.2.21) to carry its data inline, fetched by RDMA Read. */
-static int inline_write(struct smb2_translator *translator, struct smb2_message *out,
-			const struct smb2_element *element, const struct descriptor_list *list,
-			struct smb2_pending *request)
+static int inline_write(struct smb2_message *out, const struct smb2_element *element,
+			const struct descriptor_list *list, struct smb2_pending *request)
 {
 	u32 length = request->length;
-
-	if ((u64)out->length + SMB2_IO_SIZE + length > translator->max_request)
-		return smbrdma_translator_fail(translator, SMBRDMA_REASON_REQUEST_TOO_LARGE,
-					       "a request and its WRITE data exceed %u bytes",
-					       translator->max_request);
 
 	put_le16(element->data + SMB2_WRITE_DATA_OFFSET, SMB2_IO_SIZE);
 	put_le32(element->data + SMB2_IO_LENGTH, length);
@@ -150,7 +167,6 @@ static int inline_write(struct smb2_translator *translator, struct smb2_message 
 int smbrdma_channel_request(struct smb2_translator *translator, struct smb2_message *out,
 			    const struct smb2_element *element)
 {
-	bool is_read = element_command(element) == SMB2_READ;
 	u8 *channel = element_channel(element);
 	struct descriptor_list list;
 	struct smb2_pending *request;
@@ -158,13 +174,11 @@ int smbrdma_channel_request(struct smb2_translator *translator, struct smb2_mess
 
 	if (!translator->authenticated || !channel || get_le32(channel) == SMB2_CHANNEL_NONE)
 		return smb2_keep_element(out, element);
-	if (element_has_flag(element, SMB2_FLAG_SIGNED))
-		return smbrdma_translator_fail(translator, SMBRDMA_REASON_SIGNED_PLACEMENT,
-					       "a signed %s asks for an RDMA channel",
-					       is_read ? "READ" : "WRITE");
 
 	list = find_descriptors(translator, element, channel);
 	length = check_request(translator, element, channel, &list);
+	if (length && !can_serve(translator, out, element, length))
+		length = 0;
 	request = add_pending(translator, element, channel, length, &list);
 	if (!request)
 		return -1;
@@ -173,9 +187,12 @@ int smbrdma_channel_request(struct smb2_translator *translator, struct smb2_mess
 
 	/* A server must refuse a Channel that reaches it over TCP. */
 	memset(channel, 0, SMB2_CHANNEL_SIZE);
-	if (is_read)
-		return smb2_keep_element(out, element);
-	return inline_write(translator, out, element, &list, request);
+	if (request->command == SMB2_WRITE)
+		return inline_write(out, element, &list, request);
+
+	/* A compressed reply would hide the data that is to be placed. */
+	element->data[SMB2_READ_FLAGS] &= ~SMB2_READ_FLAG_COMPRESS;
+	return smb2_keep_element(out, element);
 }
 
 /*
@@ -210,6 +227,51 @@ static int place_read(struct smb2_translator *translator, struct smb2_message *o
 	return out->ops->keep(out, reply, SMB2_READ_REPLY_SIZE);
 }
 
+/* Whether a NEGOTIATE response chooses the RDMA transform for encryption: [MS-SMB2] 2.2.4.1.6 */
+static bool chooses_rdma_encryption(const struct smb2_element *reply)
+{
+	u32 count, at, end, id;
+
+	if (reply->length < SMB2_NEGOTIATE_REPLY_SIZE || element_status(reply) ||
+	    get_le16(reply->data + SMB2_NEGOTIATE_DIALECT) != SMB2_DIALECT_311)
+		return false;
+
+	count = get_le16(reply->data + SMB2_NEGOTIATE_CONTEXT_COUNT);
+	at = get_le32(reply->data + SMB2_NEGOTIATE_CONTEXT_OFFSET);
+	for (; count && element_holds(reply, SMB2_NEGOTIATE_REPLY_SIZE, at, SMB2_CONTEXT_SIZE);
+	     count--, at = end + -end % SMB2_ALIGNMENT) {
+		end = at + SMB2_CONTEXT_SIZE + get_le16(reply->data + at + SMB2_CONTEXT_LENGTH);
+		if (end > reply->length ||
+		    get_le16(reply->data + at) != SMB2_CONTEXT_RDMA_TRANSFORM)
+			continue;
+		for (id = at + SMB2_CONTEXT_TRANSFORM_IDS; id + sizeof(u16) <= end; id += sizeof(u16))
+			if (get_le16(reply->data + id) == SMB2_RDMA_TRANSFORM_ENCRYPTION)
+				return true;
+	}
+	return false;
+}
+
+/*
+ * Passes on a reply that has no RDMA channel. If the client could not reassemble it, an
+ * error takes its place, unless it is signed or has further elements behind it.
+ */
+static int pass_reply(struct smb2_translator *translator, struct smb2_message *out,
+		      const struct smb2_element *element)
+{
+	if (element_command(element) == SMB2_NEGOTIATE)
+		translator->encrypts_rdma = chooses_rdma_encryption(element);
+
+	if (out->length + element->length <= translator->max_reply ||
+	    element->length <= LARGE_REPLY || element_has_flag(element, SMB2_FLAG_SIGNED) ||
+	    get_le32(element->data + SMB2_HEADER_NEXT))
+		return smb2_keep_element(out, element);
+
+	smbrdma_translator_refuse(translator, out, SMBRDMA_REASON_REPLY_TOO_LARGE,
+				  "reply of %u bytes, where the receiver takes at most %u",
+				  out->length + element->length, translator->max_reply);
+	return smbrdma_fail_reply(out, element, SMB2_ERROR_SIZE);
+}
+
 int smbrdma_channel_reply(struct smb2_translator *translator, struct smb2_message *out,
 			  const struct smb2_element *element)
 {
@@ -217,7 +279,7 @@ int smbrdma_channel_reply(struct smb2_translator *translator, struct smb2_messag
 	int err;
 
 	if (!request)
-		return smb2_keep_element(out, element);
+		return pass_reply(translator, out, element);
 
 	/*
 	 * Invalidate the first descriptor's rkey ([MS-SMB2] 3.3.5.12, 3.3.5.13), on errors
@@ -268,12 +330,10 @@ u32 smbrdma_channel_reply_needs(u8 *head, u32 length)
 
 	if (length <= needed || smb2_protocol(head, length) != SMB2_PROTOCOL_PLAIN)
 		return min(length, needed);
-	if (get_le32(head + SMB2_HEADER_NEXT))
+	if (get_le32(head + SMB2_HEADER_NEXT) || element_command(&element) == SMB2_NEGOTIATE)
 		return length;
 
-	if (element_command(&element) == SMB2_NEGOTIATE)
-		needed = SMB2_NEGOTIATE_REPLY_SIZE;
-	else if (element_command(&element) == SMB2_READ)
+	if (element_command(&element) == SMB2_READ)
 		needed = max(needed, (u32)head[SMB2_READ_REPLY_DATA_OFFSET]);
 	return min(length, needed);
 }

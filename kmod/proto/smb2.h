@@ -18,12 +18,18 @@
 
 #define SMB2_DIALECT_300 0x0300
 #define SMB2_DIALECT_302 0x0302
+#define SMB2_DIALECT_311 0x0311
 
 #define SMB2_FLAG_ASYNC 0x2
 #define SMB2_FLAG_SIGNED 0x8
 
 #define SMB2_STATUS_PENDING 0x00000103
 #define SMB2_STATUS_BUFFER_OVERFLOW 0x80000005
+#define SMB2_STATUS_INVALID_PARAMETER 0xc000000d
+
+#define SMB2_READ_FLAG_COMPRESS 0x2
+#define SMB2_CONTEXT_RDMA_TRANSFORM 7
+#define SMB2_RDMA_TRANSFORM_ENCRYPTION 1
 
 #define SMB2_UNSOLICITED U64_MAX /* the MessageId of an oplock or lease break */
 #define SMB2_ALIGNMENT 8
@@ -53,19 +59,36 @@ enum {
 	SMB2_HEADER_FLAGS = 16,
 	SMB2_HEADER_NEXT = 20,
 	SMB2_HEADER_MESSAGE_ID = 24,
+	SMB2_HEADER_SESSION = 40,
 	SMB2_HEADER_SIZE = 64,
 	SMB2_STRUCTURE_SIZE = 64, /* the offset of every body's StructureSize field */
+
+	/* The transform header (2.2.41), which precedes an encrypted message */
+	SMB2_ENCRYPTED_SESSION = 44,
+	SMB2_ENCRYPTED_SIZE = 52,
+
+	/* The ERROR response (2.2.2) with no data */
+	SMB2_ERROR_SIZE = 73,
 
 	/* NEGOTIATE: ClientGuid is in the request (2.2.3), the rest in the response (2.2.4) */
 	SMB2_NEGOTIATE_CLIENT_GUID = 76,
 	SMB2_NEGOTIATE_DIALECT = 68,
+	SMB2_NEGOTIATE_CONTEXT_COUNT = 70,
 	SMB2_NEGOTIATE_MAX_READ = 96,
 	SMB2_NEGOTIATE_MAX_WRITE = 100,
+	SMB2_NEGOTIATE_CONTEXT_OFFSET = 124,
 	SMB2_NEGOTIATE_REPLY_SIZE = 128,
+
+	/* A negotiate context (2.2.3.1), and that for RDMA transforms. These count from its start. */
+	SMB2_CONTEXT_LENGTH = 2,
+	SMB2_CONTEXT_SIZE = 8,
+	SMB2_CONTEXT_TRANSFORM_IDS = 16,
 
 	/* The READ request (2.2.19) and the WRITE request (2.2.21). SMB2_IO_* apply to both. */
 	SMB2_IO_LENGTH = 68,
 	SMB2_IO_SIZE = 112,
+	SMB2_READ_FLAGS = 67,
+	SMB2_READ_MINIMUM = 96,
 	SMB2_READ_CHANNEL = 100,
 	SMB2_WRITE_DATA_OFFSET = 66,
 	SMB2_WRITE_CHANNEL = 96,
@@ -81,6 +104,9 @@ enum {
 	SMB2_READ_REPLY_LENGTH = 68,
 	SMB2_READ_REPLY_REMAINING = 72,
 	SMB2_READ_REPLY_SIZE = 80,
+
+	/* Oplock Break Notification (2.2.23.1) */
+	SMB2_OPLOCK_BREAK_SIZE = 88,
 
 	/* Lease Break Notification (2.2.23.2) and Acknowledgment (2.2.24.2) */
 	SMB2_LEASE_KEY = 72,

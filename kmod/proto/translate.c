@@ -5,6 +5,9 @@
 /* Bounds the saved descriptors of one connection to 4 MiB. */
 #define MAX_PENDING_DESCRIPTORS (256 * 1024)
 
+/* Not the StructureSize of any request */
+#define WRONG_STRUCTURE_SIZE 46
+
 struct direction {
 	const char *noun;
 	enum smbrdma_reason malformed, too_large;
@@ -25,13 +28,64 @@ int smbrdma_translator_fail(struct smb2_translator *translator, enum smbrdma_rea
 	return -1;
 }
 
-/* Follows the NextCommand chain: [MS-SMB2] 3.2.4.1.4 for requests, 3.3.4.1.3 for replies. */
+/* Records why one request is made to fail, while the connection goes on. */
+void smbrdma_translator_refuse(struct smb2_translator *translator, struct smb2_message *out,
+			       enum smbrdma_reason reason, const char *format, ...)
+{
+	va_list arguments;
+
+	out->refusal = reason;
+	va_start(arguments, format);
+	vsnprintf(translator->detail, sizeof(translator->detail), format, arguments);
+	va_end(arguments);
+}
+
+/*
+ * Keeps @length bytes of a request, of at least SMB2_IO_SIZE, and gives it a wrong
+ * StructureSize. The server then fails it with STATUS_INVALID_PARAMETER ([MS-SMB2]
+ * 3.3.5.2.6), or with STATUS_ACCESS_DENIED if it was signed (3.3.5.2.4). We cannot answer
+ * by ourselves: a reply settles SMB2 credits, and may need a signature.
+ */
+int smbrdma_reject_request(struct smb2_message *out, const struct smb2_element *request, u32 length)
+{
+	put_le16(request->data + SMB2_STRUCTURE_SIZE, WRONG_STRUCTURE_SIZE);
+	return out->ops->keep(out, request->data, length);
+}
+
+/*
+ * Makes the first @length bytes of an unsigned reply an ERROR response, and keeps those.
+ * Its header still grants the SMB2 credits.
+ */
+int smbrdma_fail_reply(struct smb2_message *out, const struct smb2_element *reply, u32 length)
+{
+	put_le32(reply->data + SMB2_HEADER_STATUS, SMB2_STATUS_INVALID_PARAMETER);
+	memset(reply->data + SMB2_HEADER_SIZE, 0, length - SMB2_HEADER_SIZE);
+	put_le16(reply->data + SMB2_STRUCTURE_SIZE, SMB2_ERROR_SIZE - SMB2_HEADER_SIZE);
+	return out->ops->keep(out, reply->data, length);
+}
+
+/* Points an element that translation has resized, at @start of @out, to the next. */
+static int relink(struct smb2_message *out, u8 *header, u32 start, bool is_last)
+{
+	u32 padding = is_last ? 0 : (start - out->length) % SMB2_ALIGNMENT;
+
+	if (padding && out->ops->pad(out, padding))
+		return -1;
+	put_le32(header + SMB2_HEADER_NEXT, is_last ? 0 : out->length - start);
+	return 0;
+}
+
+/*
+ * Follows the NextCommand chain: [MS-SMB2] 3.2.4.1.4 for requests, 3.3.4.1.3 for replies.
+ * Like Samba and Windows, it takes links that are unaligned, and a last one that points
+ * to the end.
+ */
 static int translate_compound(struct smb2_translator *translator, const struct direction *direction,
 			      struct smb2_message *out, u8 *data, u32 length)
 {
 	for (;;) {
 		struct smb2_element element = { data, length };
-		u32 start = out->length, next, padding;
+		u32 start = out->length, next;
 
 		if (length < SMB2_HEADER_SIZE)
 			return smbrdma_translator_fail(translator, direction->malformed,
@@ -40,7 +94,7 @@ static int translate_compound(struct smb2_translator *translator, const struct d
 		next = get_le32(data + SMB2_HEADER_NEXT);
 		if (!next)
 			return direction->each(translator, out, &element);
-		if (next < SMB2_HEADER_SIZE || next > length || next % SMB2_ALIGNMENT)
+		if (next < SMB2_HEADER_SIZE || next > length)
 			return smbrdma_translator_fail(translator, direction->malformed,
 						       "a %s has NextCommand %u with %u bytes left",
 						       direction->noun, next, length);
@@ -48,14 +102,11 @@ static int translate_compound(struct smb2_translator *translator, const struct d
 		element.length = next;
 		if (direction->each(translator, out, &element))
 			return -1;
-		/*
-		 * Realign and relink, since translation may have resized the element. One that
-		 * kept its size is not changed by this, so signatures stay valid.
-		 */
-		padding = -out->length % SMB2_ALIGNMENT;
-		if (padding && out->ops->pad(out, padding))
+		/* An element that kept its size stays as it is, so its signature stays valid. */
+		if (out->length - start != next && relink(out, data, start, next == length))
 			return -1;
-		put_le32(data + SMB2_HEADER_NEXT, out->length - start);
+		if (next == length)
+			return 0;
 		data += next;
 		length -= next;
 	}
@@ -96,7 +147,42 @@ int smbrdma_translate_request(struct smb2_translator *translator, struct smb2_me
 		.each = each,
 	};
 
+	if (smb2_protocol(data, length) == SMB2_PROTOCOL_ENCRYPTED)
+		translator->client_in_clear = false;
 	return translate(translator, &requests, out, data, length);
+}
+
+/*
+ * Whether an encrypted message may hide the reply to a pending request. Only a break
+ * comes unasked, and a client that encrypts nothing has asked in the clear.
+ */
+static bool hides_pending_reply(const struct smb2_translator *translator, const u8 *data,
+				u32 length)
+{
+	if (!translator->client_in_clear || length < SMB2_ENCRYPTED_SIZE + SMB2_HEADER_SIZE ||
+	    length == SMB2_ENCRYPTED_SIZE + SMB2_OPLOCK_BREAK_SIZE ||
+	    length == SMB2_ENCRYPTED_SIZE + SMB2_LEASE_BREAK_SIZE)
+		return false;
+	return smbrdma_pending_has_session(&translator->pending,
+					   get_le64(data + SMB2_ENCRYPTED_SESSION));
+}
+
+static int check_encrypted_reply(struct smb2_translator *translator, const u8 *data, u32 length)
+{
+	/* The client will put RDMA channels in encrypted requests, where we cannot see them. */
+	if (translator->encrypts_rdma) {
+		translator->obstacle = SMB2_OBSTACLE_RDMA_TRANSFORM;
+		return smbrdma_translator_fail(
+			translator, SMBRDMA_REASON_BAD_REPLY,
+			"the server encrypts, and has negotiated the RDMA transform for that");
+	}
+	if (hides_pending_reply(translator, data, length)) {
+		translator->obstacle = SMB2_OBSTACLE_ENCRYPTED_REPLY;
+		return smbrdma_translator_fail(
+			translator, SMBRDMA_REASON_BAD_REPLY,
+			"the server encrypts its replies to plain READs or WRITEs");
+	}
+	return 0;
 }
 
 int smbrdma_translate_reply(struct smb2_translator *translator, struct smb2_message *out, u8 *data,
@@ -110,6 +196,9 @@ int smbrdma_translate_reply(struct smb2_translator *translator, struct smb2_mess
 		.each = each,
 	};
 
+	if (smb2_protocol(data, length) == SMB2_PROTOCOL_ENCRYPTED &&
+	    check_encrypted_reply(translator, data, length))
+		return -1;
 	return translate(translator, &replies, out, data, length);
 }
 
@@ -144,6 +233,7 @@ struct smb2_pending *smbrdma_translator_add(struct smb2_translator *translator,
 		smbrdma_translator_fail(translator, SMBRDMA_REASON_NO_RESOURCES, "out of memory");
 		return NULL;
 	}
+	pending->session = get_le64(request->data + SMB2_HEADER_SESSION);
 	pending->command = element_command(request);
 	pending->length = length;
 	return pending;

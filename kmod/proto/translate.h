@@ -7,6 +7,8 @@
  *
  * A function that returns -1 or NULL has failed, and the connection must end. Then
  * translator->reason says why, unless it was one of those operations that failed.
+ * Wherever it can, translation instead makes one request fail, and says why in the
+ * message's @refusal. It may then drop the end of the message, without looking at it.
  */
 #ifndef _SMBRDMA_PROTO_TRANSLATE_H
 #define _SMBRDMA_PROTO_TRANSLATE_H
@@ -21,7 +23,9 @@
 struct smb2_message {
 	const struct smb2_message_ops *ops;
 	u32 length; /* bytes appended so far, without a prefix; the operations count them */
-	u32 invalid_requests; /* elements that the server is made to reject */
+	u32 invalid_requests; /* elements whose RDMA channel cannot be served */
+	/* Why a legal request is made to fail, with translator->detail; or 0 */
+	enum smbrdma_reason refusal;
 	u32 rkey; /* a descriptor's Token, for a Send with Invalidate ([MS-SMBD] 3.1.4.2) */
 	bool invalidate;
 };
@@ -46,19 +50,30 @@ struct smb2_message_ops {
 			  u8 *data, u32 length);
 };
 
+/* What a server may do that cannot be translated without the session's keys */
+enum smb2_obstacle {
+	SMB2_OBSTACLE_NONE,
+	SMB2_OBSTACLE_RDMA_TRANSFORM,
+	SMB2_OBSTACLE_ENCRYPTED_REPLY,
+};
+
 struct smb2_translator {
 	/* Set by the owner, who zeroes all other members */
 	u32 max_transfer; /* the transport's negotiated MaxReadWriteSize */
 	u32 max_request, max_reply; /* the largest messages that server and client accept */
 	u32 max_pending; /* the owner takes no more requests while this many are pending */
+	/* No request has been encrypted. An owner that sets it clears it for those it bypasses. */
+	bool client_in_clear;
 
 	/* Learnt from the server's replies; 0 until then */
 	u16 dialect;
 	u32 max_read, max_write;
 	bool authenticated;
+	bool encrypts_rdma; /* the RDMA transform for encryption was negotiated */
 
 	struct smb2_pending_table pending;
 	enum smbrdma_reason reason;
+	enum smb2_obstacle obstacle; /* tells more than a @reason of SMBRDMA_REASON_BAD_REPLY */
 	char detail[96];
 };
 
@@ -73,6 +88,9 @@ int smbrdma_translate_reply(struct smb2_translator *translator, struct smb2_mess
 			    u32 length, smb2_element_fn *each);
 __printf(3, 4) int smbrdma_translator_fail(struct smb2_translator *translator,
 					   enum smbrdma_reason reason, const char *format, ...);
+__printf(4, 5) void smbrdma_translator_refuse(struct smb2_translator *translator,
+					      struct smb2_message *out, enum smbrdma_reason reason,
+					      const char *format, ...);
 struct smb2_pending *smbrdma_translator_add(struct smb2_translator *translator,
 					    const struct smb2_element *request, u32 length,
 					    u32 nr_descriptors);
@@ -81,6 +99,8 @@ struct smb2_pending *smbrdma_translator_match(struct smb2_translator *translator
 u32 smbrdma_translator_limit(const struct smb2_translator *translator,
 			     const struct smb2_element *request);
 bool smbrdma_translator_full(const struct smb2_translator *translator);
+int smbrdma_reject_request(struct smb2_message *out, const struct smb2_element *request, u32 length);
+int smbrdma_fail_reply(struct smb2_message *out, const struct smb2_element *reply, u32 length);
 
 /* rdma_channel.c */
 smb2_element_fn smbrdma_channel_request, smbrdma_channel_reply;

@@ -20,17 +20,25 @@ static uint32_t element_size(const uint8_t *data, uint32_t left)
 	return get_le32(data + SMB2_HEADER_NEXT) ?: left;
 }
 
-/* The chain has the same elements, and the signed ones are as they were. */
-static void check_chain(const uint8_t *in, uint32_t in_left, const uint8_t *out, uint32_t out_left)
+/*
+ * The chain has the same elements, and those that were resized are aligned. Unless a request was
+ * @refused, each status is as it was, and so is each signed element.
+ */
+static void check_chain(const uint8_t *in, uint32_t in_left, const uint8_t *out, uint32_t out_left,
+			bool refused)
 {
 	while (in_left) {
 		uint32_t in_size = element_size(in, in_left),
 			 out_size = element_size(out, out_left);
 
-		assert(out_size <= out_left && (out_size == out_left || !(out_size % 8)));
-		assert(!memcmp(in, out, SMB2_HEADER_NEXT));
+		assert(out_size <= out_left);
+		assert(out_size == out_left || out_size == in_size || !(out_size % 8));
+		assert(!memcmp(in + SMB2_HEADER_COMMAND, out + SMB2_HEADER_COMMAND, 8));
+		assert(!memcmp(in + SMB2_HEADER_MESSAGE_ID, out + SMB2_HEADER_MESSAGE_ID, 40));
+		assert(refused || !memcmp(in, out, SMB2_HEADER_COMMAND));
 		if (get_le32(in + SMB2_HEADER_FLAGS) & SMB2_FLAG_SIGNED)
-			assert(in_size == out_size && !memcmp(in, out, in_size));
+			assert((in_size == out_size && !memcmp(in, out, in_size)) ||
+			       (refused && get_le16(out + SMB2_STRUCTURE_SIZE) == 46));
 		in += in_size;
 		in_left -= in_size;
 		out += out_size;
@@ -46,8 +54,11 @@ static void check_twin(const struct packet *packet, bool is_request, int err,
 		       const struct flat_message *relayed)
 {
 	struct flat_message out;
-	int twin_err = flat_translate_as_module(&twin, is_request, packet->data, packet->length,
-						&out);
+	int twin_err;
+
+	if (is_request && smb2_protocol(packet->data, packet->length) == SMB2_PROTOCOL_ENCRYPTED)
+		twin.client_in_clear = false;
+	twin_err = flat_translate_as_module(&twin, is_request, packet->data, packet->length, &out);
 
 	/* The module looks at a request's size only if it translates it. */
 	if (!err || twin_err || packet->length <= twin.max_request)
@@ -67,7 +78,8 @@ static void send_on(struct translator *translator, struct packet *packet, bool i
 	if (!err) {
 		assert(out.length <= translator->core.max_request);
 		if (packet->length >= 4 && get_le32(packet->data) == SMB2_PROTOCOL_PLAIN)
-			check_chain(packet->data, packet->length, out.data, out.length);
+			check_chain(packet->data, packet->length, out.data, out.length,
+				    out.base.refusal || out.base.invalid_requests);
 		else
 			assert(out.length == packet->length &&
 			       !memcmp(out.data, packet->data, out.length));
@@ -87,7 +99,7 @@ static void add(struct packet *packet, const struct step *step)
 		{ .token = htole32(2), .length = htole32(MAX_LENGTH) },
 	};
 
-	switch (step->small / 4 % 10) {
+	switch (step->small / 4 % 12) {
 	case 0:
 		add_placed(packet, READ + step->action % 2, id, length, RDMA_INVALIDATE, list, 2);
 		break;
@@ -114,6 +126,13 @@ static void add(struct packet *packet, const struct step *step)
 		break;
 	case 8:
 		add_lease_break(packet, id);
+		break;
+	case 9:
+		add_transform_reply(packet, id);
+		break;
+	case 10:
+		add_encrypted(packet, 80 + length);
+		poke(packet->data + packet->last, 44, 8, id);
 		break;
 	default:
 		add_lease_ack(packet, id, id);
@@ -148,6 +167,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	translator.core.max_transfer = MAX_LENGTH;
 	translator.core.max_request = translator.core.max_reply = 6000;
 	translator.placement_threshold = 8;
+	translator.max_inline_reply = size && data[0] & 8 ? 3000 : 0;
 	twin = translator.core;
 
 	for (size_t at = 1; at + sizeof(struct step) <= size && !end.set; at += sizeof(struct step))

@@ -299,17 +299,137 @@ CASE(channel_must_suit_the_dialect)
 	ask_to_read(4, RDMA_INVALIDATE);
 }
 
-CASE(signatures_are_never_broken)
+CASE(signed_channel_request_fails_alone)
 {
 	poke(add_write(&in, 1, pattern, SIZE), 16, 4, SIGNED);
 	expect_request();
-	for (int command = READ; command <= WRITE; command++) {
-		poke(add_placed(&in, command, 2, SIZE, RDMA, list, 3), 16, 4, SIGNED);
-		expect_fault(true, GATEWAY_REASON_SIGNED_PLACEMENT);
-	}
+
+	poke(add_placed(&in, WRITE, 2, SIZE, RDMA_INVALIDATE, list, 3), 16, 4, SIGNED);
+	expect_request();
+	assert_int_equal(flat_held_payloads, 0);
+	poke(add_error(&in, WRITE, 2, STATUS_INVALID_PARAMETER), 16, 4, REPLY | SIGNED);
+	expect_reply();
+	assert_int_equal(out.rkey, TOKEN);
+
+	poke(add_placed(&in, READ, 3, SIZE, RDMA, list, 3), 16, 4, SIGNED);
+	expect_refusal();
+	assert_int_equal(counters[GATEWAY_COUNTER_SIGNED_PLACEMENTS], 2);
+}
+
+CASE(signed_reply_is_never_placed)
+{
 	ask_to_read(3, RDMA);
 	poke(add_read_reply(&in, 3, pattern, SIZE), 16, 4, REPLY | SIGNED);
 	expect_fault(false, GATEWAY_REASON_SIGNED_PLACEMENT);
+}
+
+CASE(oversized_reply_becomes_an_error)
+{
+	translator.core.max_reply = 80 + SIZE;
+	add_read_reply(&in, 1, pattern, SIZE);
+	expect_reply();
+
+	poke(add_read_reply(&in, 2, pattern, SIZE + 1), 14, 2, 33);
+	poke(add_error(&wanted, READ, 2, STATUS_INVALID_PARAMETER), 14, 2, 33);
+	expect_reply();
+
+	add_simple(&in, CREATE, 3, REPLY);
+	add_read_reply(&in, 4, pattern, SIZE);
+	add_simple(&wanted, CREATE, 3, REPLY);
+	add_error(&wanted, READ, 4, STATUS_INVALID_PARAMETER);
+	expect_reply();
+	assert_int_equal(counters[GATEWAY_COUNTER_OVERSIZED_REPLIES], 2);
+
+	poke(add_read_reply(&in, 5, pattern, SIZE + 1), 16, 4, REPLY | SIGNED);
+	expect_fault(false, GATEWAY_REASON_REPLY_TOO_LARGE);
+}
+
+CASE(write_that_would_overflow_a_frame_fails_alone)
+{
+	translator.core.max_request = 2 * SIZE;
+	fill_client_buffer();
+	add_placed(&in, WRITE, 1, SIZE, RDMA, list, 3);
+	add_placed(&in, WRITE, 2, SIZE, RDMA, list, 3);
+	add_write(&wanted, 1, pattern, SIZE);
+	spoil(add_placed(&wanted, WRITE, 2, SIZE, RDMA, list, 3));
+	expect_request();
+	assert_int_equal(counters[GATEWAY_COUNTER_OVERSIZED_REQUESTS], 1);
+}
+
+CASE(loose_links_are_followed)
+{
+	add_simple(&in, ECHO, 1, SIGNED);
+	add_simple(&in, ECHO, 2, SIGNED);
+	unalign(&in, 0, 68);
+	poke(in.data, 68 + 20, 4, 68);
+	expect_request();
+
+	fill_client_buffer();
+	add_simple(&in, CREATE, 3, SIGNED);
+	poke(add_placed(&in, WRITE, 4, SIZE, RDMA, list, 3), 20, 4, 160);
+	unalign(&in, 0, 68);
+	add_simple(&wanted, CREATE, 3, SIGNED);
+	add_write(&wanted, 4, pattern, SIZE);
+	unalign(&wanted, 0, 68);
+	expect_request();
+
+	ask_to_read(5, RDMA);
+	add_read_reply(&in, 5, pattern, SIZE);
+	add_simple(&in, CLOSE, 6, REPLY);
+	unalign(&in, 0, 80 + SIZE);
+	add_placed_reply(&wanted, 5, SIZE);
+	add_simple(&wanted, CLOSE, 6, REPLY);
+	expect_reply();
+}
+
+CASE(placed_read_asks_for_no_compression)
+{
+	poke(add_placed(&in, READ, 1, SIZE, RDMA, list, 3), 67, 1, 3);
+	strip_channel(add_placed(&wanted, READ, 1, SIZE, RDMA, list, 3));
+	poke(wanted.data, 67, 1, 1);
+	expect_request();
+}
+
+CASE(rdma_transform_is_named)
+{
+	for (int transform = 0; transform <= 2; transform += 2) {
+		add_transform_reply(&in, transform);
+		expect_reply();
+		add_encrypted(&in, SIZE);
+		expect_reply();
+	}
+	add_transform_reply(&in, 1);
+	expect_reply();
+	ask_to_read(1, RDMA);
+	add_encrypted(&in, SIZE);
+	expect_fault(false, GATEWAY_REASON_RDMA_TRANSFORM);
+}
+
+static void add_encrypted_for(uint64_t session, uint32_t size)
+{
+	add_encrypted(&in, 52 + size);
+	poke(in.data, 44, 8, session);
+}
+
+CASE(encrypted_reply_to_a_plain_request_is_named)
+{
+	ask_to_read(1, RDMA);
+	add_encrypted_for(7, SIZE);
+	expect_reply();
+	/* An oplock break and a lease break */
+	for (uint32_t size = 88; size <= 108; size += 20) {
+		add_encrypted_for(0, size);
+		expect_reply();
+	}
+	add_encrypted_for(0, SIZE);
+	expect_fault(false, GATEWAY_REASON_ENCRYPTED_REPLY);
+
+	/* A client may use a plain and an encrypted share at once. */
+	ask_to_read(2, RDMA);
+	add_encrypted_for(0, SIZE);
+	expect_request();
+	add_encrypted_for(0, SIZE);
+	expect_reply();
 }
 
 CASE(opaque_messages_must_fit)
@@ -324,13 +444,11 @@ CASE(opaque_messages_must_fit)
 	expect_fault(false, GATEWAY_REASON_REPLY_TOO_LARGE);
 	add_encrypted(&in, SIZE + 1);
 	expect_fault(true, GATEWAY_REASON_REQUEST_TOO_LARGE);
-	add_placed(&in, WRITE, 1, SIZE, RDMA, list, 3);
-	expect_fault(true, GATEWAY_REASON_REQUEST_TOO_LARGE);
 }
 
 CASE(malformed_messages_are_faults)
 {
-	static const uint32_t next[] = { 8, 56, 68, 80, 136, 144, 0xfffffff8 };
+	static const uint32_t next[] = { 8, 56, 63, 80, 136, 141, 144, 0xfffffff8 };
 
 	for (size_t i = 0; i < sizeof(next) / sizeof(next[0]); i++) {
 		add_simple(&in, ECHO, 1, 0);
@@ -491,6 +609,52 @@ CASE(what_cannot_be_inline_is_placed_below_the_threshold)
 	expect_request();
 }
 
+CASE(oversized_request_is_cut_to_its_header)
+{
+	translator.core.max_transfer = SIZE - 1;
+	translator.core.max_request = 111 + SIZE;
+	for (int flags = 0; flags <= SIGNED; flags += SIGNED) {
+		poke(add_write(&in, 1, pattern, SIZE), 16, 4, flags);
+		add_simple(&in, CLOSE, 2, flags);
+		poke(add_write(&wanted, 1, pattern, 0), 16, 4, flags);
+		poke(wanted.data, 68, 4, SIZE);
+		spoil(wanted.data);
+		add_simple(&wanted, CLOSE, 2, flags);
+		expect_request();
+	}
+	assert_int_equal(counters[GATEWAY_COUNTER_OVERSIZED_REQUESTS], 2);
+	add_encrypted(&in, 112 + SIZE);
+	expect_fault(true, GATEWAY_REASON_REQUEST_TOO_LARGE);
+}
+
+CASE(oversized_read_fails_unless_the_file_ends)
+{
+	translator.core.max_transfer = SIZE;
+	translator.max_inline_reply = 80 + SIZE;
+	for (int length = SIZE - 1; length <= SIZE; length++) {
+		add_read(&in, 1, SIZE + 1);
+		add_read(&wanted, 1, SIZE);
+		expect_request();
+		add_read_reply(&in, 1, pattern, length);
+		if (length == SIZE)
+			add_error(&wanted, READ, 1, STATUS_INVALID_PARAMETER);
+		expect_reply();
+	}
+	assert_int_equal(counters[GATEWAY_COUNTER_OVERSIZED_REPLIES], 1);
+	assert_int_equal(translator.core.pending.count, 0);
+}
+
+CASE(compression_is_named_or_declined)
+{
+	poke(add_read(&in, 1, SIZE), 67, 1, 2);
+	want_exposed(READ, 1, SIZE, RDMA_INVALIDATE);
+	expect_request();
+
+	add_encrypted(&in, SIZE);
+	in.data[0] = 0xfc;
+	expect_fault(true, GATEWAY_REASON_COMPRESSED_REQUEST);
+}
+
 CASE(others_stay_inline)
 {
 	add_read(&in, 1, 4095);
@@ -540,7 +704,14 @@ int main(void)
 		LISTENER(compound_is_rechained),
 		LISTENER(invalid_requests_are_left_to_fail),
 		LISTENER(channel_must_suit_the_dialect),
-		LISTENER(signatures_are_never_broken),
+		LISTENER(signed_channel_request_fails_alone),
+		LISTENER(signed_reply_is_never_placed),
+		LISTENER(oversized_reply_becomes_an_error),
+		LISTENER(write_that_would_overflow_a_frame_fails_alone),
+		LISTENER(loose_links_are_followed),
+		LISTENER(placed_read_asks_for_no_compression),
+		LISTENER(rdma_transform_is_named),
+		LISTENER(encrypted_reply_to_a_plain_request_is_named),
 		LISTENER(opaque_messages_must_fit),
 		LISTENER(malformed_messages_are_faults),
 		LISTENER(many_requests_pause_input),
@@ -550,6 +721,9 @@ int main(void)
 		CONNECTOR(large_read_is_offloaded),
 		CONNECTOR(large_write_is_offloaded),
 		CONNECTOR(what_cannot_be_inline_is_placed_below_the_threshold),
+		CONNECTOR(oversized_request_is_cut_to_its_header),
+		CONNECTOR(oversized_read_fails_unless_the_file_ends),
+		CONNECTOR(compression_is_named_or_declined),
 		CONNECTOR(others_stay_inline),
 		CONNECTOR(server_may_decline_but_not_overstate),
 	};

@@ -17,28 +17,85 @@ static bool reply_fits(const struct translator *translator, uint32_t length)
 	       length <= translator->max_inline_reply - SMB2_READ_REPLY_SIZE;
 }
 
-/* Whether to give this inline READ or WRITE an RDMA channel. */
-static bool should_place(const struct translator *translator, const struct smb2_message *out,
-			 const struct smb2_element *element, const uint8_t *channel)
+/* Returns the Length of an inline READ or WRITE that could be given an RDMA channel, or 0. */
+static uint32_t placeable_length(const struct translator *translator,
+				 const struct smb2_element *element)
 {
-	uint32_t length = get_le32(element->data + SMB2_IO_LENGTH);
+	const uint8_t *channel = element_channel(element);
+	uint32_t length;
 
-	if (translator->core.dialect < SMB2_DIALECT_300 || get_le32(channel) != SMB2_CHANNEL_NONE ||
-	    element_has_flag(element, SMB2_FLAG_SIGNED))
-		return false;
-	if (!length || length > smbrdma_translator_limit(&translator->core, element))
-		return false;
+	if (!channel || translator->core.dialect < SMB2_DIALECT_300 ||
+	    get_le32(channel) != SMB2_CHANNEL_NONE || element_has_flag(element, SMB2_FLAG_SIGNED))
+		return 0;
+	length = get_le32(element->data + SMB2_IO_LENGTH);
+	return length <= smbrdma_translator_limit(&translator->core, element) ? length : 0;
+}
+
+uint32_t connector_read_size(const struct translator *translator,
+			     const struct smb2_element *element, uint32_t offset)
+{
+	uint32_t length = placeable_length(translator, element);
+
+	if (element_command(element) != SMB2_READ || offset >= MAX_COMPOUND_FOR_READS ||
+	    (length < translator->placement_threshold && reply_fits(translator, length)))
+		return 0;
+	return length;
+}
+
+/* Whether to give this request an RDMA channel. */
+static bool should_place(const struct translator *translator, const struct smb2_message *out,
+			 const struct smb2_element *element)
+{
+	uint32_t length;
+
 	if (element_command(element) == SMB2_READ)
-		return (length >= translator->placement_threshold ||
-			!reply_fits(translator, length)) &&
-		       out->length < MAX_COMPOUND_FOR_READS;
+		return connector_read_size(translator, element, element->data - translator->request);
 
 	/* Relay a malformed WRITE unchanged, and let the server refuse it. */
-	if (!element_holds(element, SMB2_IO_SIZE, get_le16(element->data + SMB2_WRITE_DATA_OFFSET),
-			   length))
+	length = placeable_length(translator, element);
+	if (!length || !element_holds(element, SMB2_IO_SIZE,
+				      get_le16(element->data + SMB2_WRITE_DATA_OFFSET), length))
 		return false;
 	return length >= translator->placement_threshold ||
 	       out->length + element->length > translator->core.max_request;
+}
+
+/*
+ * Asks for no more than an inline reply can carry, since a server ends the connection
+ * rather than send more. That may still reach the end of the file.
+ */
+static int shorten_read(struct translator *translator, struct smb2_message *out,
+			const struct smb2_element *element)
+{
+	uint32_t length = translator->max_inline_reply - SMB2_READ_REPLY_SIZE;
+	struct smb2_pending *request = smbrdma_translator_add(&translator->core, element, length, 0);
+
+	if (!request)
+		return -1;
+	request->shortened = true;
+	put_le32(element->data + SMB2_IO_LENGTH, length);
+	if (get_le32(element->data + SMB2_READ_MINIMUM) > length)
+		put_le32(element->data + SMB2_READ_MINIMUM, length);
+	return smb2_keep_element(out, element);
+}
+
+/* Passes on a request that is not placed. One that the transport cannot carry fails alone. */
+static int pass_request(struct translator *translator, struct smb2_message *out,
+			const struct smb2_element *element, const uint8_t *channel)
+{
+	struct smb2_translator *core = &translator->core;
+
+	if (out->length + element->length > core->max_request && element->length > SMB2_IO_SIZE) {
+		smbrdma_translator_refuse(core, out, SMBRDMA_REASON_REQUEST_TOO_LARGE,
+					  "request of %u bytes, where the receiver takes at most %u",
+					  out->length + element->length, core->max_request);
+		return smbrdma_reject_request(out, element, SMB2_IO_SIZE);
+	}
+	if (channel && element_command(element) == SMB2_READ &&
+	    !element_has_flag(element, SMB2_FLAG_SIGNED) &&
+	    !reply_fits(translator, get_le32(element->data + SMB2_IO_LENGTH)))
+		return shorten_read(translator, out, element);
+	return smb2_keep_element(out, element);
 }
 
 /*
@@ -52,8 +109,8 @@ static int connector_request(struct smb2_translator *core, struct smb2_message *
 	struct smb2_pending *request;
 	uint32_t length, start;
 
-	if (!channel || !should_place(translator_of(core), out, element, channel))
-		return smb2_keep_element(out, element);
+	if (!channel || !should_place(translator_of(core), out, element))
+		return pass_request(translator_of(core), out, element, channel);
 
 	length = get_le32(element->data + SMB2_IO_LENGTH);
 	request = smbrdma_translator_add(core, element, length, 0);
@@ -63,6 +120,9 @@ static int connector_request(struct smb2_translator *core, struct smb2_message *
 		data = element->data + get_le16(element->data + SMB2_WRITE_DATA_OFFSET);
 		put_le16(element->data + SMB2_WRITE_DATA_OFFSET, 0);
 		put_le32(element->data + SMB2_IO_LENGTH, 0);
+	} else {
+		/* A compressed reply would hide which READ it answers. */
+		element->data[SMB2_READ_FLAGS] &= ~SMB2_READ_FLAG_COMPRESS;
 	}
 	start = out->length;
 	request->payload = message_ops(out)->register_mr(out, data, length);
@@ -108,6 +168,23 @@ static int inline_read(struct translator *translator, struct smb2_message *out,
 	return message_ops(out)->append_payload(out, request->payload, length);
 }
 
+/* A shortened READ that was filled must fail: its client would take it for the end of the file. */
+static int finish_shortened_read(struct smb2_translator *core, struct smb2_message *out,
+				 const struct smb2_element *element,
+				 const struct smb2_pending *request)
+{
+	if (get_le32(element->data + SMB2_READ_REPLY_LENGTH) < request->length)
+		return smb2_keep_element(out, element);
+	if (element_has_flag(element, SMB2_FLAG_SIGNED))
+		return smbrdma_translator_fail(core, SMBRDMA_REASON_REPLY_TOO_LARGE,
+					       "a signed reply would exceed %u bytes of data",
+					       request->length);
+
+	smbrdma_translator_refuse(core, out, SMBRDMA_REASON_REPLY_TOO_LARGE,
+				  "a reply would exceed %u bytes of data", request->length);
+	return smbrdma_fail_reply(out, element, SMB2_ERROR_SIZE);
+}
+
 static int connector_reply(struct smb2_translator *core, struct smb2_message *out,
 			   const struct smb2_element *element)
 {
@@ -118,10 +195,12 @@ static int connector_reply(struct smb2_translator *core, struct smb2_message *ou
 		return smb2_keep_element(out, element);
 	if (request->command == SMB2_WRITE && !element_status(element))
 		translator_count_placement(translator_of(core), SMB2_WRITE, request->length);
-	if (request->command == SMB2_READ && element_is_read_result(element))
-		err = inline_read(translator_of(core), out, element, request);
-	else
+	if (request->command != SMB2_READ || !element_is_read_result(element))
 		err = smb2_keep_element(out, element);
+	else if (request->shortened)
+		err = finish_shortened_read(core, out, element, request);
+	else
+		err = inline_read(translator_of(core), out, element, request);
 	smbrdma_pending_remove(&core->pending, request);
 	return err;
 }
@@ -130,4 +209,5 @@ const struct translator_ops connector_ops = {
 	.request = connector_request,
 	.reply = connector_reply,
 	.max_pending = MAX_REGISTERED_REQUESTS,
+	.server_is_rdma = true,
 };

@@ -22,7 +22,11 @@
 	X(PAUSES, "pauses", "Times that a connection's limits paused its input") \
 	X(REROUTED_BREAKS, "rerouted-breaks", "Lease breaks sent again on another channel") \
 	X(HANDED_OVER, "handed-over", "Connections handed over to the server") \
-	X(FALLBACKS, "fallbacks", "Connections relayed because they could not be handed over")
+	X(FALLBACKS, "fallbacks", "Connections relayed because they could not be handed over") \
+	X(OVERSIZED_REQUESTS, "oversized-requests", "Requests that failed because the server could not take them") \
+	X(OVERSIZED_REPLIES, "oversized-replies", "Requests that failed because the client could not take the reply") \
+	X(SIGNED_PLACEMENTS, "signed-placements", "Requests that failed because they were signed and had an RDMA channel") \
+	X(DELAYED, "delayed", "Connections that had to wait because of their client's earlier faults")
 
 /* Why the gateway ended a connection. X(ID, name, cure or NULL if it is routine) */
 #define GATEWAY_REASONS(X) \
@@ -52,7 +56,13 @@
 	X(WORKER_DIED, "worker-died", "see the kernel's log for a crash or a lack of memory") \
 	X(HAND_OFF_FAILED, "hand-off-failed", \
 	  "run \"smbdirectctl doctor\", or set \"hand-off = auto\" to relay instead") \
-	X(UNRECORDED, "unrecorded", NULL)
+	X(UNRECORDED, "unrecorded", NULL) \
+	X(COMPRESSED_REQUEST, "compressed-request", "turn SMB compression off on the client") \
+	X(RDMA_TRANSFORM, "rdma-transform", \
+	  "turn RDMA transforms or encryption off on the server, or let it serve SMB Direct itself") \
+	X(ENCRYPTED_REPLY, "encrypted-reply", \
+	  "have the client encrypt too (\"seal\"), or turn encryption off on the server") \
+	X(HELD_OFF, "held-off", NULL)
 
 #define __GATEWAY_COUNTER(id, ...)	GATEWAY_COUNTER_##id,
 #define __GATEWAY_REASON(id, ...)	GATEWAY_REASON_##id,

@@ -66,8 +66,24 @@ static bool note_opaque(struct translator *translator, const uint8_t *data, uint
 /* If an operation of the message failed, it has already set the reason, which stays. */
 static int end_connection(struct translator *translator)
 {
-	return gateway_end_set(translator->end, gateway_reason_of(translator->core.reason), "%s",
-			       translator->core.detail);
+	const struct smb2_translator *core = &translator->core;
+	enum gateway_reason reason = gateway_reason_of(core->reason);
+
+	if (core->obstacle == SMB2_OBSTACLE_RDMA_TRANSFORM)
+		reason = GATEWAY_REASON_RDMA_TRANSFORM;
+	else if (core->obstacle == SMB2_OBSTACLE_ENCRYPTED_REPLY)
+		reason = GATEWAY_REASON_ENCRYPTED_REPLY;
+	return gateway_end_set(translator->end, reason, "%s", core->detail);
+}
+
+static void count_refusal(struct translator *translator, const struct smb2_message *out)
+{
+	if (out->refusal == SMBRDMA_REASON_REQUEST_TOO_LARGE)
+		translator->counters[GATEWAY_COUNTER_OVERSIZED_REQUESTS]++;
+	else if (out->refusal == SMBRDMA_REASON_REPLY_TOO_LARGE)
+		translator->counters[GATEWAY_COUNTER_OVERSIZED_REPLIES]++;
+	else if (out->refusal == SMBRDMA_REASON_SIGNED_PLACEMENT)
+		translator->counters[GATEWAY_COUNTER_SIGNED_PLACEMENTS]++;
 }
 
 int translate_request(struct translator *translator, struct smb2_message *out, uint8_t *data,
@@ -75,10 +91,17 @@ int translate_request(struct translator *translator, struct smb2_message *out, u
 {
 	if (note_opaque(translator, data, length))
 		translator->unanswered++;
+	/* Windows discards it without an answer, and its MessageId cannot be seen. */
+	if (translator->ops->server_is_rdma &&
+	    smb2_protocol(data, length) == SMB2_PROTOCOL_COMPRESSED)
+		return gateway_end_set(translator->end, GATEWAY_REASON_COMPRESSED_REQUEST,
+				       "SMB Direct does not carry compressed messages");
+	translator->request = data;
 	if (smbrdma_translate_request(&translator->core, out, data, length, each_request))
 		return end_connection(translator);
 	translator->counters[GATEWAY_COUNTER_REQUESTS]++;
 	translator->counters[GATEWAY_COUNTER_INVALID_REQUESTS] += out->invalid_requests;
+	count_refusal(translator, out);
 	return 0;
 }
 
@@ -90,6 +113,7 @@ int translate_reply(struct translator *translator, struct smb2_message *out, uin
 	if (smbrdma_translate_reply(&translator->core, out, data, length, each_reply))
 		return end_connection(translator);
 	translator->counters[GATEWAY_COUNTER_REPLIES]++;
+	count_refusal(translator, out);
 	return 0;
 }
 
@@ -98,6 +122,7 @@ void translator_init(struct translator *translator, const struct translator_ops 
 {
 	*translator = (struct translator){
 		.core.max_pending = ops->max_pending,
+		.core.client_in_clear = true,
 		.ops = ops,
 		.end = end,
 	};

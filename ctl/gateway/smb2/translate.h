@@ -14,6 +14,7 @@
 struct translator_ops {
 	smb2_element_fn *request, *reply;
 	uint32_t max_pending;
+	bool server_is_rdma;
 };
 
 extern const struct translator_ops listener_ops, connector_ops;
@@ -28,6 +29,7 @@ struct translator {
 	struct gateway_end *end;
 	uint64_t *counters; /* indexed by enum gateway_counter */
 
+	const uint8_t *request; /* the start of the message that is being translated */
 	uint8_t client_guid[SMB2_GUID_SIZE]; /* learnt from NEGOTIATE */
 	bool opaque; /* some messages were encrypted or compressed, so @unanswered is an estimate */
 	size_t unanswered;
@@ -46,6 +48,13 @@ int translate_request(struct translator *translator, struct smb2_message *out, u
 		      uint32_t length);
 int translate_reply(struct translator *translator, struct smb2_message *out, uint8_t *data,
 		    uint32_t length);
+
+/*
+ * The size of the buffer that a connector would ask of register_mr() for a READ, or else 0.
+ * @offset is the element's in its message. It reads only the first SMB2_IO_SIZE bytes.
+ */
+uint32_t connector_read_size(const struct translator *translator,
+			     const struct smb2_element *element, uint32_t offset);
 
 void translator_count_placement(struct translator *translator, uint16_t command, uint32_t length);
 

@@ -137,10 +137,17 @@ TEST_F(connector, small_and_signed_stay_inline)
 	pass_request(pair);
 
 	poke(add_write(&sent, 4, data, 128 * KIB - 111), 16, 4, SIGNED);
+	poke(add_write(&wanted, 4, data, 128 * KIB - 111), 16, 4, SIGNED);
+	spoil(wanted.data);
+	wanted.length = 112;
+	pass_request(pair);
+	expect_echo(pair);
+
+	add_encrypted(&sent, 128 * KIB + 1);
 	transmit(pair.client);
 	expect_closed(pair.client);
 	expect_closed(pair.server);
-	expect_fault("request-too-large", "signed.*wsize");
+	expect_fault("request-too-large", "encrypted.*wsize");
 }
 
 /* An orderly close would hold the worker until the server had read it all. */

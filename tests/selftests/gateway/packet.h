@@ -40,6 +40,7 @@ enum {
 #define STATUS_BUFFER_OVERFLOW 0x80000005
 #define STATUS_INVALID_PARAMETER 0xc000000d
 #define STATUS_END_OF_FILE 0xc0000011
+#define STATUS_ACCESS_DENIED 0xc0000022
 #define STATUS_CANCELLED 0xc0000120
 
 /*
@@ -120,6 +121,39 @@ static inline void add_negotiate_reply(struct packet *packet, int dialect, uint3
 	poke(reply, 68, 2, dialect);
 	for (int offset = 92; offset <= 100; offset += 4)
 		poke(reply, offset, 4, max_size);
+}
+
+/* For SMB 3.1.1, with a context of an odd size and then one that chooses an RDMA transform */
+static inline void add_transform_reply(struct packet *packet, int transform)
+{
+	uint8_t *reply = add_element(packet, NEGOTIATE, 0, REPLY, 65, 1200 + 16 + 18);
+
+	poke(reply, 68, 2, 0x311);
+	poke(reply, 70, 2, 2);
+	poke(reply, 124, 4, 1200);
+	poke(reply, 1200, 2, 2);
+	poke(reply, 1202, 2, 3);
+	poke(reply, 1216, 2, 7);
+	poke(reply, 1218, 2, 10);
+	poke(reply, 1224, 2, 1);
+	poke(reply, 1232, 2, transform);
+}
+
+/* Gives a request the StructureSize for which the gateway has the server fail it. */
+static inline void spoil(uint8_t *request)
+{
+	poke(request, 64, 2, 46);
+}
+
+/* Takes the padding out from before the last element, which follows the one at @previous. */
+static inline void unalign(struct packet *packet, uint32_t previous, uint32_t its_size)
+{
+	uint32_t start = previous + its_size;
+
+	memmove(packet->data + start, packet->data + packet->last, packet->length - packet->last);
+	packet->length -= packet->last - start;
+	packet->last = start;
+	poke(packet->data, previous + 20, 4, its_size);
 }
 
 static inline uint8_t *add_read(struct packet *packet, uint64_t id, uint32_t length)

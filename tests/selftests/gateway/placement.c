@@ -289,17 +289,74 @@ TEST_F(placement, signed_and_encrypted_pass_untouched)
 	CHECK_EQ(rig_number("counters/opaque-messages"), 2);
 }
 
-TEST_F(placement, signed_channel_request)
+TEST_F(placement, signed_channel_request_fails_alone)
 {
-	struct pair bystander = start_listener(), pair = log_on(rig_connect(NULL));
-	struct io io = io_new(pair.client, READ, 1, 8 * KIB);
+	struct pair pair = start_listener();
 
-	poke(io_add(&sent, &io, RDMA), 16, 4, SIGNED);
-	transmit(pair.client);
-	expect_closed(pair.server);
+	for (int command = READ; command <= WRITE; command++) {
+		struct io io = io_new(pair.client, command, command, 8 * KIB);
+
+		poke(io_add(&sent, &io, RDMA_INVALIDATE), 16, 4, SIGNED);
+		poke(io_add(&wanted, &io, RDMA_INVALIDATE), 16, 4, SIGNED);
+		if (command == READ)
+			spoil(wanted.data);
+		pass_request(pair);
+		poke(add_error(&sent, command, io.id, STATUS_ACCESS_DENIED), 16, 4, REPLY | SIGNED);
+		CHECK_EQ(pass_reply(pair), region_token(io.region));
+	}
+	expect_echo(pair);
+	CHECK_EQ(rig_number("counters/invalid-requests"), 2);
+}
+
+TEST_F(placement, loose_links_are_followed)
+{
+	struct pair pair = start_listener();
+	struct io io = io_new(pair.client, WRITE, 2, 5001);
+
+	add_simple(&sent, CREATE, 1, SIGNED);
+	poke(io_add(&sent, &io, RDMA), 20, 4, 112 + 16 * io.region.count);
+	unalign(&sent, 0, 68);
+	add_simple(&wanted, CREATE, 1, SIGNED);
+	io_want(&io, RDMA);
+	unalign(&wanted, 0, 68);
+	pass_request(pair);
+
+	add_simple(&sent, CREATE, 1, REPLY | SIGNED);
+	poke(add_write_reply(&sent, io.id, io.length), 20, 4, 80);
+	unalign(&sent, 0, 68);
+	pass_reply(pair);
+}
+
+TEST_F(placement, plain_reply_above_the_clients_limit_fails_alone)
+{
+	struct pair pair;
+
+	rig_start_listener(AF_INET, "");
+	pair = log_on(rig_connect(OPTIONS(SET(MAX_FRAGMENTED_SIZE, 128 * KIB))));
+	add_read_reply(&sent, 1, new_pattern(MIB, 1), MIB);
+	add_error(&wanted, READ, 1, STATUS_INVALID_PARAMETER);
+	pass_reply(pair);
+	expect_echo(pair);
+}
+
+TEST_F(placement, rdma_transform_is_named)
+{
+	struct pair pair;
+
+	rig_start_listener(AF_INET, "");
+	pair = rig_connect(NULL);
+	add_transform_reply(&sent, 1);
+	pass_reply(pair);
+	expect_echo(authenticate(pair));
+	add_encrypted(&sent, 200);
+	transmit(pair.server);
 	expect_closed(pair.client);
-	expect_fault("signed-placement", "server signing");
-	expect_echo(bystander);
+	if (!rig.hands_off) {
+		expect_fault("rdma-transform", "turn RDMA transforms");
+		return;
+	}
+	expect_fault("bad-reply", "");
+	shell("dmesg | grep -q 'negotiated the RDMA transform'");
 }
 
 TEST_F(placement, reply_above_the_clients_limit)

@@ -307,13 +307,21 @@ TEST_F(mode, bad_request_ends_only_its_connection)
 	add_simple(&sent, ECHO, 1, 0);
 	sent.length = 63;
 	expect_bad_request(pair, SMBRDMA_REASON_BAD_REQUEST);
-
-	pair = mode_pair(NULL);
-	io = io_new(pair.client, WRITE, 1, MAX_SIZE);
-	for (io.id = 1; io.id <= 2; io.id++)
-		io_add(&sent, &io, RDMA);
-	expect_bad_request(pair, SMBRDMA_REASON_REQUEST_TOO_LARGE);
 	expect_echo(bystander);
+}
+
+TEST_F(mode, write_that_would_overflow_a_frame_fails_alone)
+{
+	struct pair pair = mode_pair(NULL);
+	struct io io = io_new(pair.client, WRITE, 1, MAX_SIZE);
+
+	io_add(&sent, &io, RDMA);
+	io_want(&io, RDMA);
+	io.id++;
+	io_add(&sent, &io, RDMA);
+	spoil(io_add(&wanted, &io, RDMA));
+	pass_request(pair);
+	expect_echo(pair);
 }
 
 TEST_F(mode, bad_reply_ends_only_its_connection)

@@ -91,6 +91,7 @@ static int flat_pad(struct smb2_message *base, uint32_t length)
 {
 	struct flat_message *message = container_of(base, struct flat_message, base);
 
+	assert(!message->never_pads);
 	memset(extend(message, length), 0, length);
 	return 0;
 }
@@ -205,6 +206,7 @@ int flat_translate_as_module(struct smb2_translator *translator, bool is_request
 	if (!is_request) {
 		begin(out, data, length,
 		      ask_of_head(smbrdma_channel_reply_needs, data, length, SMB2_READ_REPLY_SIZE));
+		out->never_pads = true;
 		err = smbrdma_translate_reply(translator, &out->base, out->source, length,
 					      smbrdma_channel_reply);
 	} else if (ask_of_head(smbrdma_channel_wants_request, data, length, SMB2_IO_SIZE)) {

@@ -18,6 +18,7 @@ struct flat_message {
 	uint32_t length;
 	int64_t rkey; /* -1 if it invalidates none */
 	unsigned int placements;
+	bool never_pads; /* as for the replies of SMB2 mode */
 
 	/* Bytes that were kept are copied last, since translation may still edit them. */
 	uint8_t *source; /* what translation is given: the first @visible bytes of @whole */
