@@ -16,6 +16,7 @@
 #include "daemon/transparent.h"
 #include "lib/hand_off.h"
 #include "lib/socket.h"
+#include "lib/util.h"
 
 static void record_end(struct connection *connection, const struct gateway_end *end)
 {
@@ -69,6 +70,7 @@ struct route connection_route(struct section *section, int fd, const struct smbr
 	struct route route = { .section = section, .client = *client };
 	struct smbrdma_address local = socket_local_address(fd);
 
+	route.start_nsec = monotonic_nsec();
 	section->accepted++;
 	if (section->role == RELAY_LISTENER) {
 		route.server = listener_target(section->listener, &local);

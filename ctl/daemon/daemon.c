@@ -12,6 +12,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "daemon/admit.h"
 #include "daemon/connections.h"
 #include "daemon/control_server.h"
 #include "daemon/daemon.h"
@@ -65,6 +66,7 @@ static void start_draining(struct daemon *daemon)
 	sd_notify(0, "STOPPING=1");
 	daemon->draining = true;
 	listen_close_all(daemon);
+	admit_stop(daemon);
 	connections_review(daemon);
 	/* An sd-event timer without a handler ends the loop when it fires. */
 	if (LIST_EMPTY(&daemon->connections) ||
@@ -156,6 +158,7 @@ static void stop(struct daemon *daemon)
 {
 	daemon->draining = true;
 	listen_close_all(daemon);
+	admit_stop(daemon);
 	http_stop(daemon);
 	workers_destroy(daemon);
 	routing_close(&daemon->routing);

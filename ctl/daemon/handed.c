@@ -201,22 +201,22 @@ static bool drop_if_ended(const struct route *route, int fd)
 	return true;
 }
 
-void handed_open(struct section *section, int fd, const struct smbrdma_address *client)
+void handed_open(const struct route *route, int fd)
 {
-	const struct route route = connection_route(section, fd, client);
+	const struct listener_config *listener = route->section->listener;
 	struct error why;
 	int channel;
 	pid_t pid;
 
-	if (!section->listener || section->listener->hand_off == HAND_OFF_NO) {
-		connection_relay(&route, fd);
+	if (!listener || listener->hand_off == HAND_OFF_NO) {
+		connection_relay(route, fd);
 		return;
 	}
-	if (drop_if_ended(&route, fd))
+	if (drop_if_ended(route, fd))
 		return;
-	channel = hand_off_connect(&route.server, &pid, &why);
-	if (channel < 0 || offer(&route, fd, channel, &why))
-		fall_back(&route, fd, &why);
+	channel = hand_off_connect(&route->server, &pid, &why);
+	if (channel < 0 || offer(route, fd, channel, &why))
+		fall_back(route, fd, &why);
 }
 
 /* Adds to the section what the module has counted since the last time. */

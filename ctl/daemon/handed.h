@@ -10,7 +10,7 @@ int handed_start(struct daemon *daemon, struct error *error);
 void handed_stop(struct daemon *daemon);
 
 /* Takes an accepted connection: hands it over or else, if its listener allows, has it relayed. */
-void handed_open(struct section *section, int fd, const struct smbrdma_address *client);
+void handed_open(const struct route *route, int fd);
 /* Finds the connections that an earlier daemon handed over. The sections must exist. */
 void handed_adopt(struct daemon *daemon);
 /* Closes the connections that the configuration no longer admits. */

@@ -5,7 +5,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "daemon/handed.h"
+#include "daemon/admit.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
@@ -42,7 +42,7 @@ static int on_accept(sd_event_source *source, int fd, uint32_t events, void *con
 	fd = accept4(fd, (struct sockaddr *)&storage, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (fd >= 0) {
 		address_from_sockaddr(&client, (struct sockaddr *)&storage);
-		handed_open(section, fd, &client);
+		admit(section, fd, &client);
 	} else if (errno != EAGAIN && errno != ECONNABORTED) {
 		log_line(LOG_ERR, "%s %s: cannot accept: %s", section_kind(section), section->name,
 			 strerror(errno));

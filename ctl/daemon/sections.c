@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/backoff.h"
 #include "daemon/log.h"
 #include "daemon/sections.h"
 #include "lib/util.h"
@@ -80,6 +81,7 @@ void sections_switch(struct daemon *daemon, const struct config *config)
 	TAILQ_FOREACH(section, &daemon->sections, link) {
 		section->listener = NULL;
 		section->connector = NULL;
+		backoff_clear(section);
 	}
 	for (size_t i = 0; config && i < config->listener_count; i++) {
 		section = section_find(daemon, RELAY_LISTENER, config->listeners[i].name);
@@ -99,6 +101,7 @@ void sections_reap(struct daemon *daemon)
 		next = TAILQ_NEXT(section, link);
 		if (section_is_retired(section) && !section->connection_count) {
 			TAILQ_REMOVE(&daemon->sections, section, link);
+			backoff_clear(section);
 			free(section);
 		}
 	}
@@ -133,10 +136,18 @@ bool section_admits(const struct section *section, const struct smbrdma_address 
 	return !listener->allow_count;
 }
 
+/* A connector's server may be up and serve TCP, and still not be reachable over RDMA. */
+static const char *cure_for(const struct section *section, enum gateway_reason reason)
+{
+	if (section->role == RELAY_CONNECTOR && reason == GATEWAY_REASON_SERVER_UNREACHABLE)
+		return "start SMB Direct on the server (for Samba, the service smbdirect), check the way to it with \"smbdirectctl ping\", or correct \"server\"";
+	return gateway_reason_cure(reason);
+}
+
 void section_record_end(const struct route *route, const struct gateway_end *end)
 {
-	const char *cure = gateway_reason_cure(end->reason);
 	struct section *section = route->section;
+	const char *cure = cure_for(section, end->reason);
 	struct daemon *daemon = section->daemon;
 	struct recent_fault *recent;
 
@@ -148,6 +159,7 @@ void section_record_end(const struct route *route, const struct gateway_end *end
 			 address_text(&route->client), address_text(&route->server),
 			 gateway_reason_name(end->reason), end->detail, cure ? "; " : "",
 			 cure ?: "");
+	backoff_note_end(route, end->reason, monotonic_nsec());
 	if (!cure)
 		return;
 
@@ -157,6 +169,41 @@ void section_record_end(const struct route *route, const struct gateway_end *end
 		.id = route->id,
 		.time_nsec = monotonic_nsec(),
 		.end = *end,
+		.cure = cure,
 	};
 	memcpy(recent->section, section->name, sizeof(recent->section));
+}
+
+static void log_refusals(struct section *section)
+{
+	static const struct {
+		enum gateway_counter counter;
+		enum gateway_reason reason;
+	} kinds[] = {
+		{ GATEWAY_COUNTER_OVERSIZED_REQUESTS, GATEWAY_REASON_REQUEST_TOO_LARGE },
+		{ GATEWAY_COUNTER_OVERSIZED_REPLIES, GATEWAY_REASON_REPLY_TOO_LARGE },
+		{ GATEWAY_COUNTER_SIGNED_PLACEMENTS, GATEWAY_REASON_SIGNED_PLACEMENT },
+	};
+	struct section_stats total;
+
+	section_total(section, &total);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		uint64_t *logged = &section->logged_counters[kinds[i].counter];
+		uint64_t count = total.counters[kinds[i].counter] - *logged;
+
+		*logged += count;
+		if (count && log_ratelimit())
+			log_line(LOG_WARNING, "%s %s: %" PRIu64 " request%s failed: %s; %s",
+				 section_kind(section), section->name, count, count == 1 ? "" : "s",
+				 gateway_reason_name(kinds[i].reason),
+				 gateway_reason_cure(kinds[i].reason));
+	}
+}
+
+void sections_log_refusals(struct daemon *daemon)
+{
+	struct section *section;
+
+	TAILQ_FOREACH(section, &daemon->sections, link)
+		log_refusals(section);
 }

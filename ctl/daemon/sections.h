@@ -18,6 +18,8 @@ struct section *section_find(struct daemon *daemon, enum relay_role role, const 
 bool section_admits(const struct section *section, const struct smbrdma_address *client);
 /* Counts and logs the end of a connection, and remembers it if it is a fault. */
 void section_record_end(const struct route *route, const struct gateway_end *end);
+/* Logs the requests that workers have made fail since the last call. */
+void sections_log_refusals(struct daemon *daemon);
 /* Adds up the section's statistics over all workers, and the connections that it handed over. */
 void section_total(const struct section *section, struct section_stats *total);
 

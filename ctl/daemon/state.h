@@ -44,6 +44,8 @@ struct section {
 	size_t connection_count, handed_count; /* all; and of those, the ones handed over */
 	uint64_t accepted, ends[GATEWAY_NR_REASONS];
 	struct section_stats handed_stats;
+	uint64_t logged_counters[GATEWAY_NR_COUNTERS]; /* as sections_log_refusals() last saw them */
+	LIST_HEAD(, streak) streaks; /* of clients whose connections fail */
 	struct error hand_off_error; /* why the latest connection was not handed over, or empty */
 };
 
@@ -52,6 +54,7 @@ struct route {
 	struct section *section;
 	uint64_t id; /* the module's connection ID, or 0 if there is none */
 	struct smbrdma_address client, server;
+	uint64_t start_nsec; /* when the daemon began to serve it; 0 if an earlier daemon did */
 };
 
 /* A relayed connection */
@@ -80,6 +83,7 @@ struct recent_fault {
 	struct smbrdma_address peer;
 	uint64_t id, time_nsec;
 	struct gateway_end end;
+	const char *cure;
 };
 
 struct daemon {
@@ -96,6 +100,7 @@ struct daemon {
 	struct routing routing;
 
 	TAILQ_HEAD(, section) sections;
+	LIST_HEAD(, waiting) waiting;
 	LIST_HEAD(, connection) connections;
 	uint64_t last_tag;
 	struct worker *workers;

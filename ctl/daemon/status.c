@@ -74,7 +74,7 @@ static struct json_object *describe_recent(const struct daemon *daemon)
 		json_set_address(object, "peer", &recent->peer);
 		json_set_text(object, "reason", gateway_reason_name(recent->end.reason));
 		json_set_text(object, "detail", recent->end.detail);
-		json_set_text(object, "cure", gateway_reason_cure(recent->end.reason));
+		json_set_text(object, "cure", recent->cure);
 		json_set_number(object, "id", recent->id);
 		json_set_number(object, "age", (now - recent->time_nsec) / NSEC_PER_MSEC);
 		json_append(array, object);

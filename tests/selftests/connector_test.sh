@@ -4,7 +4,7 @@
 # TCP clients reach Samba through a connector, SMB Direct and a listener.
 #
 # runs-on: 6.12/siw latest/rxe
-# quick: whole
+# quick: _copies|^workers|alone Invalid
 source "$(dirname "$0")/lib/gateway.sh"
 
 SIZES=(0 1 32767 32768 132097 9437185)
@@ -62,6 +62,84 @@ cifs_copies()
 	expect_placement "$1" "$before"
 }
 
+connector_number()
+{
+	daemon_status ".connectors[0] | $1"
+}
+
+narrow_transport()
+{
+	smbdirectctl config set max-read-write-size 64K max-fragmented-size 128K >/dev/null
+	defer eval 'smbdirectctl config reset max-read-write-size max-fragmented-size >/dev/null'
+	defer rm -f "$SHARE"/{large,small}
+	# A reload also ends the back-off.
+	defer eval 'smbdirectctl reload >/dev/null'
+	smbdirectctl reload >/dev/null
+}
+
+# oversized_write_fails_alone ERROR [OPTIONS]
+oversized_write_fails_alone()
+{
+	local accepted
+
+	narrow_transport
+	smb_mount "port=4455,cache=none${2:+,$2}" 127.0.0.1
+	accepted=$(connector_number .counters.accepted)
+	expect_refusal "$1" timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=1M count=1
+	expect_eq "$(stat -c %s "$SHARE/large")" 0 'the size'
+	cp "$SCRATCH/file.32768" "$MOUNT/small"
+	cmp "$SCRATCH/file.32768" "$SHARE/small"
+	expect_eq "$(connector_number .counters.accepted)" "$accepted" 'the number of connections'
+	wait_until 30 logged 'request failed: request-too-large; .*wsize'
+}
+
+oversized_read_fails_alone()
+{
+	local accepted
+
+	narrow_transport
+	cp "$SCRATCH/file.9437185" "$SHARE/large"
+	head -c 100K "$SCRATCH/file.9437185" >"$SHARE/small"
+	smb_mount port=4455,cache=none 127.0.0.1
+	accepted=$(connector_number .counters.accepted)
+	expect_refusal 'Invalid argument' timeout 60 dd if="$MOUNT/large" of=/dev/null bs=1M
+	dd if="$MOUNT/small" bs=1M status=none | cmp - "$SHARE/small"
+	expect_eq "$(connector_number .counters.accepted)" "$accepted" 'the number of connections'
+	wait_until 30 logged 'request failed: reply-too-large; .*rsize'
+}
+
+# An encrypted request cannot be made to fail, so the connector makes cifs give it up.
+oversized_sealed_write_ends()
+{
+	local before
+
+	narrow_transport
+	before=$(connector_number '.ends."request-too-large"')
+	smb_mount port=4455,cache=none,seal 127.0.0.1
+	expect_refusal 'Host is down' timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=4M count=1
+	before=$(($(connector_number '.ends."request-too-large"') - before))
+	((before >= 3 && before <= 8)) || fail "the request was sent $before times"
+	logged 'turning 127.0.0.1 away'
+	wait_until 60 cp "$SCRATCH/file.32768" "$MOUNT/small" 2>/dev/null
+	cmp "$SCRATCH/file.32768" "$SHARE/small"
+}
+
+stopped_server_is_tried_slowly()
+{
+	local connector=('[connector loop]' 'accept = 127.0.0.1:4455' "server = $SMBRDMA_ADDR4") tries
+
+	smb_mount port=4455,cache=none 127.0.0.1
+	daemon_reload "${connector[@]}"
+	spawn /dev/null sh -c "while :; do touch $MOUNT/small; sleep 0.1; done"
+	defer rm -f "$SHARE/small"
+	wait_until 60 logged 'server-unreachable: rejected.*start SMB Direct on the server'
+	sleep 10
+	tries=$(connector_number '.ends."server-unreachable"')
+	((tries >= 3 && tries <= 12)) || fail "$tries attempts in 10 s"
+	daemon_reload "${SAMBA_LISTENER[@]}" "${connector[@]}"
+	wait_until 60 test -e "$SHARE/small"
+}
+
 # The flags PF_MEMALLOC_NOIO and PF_LOCAL_THROTTLE, in the ninth field.
 workers_are_io_flushers()
 {
@@ -84,4 +162,6 @@ for size in "${SIZES[@]}"; do
 done
 run_cases 'smbclient_copies yes' 'smbclient_copies no --client-protection=sign' \
 	'smbclient_copies no --client-protection=encrypt' 'cifs_copies yes' \
-	'cifs_copies yes vers=3.0' 'cifs_copies no sign' workers_are_io_flushers
+	'cifs_copies yes vers=3.0' 'cifs_copies no sign' workers_are_io_flushers \
+	'oversized_write_fails_alone Invalid' 'oversized_write_fails_alone denied sign' \
+	oversized_read_fails_alone oversized_sealed_write_ends stopped_server_is_tried_slowly

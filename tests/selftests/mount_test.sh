@@ -72,12 +72,19 @@ large_directory_lists_whole()
 	diff <(cd "$MOUNT/many" && printf '%s\n' *) <(seq -f 'file-%04g' 5000)
 }
 
-oversized_sealed_read_names_the_cure()
+# oversized_sealed_read_ends_and_names_the_cure CACHE
+oversized_sealed_read_ends_and_names_the_cure()
 {
+	local before
+
 	head -c 2M "$SCRATCH/random" >"$SHARE/sealed"
-	smb_mount rdma,seal,cache=none
-	spawn /dev/null dd if="$MOUNT/sealed" of=/dev/null bs=1M
-	wait_until 60 grep rsize "$DAEMON_LOG"
+	# A reload ends the back-off.
+	defer eval 'smbdirectctl reload >/dev/null'
+	before=$(grep -c 'reply-too-large.*rsize' "$DAEMON_LOG") || true
+	smb_mount "rdma,seal,cache=$1"
+	expect_refusal 'error reading' timeout 60 dd if="$MOUNT/sealed" of=/dev/null bs=1M
+	before=$(($(grep -c 'reply-too-large.*rsize' "$DAEMON_LOG") - before))
+	((before >= 1 && before <= 12)) || fail "the cure was logged $before times"
 }
 
 require_device
@@ -90,7 +97,7 @@ mkdir "$SHARE/many"
 seq -f "$SHARE/many/file-%04g" 5000 | xargs touch
 
 # Only Linux's own transport asks for more than it can reassemble.
-[[ $CIFS_TRANSPORT != linux ]] || more=(oversized_sealed_read_names_the_cure)
+[[ $CIFS_TRANSPORT != linux ]] || more=('oversized_sealed_read_ends_and_names_the_cure '{none,strict})
 run_cases plain_files_are_placed_directly signed_files_travel_inline \
 	'small_files_copy rdma,cache=none' \
 	'small_files_copy rdma,vers=3.0' \

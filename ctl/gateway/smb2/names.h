@@ -37,7 +37,7 @@
 	X(TRANSPORT_FAILED, "transport-failed", \
 	  "see \"smbdirectctl status\" for the transport's reason") \
 	X(SERVER_UNREACHABLE, "server-unreachable", \
-	  "start the SMB server, or correct \"forward\" or \"server\"") \
+	  "start the SMB server, or correct \"forward\"") \
 	X(SERVER_REFUSED, "server-refused", \
 	  "admit the client in \"hosts allow\" and \"hosts deny\" of smb.conf") \
 	X(ADDRESS_NOT_PRESERVED, "address-not-preserved", \
