@@ -126,6 +126,14 @@ void child_wait_for_daemon(int daemon_fd)
 		;
 }
 
+bool child_is_alive(const struct child *child)
+{
+	siginfo_t info = {};
+
+	return child->pid && !waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
+	       !info.si_pid;
+}
+
 int child_stop(struct child *child)
 {
 	int status = 0;

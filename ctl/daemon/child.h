@@ -30,6 +30,7 @@ void child_prepare(void);
 
 /* Returns 0 or a negative errno. */
 int child_start(struct child *child, const struct child_spec *spec, struct error *error);
+bool child_is_alive(const struct child *child);
 /* Kills the child, and returns its wait status. */
 int child_stop(struct child *child);
 

@@ -48,6 +48,11 @@ int control_reload(char **error);
  *		section, peer, reason, detail, cure
  *		id		the transport's connection ID, or 0
  *		age		in milliseconds
+ *	repairs			an object for each kind in REPAIRS:
+ *		name, what, cure
+ *		count		how many have been found gone
+ *		age		of the latest, in milliseconds; or null
+ *		error		why some cannot be put back, or null
  */
 int control_status(struct json_object **status);
 

@@ -27,6 +27,7 @@ struct control_client {
 
 struct control_server {
 	sd_event_source *source;
+	struct stat file; /* of the socket in the runtime directory */
 	int spare_fd; /* closed around accept(), so that it succeeds at the limit of open files */
 	struct control_client clients[MAX_CLIENTS];
 	unsigned int turn;
@@ -149,26 +150,55 @@ static int listen_at(const struct sockaddr_un *address)
 	return err;
 }
 
-int control_server_start(struct daemon *daemon, struct error *error)
+/* Listens on a new socket, in place of the earlier one if there is any. */
+static int open_socket(struct daemon *daemon, struct error *error)
 {
-	struct control_server *server;
+	struct control_server *server = daemon->control;
 	struct sockaddr_un address;
 	int fd = control_address(&address) ?: listen_at(&address);
+	sd_event_source *source;
 
 	if (fd < 0)
 		return error_set(error, -fd, "cannot listen at %s: %s", address.sun_path,
 				 strerror(-fd));
-	server = calloc(1, sizeof(*server));
-	if (!server ||
-	    sd_event_add_io(daemon->loop, &server->source, fd, EPOLLIN, on_accept, daemon) < 0) {
-		free(server);
+	if (sd_event_add_io(daemon->loop, &source, fd, EPOLLIN, on_accept, daemon) < 0) {
 		close(fd);
 		return error_set(error, ENOMEM, "out of memory");
 	}
-	sd_event_source_set_io_fd_own(server->source, true);
+	sd_event_source_set_io_fd_own(source, true);
+	sd_event_source_disable_unref(server->source);
+	server->source = source;
+	close(server->spare_fd);
 	server->spare_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	daemon->control = server;
+	lstat(address.sun_path, &server->file);
 	return 0;
+}
+
+/* Sets @address too. */
+static bool is_in_place(const struct control_server *server, struct sockaddr_un *address)
+{
+	struct stat named;
+
+	return !control_address(address) && !lstat(address->sun_path, &named) &&
+	       named.st_dev == server->file.st_dev && named.st_ino == server->file.st_ino;
+}
+
+int control_server_start(struct daemon *daemon, struct error *error)
+{
+	daemon->control = calloc(1, sizeof(*daemon->control));
+	if (!daemon->control)
+		return error_set(error, ENOMEM, "out of memory");
+	daemon->control->spare_fd = -1;
+	return open_socket(daemon, error);
+}
+
+int control_server_restore(struct daemon *daemon, struct error *error)
+{
+	struct sockaddr_un address;
+
+	if (is_in_place(daemon->control, &address))
+		return 0;
+	return open_socket(daemon, error) ?: 1;
 }
 
 void control_server_stop(struct daemon *daemon)
@@ -178,7 +208,7 @@ void control_server_stop(struct daemon *daemon)
 
 	if (!server)
 		return;
-	if (!control_address(&address))
+	if (is_in_place(server, &address))
 		unlink(address.sun_path);
 	for (int i = 0; i < MAX_CLIENTS; i++)
 		hang_up(&server->clients[i]);

@@ -7,6 +7,8 @@
 
 /* The caller must hold the lock on the runtime directory. */
 int control_server_start(struct daemon *daemon, struct error *error);
+/* Returns 1 if the socket's file had gone and is back, 0 if it had not, or a negative errno. */
+int control_server_restore(struct daemon *daemon, struct error *error);
 void control_server_stop(struct daemon *daemon);
 
 #endif

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The daemon's main process: start-up, signals, the event loop and shutdown. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -19,10 +16,12 @@
 #include "daemon/handed.h"
 #include "daemon/http.h"
 #include "daemon/listen.h"
+#include "daemon/lock.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
 #include "daemon/schedule.h"
 #include "daemon/sections.h"
+#include "daemon/upkeep.h"
 #include "daemon/watchers.h"
 #include "daemon/workers.h"
 #include "lib/escape.h"
@@ -34,31 +33,6 @@
 #define SHUTDOWN_USEC (20 * 1000 * 1000)
 /* Retry the lock: the sweeper of a daemon that was just killed may still hold it. */
 #define LOCK_ATTEMPTS 20
-#define LOCK_PAUSE_USEC 100000
-
-static int lock_runtime_directory(struct error *error)
-{
-	const char *directory = runtime_directory();
-	char path[PATH_MAX];
-	int fd;
-
-	if (!mkdir(directory, 0755))
-		chmod(directory, 0755);
-	snprintf(path, sizeof(path), "%s/lock", directory);
-	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	if (fd < 0)
-		return error_set(error, errno,
-				 "cannot create %s: %s; run as root, or set SMBDIRECT_RUNTIME_DIR",
-				 path, strerror(errno));
-
-	for (int i = 0; i < LOCK_ATTEMPTS; i++) {
-		if (!flock(fd, LOCK_EX | LOCK_NB))
-			return fd;
-		usleep(LOCK_PAUSE_USEC);
-	}
-	close(fd);
-	return error_set(error, EBUSY, "a daemon is already running with %s", directory);
-}
 
 static void start_draining(struct daemon *daemon)
 {
@@ -129,7 +103,7 @@ static bool become_io_flusher(void)
 	return !prctl(PR_SET_IO_FLUSHER, 1, 0, 0, 0);
 }
 
-static int start(struct daemon *daemon, int lock_fd, struct error *error)
+static int start(struct daemon *daemon, struct error *error)
 {
 	bool is_io_flusher = become_io_flusher();
 
@@ -138,10 +112,10 @@ static int start(struct daemon *daemon, int lock_fd, struct error *error)
 	daemon->netlink = netlink_open();
 	if (!daemon->netlink)
 		return error_set(error, ENOMEM, "out of memory");
-	if (create_loop(daemon, error) || routing_open(&daemon->routing, lock_fd, error) ||
+	if (create_loop(daemon, error) || routing_open(&daemon->routing, daemon->lock_fd, daemon->repairs, error) ||
 	    workers_create(daemon, error) || watchers_start(daemon, error) ||
 	    handed_start(daemon, error) || control_server_start(daemon, error) ||
-	    configure(daemon, error))
+	    configure(daemon, error) || upkeep_start(daemon, error))
 		return -1;
 	handed_adopt(daemon);
 
@@ -159,6 +133,7 @@ static void stop(struct daemon *daemon)
 	daemon->draining = true;
 	listen_close_all(daemon);
 	admit_stop(daemon);
+	upkeep_stop(daemon);
 	http_stop(daemon);
 	workers_destroy(daemon);
 	routing_close(&daemon->routing);
@@ -189,18 +164,18 @@ int daemon_run(const char *path, bool verbose)
 {
 	struct daemon daemon = { .config_path = make_absolute(path) };
 	struct error error = { "out of memory" };
-	int lock_fd = daemon.config_path ? lock_runtime_directory(&error) : -1;
 	int status = EXIT_FAILURE;
 
 	log_init(verbose);
 	TAILQ_INIT(&daemon.sections);
-	if (lock_fd < 0 || start(&daemon, lock_fd, &error))
+	daemon.lock_fd = daemon.config_path ? lock_take(LOCK_ATTEMPTS, &error) : -1;
+	if (daemon.lock_fd < 0 || start(&daemon, &error))
 		log_line(LOG_ERR, "%s", error.text);
 	else if (!sd_event_loop(daemon.loop))
 		status = EXIT_SUCCESS;
 	stop(&daemon);
-	if (lock_fd >= 0)
-		close(lock_fd);
+	if (daemon.lock_fd >= 0)
+		close(daemon.lock_fd);
 	free(daemon.config_path);
 	return status;
 }

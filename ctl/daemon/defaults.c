@@ -37,17 +37,22 @@ static void find_removed(const struct settings *defaults, struct settings *remov
 	fclose(list);
 }
 
-static void record(const struct settings *defaults)
+static bool record(const struct settings *defaults, const char *mode)
 {
-	FILE *list = open_list("we");
+	FILE *list = open_list(mode);
 
 	if (!list)
-		return;
+		return false;
 	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++) {
 		if (defaults->present[id])
 			fprintf(list, "%s\n", setting_specs[id].name);
 	}
-	fclose(list);
+	return !fclose(list);
+}
+
+bool defaults_restore_list(const struct settings *defaults)
+{
+	return record(defaults, "wxe");
 }
 
 int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error)
@@ -61,6 +66,6 @@ int defaults_apply(struct daemon *daemon, const struct settings *defaults, struc
 		return error_set(error, -err, "%s: [defaults]: %s", daemon->config_path,
 				 netlink_error(daemon->netlink));
 	daemon->defaults_pending = err;
-	record(defaults);
+	record(defaults, "we");
 	return 0;
 }

@@ -10,5 +10,7 @@
  * @daemon->defaults_pending set.
  */
 int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error);
+/* Writes the list of the keys of @defaults again if it has gone, and returns whether it did. */
+bool defaults_restore_list(const struct settings *defaults);
 
 #endif

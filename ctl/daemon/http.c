@@ -22,6 +22,7 @@
 struct http_server {
 	struct smbrdma_address address;
 	struct child child;
+	int listener_fd; /* while the child runs, a copy of its socket */
 	sd_event_source *source;
 	struct error error;
 };
@@ -89,12 +90,15 @@ static int run(int daemon_fd, int listener_fd, void *context)
 	return EXIT_SUCCESS;
 }
 
-static int on_death(sd_event_source *source, int fd, uint32_t events, void *daemon)
+static int on_death(sd_event_source *source, int fd, uint32_t events, void *context)
 {
+	struct daemon *daemon = context;
+
 	(void)source;
 	(void)fd;
 	(void)events;
 	log_line(LOG_ERR, "the metrics server ended; starting another");
+	repair_count(daemon->repairs, REPAIR_HTTP, 1);
 	http_stop(daemon);
 	schedule_retry(daemon);
 	return 0;
@@ -112,11 +116,13 @@ static int start(struct daemon *daemon, struct http_server *http, struct error *
 	if (spec.extra_fd < 0)
 		return spec.extra_fd;
 	err = child_start(&http->child, &spec, error);
-	close(spec.extra_fd);
-	if (!err)
-		sd_event_add_io(daemon->loop, &http->source, http->child.fd, EPOLLIN, on_death,
-				daemon);
-	return err;
+	if (err) {
+		close(spec.extra_fd);
+		return err;
+	}
+	http->listener_fd = spec.extra_fd;
+	sd_event_add_io(daemon->loop, &http->source, http->child.fd, EPOLLIN, on_death, daemon);
+	return 0;
 }
 
 bool http_reconcile(struct daemon *daemon)
@@ -154,6 +160,16 @@ const char *http_error(const struct daemon *daemon)
 	return http && !http->child.pid ? http->error.text : NULL;
 }
 
+bool http_stop_if_deaf(struct daemon *daemon)
+{
+	const struct http_server *http = daemon->http;
+
+	if (!http || !http->child.pid || socket_is_listening(http->listener_fd))
+		return false;
+	http_stop(daemon);
+	return true;
+}
+
 void http_stop(struct daemon *daemon)
 {
 	struct http_server *http = daemon->http;
@@ -161,6 +177,8 @@ void http_stop(struct daemon *daemon)
 	if (!http)
 		return;
 	sd_event_source_disable_unref(http->source);
+	if (http->child.pid)
+		close(http->listener_fd);
 	child_stop(&http->child);
 	free(http);
 	daemon->http = NULL;

@@ -9,6 +9,8 @@
 bool http_reconcile(struct daemon *daemon);
 /* Why the server is not running although it is configured, or NULL. */
 const char *http_error(const struct daemon *daemon);
+/* Stops a server whose socket no longer listens, and returns whether it did. */
+bool http_stop_if_deaf(struct daemon *daemon);
 void http_stop(struct daemon *daemon);
 
 #endif

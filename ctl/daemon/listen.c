@@ -303,6 +303,24 @@ bool listen_reconcile(struct daemon *daemon)
 	return complete;
 }
 
+unsigned int listen_close_dead(struct daemon *daemon)
+{
+	struct listen_socket *sock;
+	struct section *section;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH(section, &daemon->sections, link) {
+		if (section->role != RELAY_CONNECTOR)
+			continue;
+		LIST_FOREACH(sock, &section->sockets, link) {
+			sock->wanted = socket_is_listening(sd_event_source_get_io_fd(sock->source));
+			count += !sock->wanted;
+		}
+		close_unwanted(section);
+	}
+	return count;
+}
+
 void listen_close_all(struct daemon *daemon)
 {
 	struct section *section;

@@ -10,6 +10,8 @@
 
 /* Opens and closes sockets, and sets each section's state. Returns whether all sections listen. */
 bool listen_reconcile(struct daemon *daemon);
+/* Closes the TCP sockets that have been made to stop listening, and returns how many. */
+unsigned int listen_close_dead(struct daemon *daemon);
 void listen_close_all(struct daemon *daemon);
 
 #endif

@@ -13,6 +13,7 @@
 #include <systemd/sd-event.h>
 
 #include "config/config.h"
+#include "daemon/repairs.h"
 #include "daemon/routing.h"
 #include "gateway/relay/ipc.h"
 
@@ -88,7 +89,8 @@ struct recent_fault {
 
 struct daemon {
 	sd_event *loop;
-	sd_event_source *reconcile_timer;
+	sd_event_source *reconcile_timer, *upkeep_timer;
+	int lock_fd;
 	char *config_path;
 	uint64_t config_stamp; /* of the file, when @config was read */
 	struct config *config;
@@ -108,6 +110,7 @@ struct daemon {
 
 	struct recent_fault recent[RECENT_FAULTS];
 	uint64_t fault_count;
+	struct repair repairs[NR_REPAIRS];
 
 	struct handed_set *handed;
 	struct watchers *watchers;

@@ -82,6 +82,26 @@ static struct json_object *describe_recent(const struct daemon *daemon)
 	return array;
 }
 
+static struct json_object *describe_repairs(const struct daemon *daemon)
+{
+	struct json_object *array = json_new_array();
+
+	for (int kind = 0; kind < NR_REPAIRS; kind++) {
+		struct json_object *object = json_append(array, json_new_object());
+		const struct repair *repair = &daemon->repairs[kind];
+
+		json_set_text(object, "name", repair_specs[kind].name);
+		json_set_text(object, "what", repair_specs[kind].noun);
+		json_set_number(object, "count", repair->count);
+		json_set_number_if(object, "age",
+				   (monotonic_nsec() - repair->time_nsec) / NSEC_PER_MSEC,
+				   repair->count);
+		json_set_text(object, "error", repair->error.text);
+		json_set_text(object, "cure", repair_specs[kind].cure);
+	}
+	return array;
+}
+
 struct json_object *status_describe(struct daemon *daemon)
 {
 	struct json_object *status = json_new_object();
@@ -95,5 +115,6 @@ struct json_object *status_describe(struct daemon *daemon)
 	json_set(status, "listeners", describe_sections(daemon, RELAY_LISTENER));
 	json_set(status, "connectors", describe_sections(daemon, RELAY_CONNECTOR));
 	json_set(status, "recent", describe_recent(daemon));
+	json_set(status, "repairs", describe_repairs(daemon));
 	return status;
 }

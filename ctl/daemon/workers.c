@@ -54,6 +54,7 @@ static int on_ready(sd_event_source *source, int fd, uint32_t events, void *cont
 	status = stop(worker);
 	log_line(LOG_ERR, "worker %d ended (%s); starting another", pid,
 		 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it failed");
+	repair_count(worker->daemon->repairs, REPAIR_WORKERS, 1);
 	/* A worker that exited by itself may be unable to start, so do not restart it at once. */
 	if (WIFSIGNALED(status))
 		schedule_reconcile(worker->daemon);

@@ -53,6 +53,14 @@ int socket_pass(int fd, const void *data, size_t size, const int *fds, size_t co
 	return sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
+bool socket_is_listening(int fd)
+{
+	socklen_t size = sizeof(int);
+	int listening;
+
+	return !getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) && listening;
+}
+
 int socket_set_option(int fd, int level, int name, int value)
 {
 	return setsockopt(fd, level, name, &value, sizeof(value));

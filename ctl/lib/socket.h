@@ -40,6 +40,7 @@ int socket_listen_tcp(const struct smbrdma_address *address, struct error *error
 int socket_connect_tcp(const struct smbrdma_address *server, struct error *error);
 
 /* Wrappers of system calls: 0, or -1 with errno set. A connect in progress counts as success. */
+bool socket_is_listening(int fd);
 int socket_set_option(int fd, int level, int name, int value);
 int socket_bind(int fd, const struct smbrdma_address *address);
 int socket_connect(int fd, const struct smbrdma_address *address);

@@ -66,10 +66,23 @@ static void write_sections(FILE *out, const struct family *family, const char *k
 			family->write(out, family, kind, json_object_array_get_idx(sections, i));
 }
 
+static void write_repairs(FILE *out, struct json_object *repairs)
+{
+	struct json_object *repair;
+
+	if (repairs)
+		metrics_family(out, "daemon_repairs_total", "counter",
+			       "Things that the daemon had set up and found gone");
+	json_for_each(repair, repairs)
+		metrics_sample(out, "daemon_repairs_total", json_get_number(repair, "count"), "kind",
+			       json_get_text(repair, "name"), NULL);
+}
+
 void metrics_write_gateway(FILE *out, struct json_object *status)
 {
 	metrics_family(out, "daemon_up", "gauge", "Whether the daemon answers");
 	metrics_sample(out, "daemon_up", !!status, NULL);
+	write_repairs(out, json_get(status, "repairs"));
 	for (size_t i = 0; status && i < ARRAY_SIZE(families); i++) {
 		metrics_family(out, families[i].name, families[i].type, families[i].help);
 		write_sections(out, &families[i], "listener", json_get(status, "listeners"));

@@ -4,7 +4,7 @@
 # The daemon's life: starting, reloading, its processes, and what it leaves behind.
 #
 # runs-on: 6.12/rxe
-# quick: whole
+# quick: ^(check|reload|bad|defaults|starts|remote|runs|workers|dead_w|leaves|next|second|tells|serves|lost_routing)
 source "$(dirname "$0")/lib/gateway.sh"
 
 FILES=('[listener files]' 'allow = any')
@@ -177,6 +177,7 @@ dead_worker_is_replaced()
 	wait_until 60 daemon_is '.listeners[0].connections + .connectors[0].connections == 0'
 	logged 'ended: worker-died'
 	wait_until 60 has_all_workers
+	repaired workers
 	exec 5<>/dev/tcp/127.0.0.1/4455
 	echoes 5
 }
@@ -199,11 +200,82 @@ leaves_no_routing()
 next_start_cleans_up()
 {
 	start_loop
+	kill -STOP "$DAEMON_PID"
 	kill -KILL "$(children smbdirect-sweep)" "$DAEMON_PID"
 	daemon_stop
 	expect_match "$(diversions)" 'sport 445'
 	daemon_start "${LOOP[@]}"
 	wait_until 60 has_no_diversions
+}
+
+# repaired NAME: whether the daemon has counted such a repair.
+repaired()
+{
+	daemon_is ".repairs[] | select(.name == \"$1\") | .count > 0 and .error == null"
+}
+
+# expect_repair NAME REGEX: the regex is for the log, and for doctor's finding.
+expect_repair()
+{
+	wait_until 30 repaired "$1"
+	logged "put back $2"
+	expect_match "$(smbdirectctl doctor --json --skip samba,forward || :)" "has had to put back $2"
+}
+
+lost_routing_is_put_back()
+{
+	local before table
+
+	start_loop
+	before=$(diversions)
+	ip rule del priority 1
+	expect_repair rules 'routing rules'
+	table=$(grep -om 1 '445[0-9]\{6\}' <<<"$before")
+	ip -4 route flush table "$table"
+	ip -6 route flush table "$table"
+	expect_repair routes routes
+	expect_eq "$(diversions)" "$before"
+	echoes 5
+	expect_match "$(smbdirectctl metrics)" 'daemon_repairs_total\{kind="rules"\} 1'
+
+	# The daemon's own deletions are no loss.
+	exec 5<&-
+	wait_until 60 daemon_is '.listeners[0].connections == 0'
+	expect_fail grep -q lookup <(diversions)
+	daemon_is '.repairs[0].count == 1'
+}
+
+dead_sweeper_is_replaced()
+{
+	start_loop
+	kill -KILL "$(children smbdirect-sweep)"
+	expect_repair sweeper 'the sweeper'
+	kill -KILL "$DAEMON_PID"
+	wait_until 60 has_no_diversions
+}
+
+lost_runtime_directory_is_put_back()
+{
+	start_loop
+	mv /run/smbdirect "$SCRATCH/moved"
+	expect_repair runtime-files 'files of the runtime'
+	test -e /run/smbdirect/defaults
+	expect_refusal 'already running' smbdirectctl daemon -c "$DAEMON_CONF"
+	rm /run/smbdirect/control
+	wait_until 30 daemon_is .pid
+	echoes 5
+}
+
+destroyed_sockets_are_put_back()
+{
+	daemon_start "${FILES[@]}" "${LOOP[@]}" '[metrics]' 'listen = 127.0.0.1:9445'
+	wait_until 60 tcp_listens 9445
+	ss -K -ltn 'sport = 4455 or sport = 9445' >/dev/null
+	wait_until 30 daemon_is '.repairs[] | select(.name == "listening-sockets").count == 2'
+	expect_repair listening-sockets 'listening sockets'
+	curl -fsS http://127.0.0.1:9445/metrics >/dev/null
+	exec 5<>/dev/tcp/127.0.0.1/4455
+	echoes 5
 }
 
 second_daemon_is_refused()
@@ -254,4 +326,6 @@ run_cases check_only_validates reload_spares_unaffected_connections bad_file_cha
 	reload_withdraws_access defaults_touch_only_their_keys starts_before_the_module \
 	remote_server_needs_consent runs_without_privileges workers_hold_no_privileges \
 	dead_worker_is_replaced 'leaves_no_routing TERM' 'leaves_no_routing KILL' \
-	next_start_cleans_up second_daemon_is_refused tells_systemd serves_metrics_when_asked
+	next_start_cleans_up second_daemon_is_refused tells_systemd serves_metrics_when_asked \
+	lost_routing_is_put_back dead_sweeper_is_replaced lost_runtime_directory_is_put_back \
+	destroyed_sockets_are_put_back

@@ -37,6 +37,7 @@ static const struct check {
 	{ "listener", check_listener, NEEDS_MODULE },
 	{ "port-conflict", check_port_conflict, NEEDS_MODULE | NEEDS_SERVER },
 	{ "memory-lock", check_memory_lock, 0 },
+	{ "repairs", check_repairs, 0 },
 	{ "forward", check_forward, NEEDS_SERVER },
 	{ "hand-off", check_hand_off, NEEDS_SERVER },
 	{ "samba", check_samba, NEEDS_SERVER },

@@ -95,6 +95,9 @@ void check_forward(struct doctor *doctor);
 /* hand_off.c */
 void check_hand_off(struct doctor *doctor);
 
+/* repairs.c */
+void check_repairs(struct doctor *doctor);
+
 /* requests.c */
 void check_requests(struct doctor *doctor);
 
