@@ -68,9 +68,9 @@ enum smbd_state preload_smbd_state(void)
 static void append_to_list(const char *variable, const char *item)
 {
 	const char *old = getenv(variable) ?: "";
-	char *list;
+	char *list = text_format("%s%s%s", old, *old ? ":" : "", item);
 
-	if (asprintf(&list, "%s%s%s", old, *old ? ":" : "", item) < 0 || setenv(variable, list, 1))
+	if (setenv(variable, list, 1))
 		checked(NULL);
 	free(list);
 }

@@ -2,6 +2,7 @@
 #ifndef CTL_LIB_UTIL_H
 #define CTL_LIB_UTIL_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
@@ -13,6 +14,10 @@
 
 /* Returns @allocated, or exits with "out of memory" if it is NULL. */
 void *checked(void *allocated) __attribute__((returns_nonnull));
+/* As asprintf() and vasprintf(), but they return the text, or exit as checked() does. */
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *text_vformat(const char *format, va_list arguments)
+	__attribute__((format(printf, 1, 0), returns_nonnull));
 
 static inline uint64_t monotonic_nsec(void)
 {

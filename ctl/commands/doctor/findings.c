@@ -14,10 +14,8 @@
 static void put_formatted(struct json_object *finding, const char *key, const char *format,
 			  va_list args)
 {
-	char *text;
+	char *text = text_vformat(format, args);
 
-	if (vasprintf(&text, format, args) < 0)
-		checked(NULL);
 	json_set_text(finding, key, text);
 	free(text);
 }

@@ -2,7 +2,6 @@
 /* Reads a text file, and replaces it whole, so that a crash leaves the old text or the new. */
 #include <errno.h>
 #include <libgen.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,18 +11,6 @@
 #include "commands/system.h"
 #include "lib/util.h"
 #include "setup.h"
-
-char *text_format(const char *format, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
-	return checked(text);
-}
 
 struct line line_at(const char *text)
 {

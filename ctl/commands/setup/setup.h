@@ -24,7 +24,6 @@ struct line {
 };
 
 /* edit.c */
-char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 struct line line_at(const char *text);
 bool line_is(struct line line, const char *text);
 bool line_starts(struct line line, const char *text);
