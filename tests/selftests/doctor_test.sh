@@ -45,7 +45,7 @@ a_healthy_server_passes()
 	gateway_start
 	doctor_says 0 requests note 'no request ever arrived' --samba-config "$SAMBA_CONF"
 	expect_eq "$(jq -c 'map(select(.status != "ok").check)' "$SCRATCH/report")" \
-		'["sendfile","signing","requests"]'
+		'["sendfile","signing","encryption","requests"]'
 	doctor_says 0 hand-off ok "hands connections over to process $SAMBA_PID"
 	doctor_says 0 signing note 'Windows .* sign by default.*RequireSecuritySignature' \
 		--samba-config "$SAMBA_CONF"
@@ -82,6 +82,20 @@ sendfile_is()
 {
 	printf '%s\n' '[global]' "interfaces = $ADVERTS lo" "${@:3}" >"$SCRATCH/smb.conf"
 	doctor_says 0 sendfile "$1" "$2" --samba-config "$SCRATCH/smb.conf" --skip forward
+}
+
+sealed_reads_have_their_cure()
+{
+	local secret=('[secret]' 'path = /tmp' 'server smb encrypt = required')
+
+	gateway_start
+	samba_doctor_says encryption warning 'mount \[secret\] with .rdma.*rsize=131072' "${secret[@]}"
+	samba_doctor_says encryption warning 'mount any share with' 'server smb encrypt = desired'
+	samba_doctor_says encryption warning 'direct placement' "$LINE" "${secret[@]}"
+	expect_fail grep -q rsize "$SCRATCH/report"
+	printf '%s\n' '[global]' "interfaces = $ADVERTS lo" >"$SCRATCH/smb.conf"
+	doctor_says 0 encryption note 'rdma,seal.*rsize=131072' --samba-config "$SCRATCH/smb.conf" \
+		--skip forward
 }
 
 sendfile_needs_both_settings()
@@ -294,7 +308,7 @@ require_commands jq smbd testparm rping socat
 make_scratch
 WRAPPER=()
 run_cases a_healthy_server_passes relaying_is_explained sendfile_needs_both_settings \
-	module_not_loaded module_not_installed \
+	sealed_reads_have_their_cure module_not_loaded module_not_installed \
 	secure_boot_and_no_signature no_device port_down no_address_until_a_vlan_has_one small_mtu \
 	no_listener bad_configuration port_taken_by_another_server port_that_no_client_tries \
 	low_memory_lock_limit forward_target_is_no_server samba_settings_are_wrong \

@@ -290,6 +290,27 @@ void check_signing(struct doctor *doctor)
 	finding_set_line(doctor, "server signing = auto");
 }
 
+/* Linux's own transport reassembles little more than this, but asks for more when it encrypts. */
+#define LINUX_SEALED_READ "131072"
+
+static bool sealed_reads_fit(const struct doctor *doctor)
+{
+	return strtoull(global(doctor, "smb2 max read"), NULL, 10) <=
+	       strtoull(LINUX_SEALED_READ, NULL, 10);
+}
+
+/* @mounts says which of Linux's mounts are encrypted. */
+static void warn_of_sealed_reads(struct doctor *doctor, enum severity severity, const char *mounts)
+{
+	if (sealed_reads_fit(doctor))
+		return;
+	finding_add(doctor, severity, "large reads fail on Linux clients that mount %s", mounts);
+	finding_set_cure(doctor,
+			 "add 'rsize=" LINUX_SEALED_READ
+			 "' to those mounts; or put this in [global] of smb.conf, which slows the reads of every share:");
+	finding_set_line(doctor, "smb2 max read = " LINUX_SEALED_READ);
+}
+
 void check_encryption(struct doctor *doctor)
 {
 	/* Before 4.14, Samba called the setting "smb encrypt". */
@@ -299,22 +320,32 @@ void check_encryption(struct doctor *doctor)
 
 	for (const char *at = doctor->samba; (at = find_value(at, name));) {
 		const char *value = copy_line(at, (char[VALUE_SIZE]){}), *section = at;
+		char *mounts;
+		int length;
 
 		if (strcasecmp(value, "required") && strcasecmp(value, "desired"))
 			continue;
 		while (section > doctor->samba && (*section != '[' || section[-1] != '\n'))
 			section--;
-		finding_add(
-			doctor, SEVERITY_WARNING,
-			"%.*s has '%s = %s', which turns off direct placement; Linux clients must then mount with rsize=131072",
-			(int)strcspn(section, "\n"), section, name, value);
+		length = strcspn(section, "\n");
+		finding_add(doctor, SEVERITY_WARNING,
+			    "%.*s has '%s = %s', which turns off direct placement", length, section,
+			    name, value);
 		finding_set_cure(
 			doctor,
 			"if your policy needs encryption, keep it and pass '--skip encryption' here; if not, remove that line");
+		mounts = strncmp(section, "[global]", length) ?
+				 text_format("%.*s with 'rdma'", length, section) :
+				 text_format("any share with 'rdma'");
+		warn_of_sealed_reads(doctor, SEVERITY_WARNING, mounts);
+		free(mounts);
 		encrypts = true;
 	}
 	if (!encrypts)
 		finding_add(doctor, SEVERITY_OK, "Samba does not ask for encryption");
+	if (!encrypts && strcasecmp(global(doctor, name), "no") &&
+	    strcasecmp(global(doctor, name), "off"))
+		warn_of_sealed_reads(doctor, SEVERITY_NOTE, "with 'rdma,seal'");
 }
 
 void check_clustering(struct doctor *doctor)
