@@ -149,6 +149,18 @@ the_users_lines_stay()
 	expect_exit 1 'listener mine. is your own' "${SETUP[@]}" --allow any
 }
 
+overlap_goes_by_the_port_settings()
+{
+	prepare
+	printf '%s\n' 'port = 4450' '[listener mine]' 'allow = any' 'port = 4450' >>"$CONF"
+	expect_exit 0 'listener mine. already admits' "${SETUP[@]}" --allow $NETWORK --dry-run
+
+	printf '%s\n' '[listener mine]' 'allow = any' 'port = 5445' >"$CONF"
+	expect_exit 0 'listener mine. already admits' "${SETUP[@]}" --allow $NETWORK --dry-run
+	change_settings iwarp-port 4451
+	expect_exit 0 'add a listener' "${SETUP[@]}" --allow $NETWORK --dry-run
+}
+
 mistakes_change_nothing()
 {
 	local before
@@ -230,4 +242,4 @@ require_device
 require_commands smbd jq
 run_cases it_sets_up_once_and_undoes files_as_people_save_them links_and_missing_files \
 	the_users_lines_stay mistakes_change_nothing samba_restarts_only_on_request \
-	run_works_from_any_prefix
+	overlap_goes_by_the_port_settings run_works_from_any_prefix

@@ -136,16 +136,27 @@ static void write_block(struct edit *edit, const char *text, const struct block 
 	edit->added = text_format(TITLE "\n" KEY "%s", networks);
 }
 
-/* A listener on the standard ports, which ours would overlap; one that admits @wanted if any. */
+/* The value that a setting will have once the daemon has applied the file */
+static uint64_t coming_setting(const struct config *config, const struct settings *module, int id)
+{
+	if (config->defaults.present[id])
+		return config->defaults.value[id];
+	return module->present[id] ? module->value[id] : setting_specs[id].preset;
+}
+
+/* A listener on the ports that ours would have, and so overlap; one that admits @wanted if any. */
 static const struct listener_config *find_listener(const struct config *config,
+						   const struct settings *module,
 						   const struct listener_config *wanted)
 {
+	uint64_t port = coming_setting(config, module, SMBRDMA_SETTING_PORT);
+	uint64_t iwarp_port = coming_setting(config, module, SMBRDMA_SETTING_IWARP_PORT);
 	const struct listener_config *found = NULL;
 
 	for (size_t i = 0; i < config->listener_count; i++) {
 		const struct listener_config *one = &config->listeners[i];
 
-		if ((!one->port || one->port == 445 || one->port == 5445) &&
+		if ((!one->port || one->port == port || one->port == iwarp_port) &&
 		    (!found || admits_all(one, wanted)))
 			found = one;
 	}
@@ -164,10 +175,10 @@ static const char *caveat(const struct listener_config *listener)
 	return "";
 }
 
-static int add_to(struct edit *edit, const struct config *config,
+static int add_to(struct edit *edit, const struct config *config, const struct settings *module,
 		  const struct listener_config *wanted, struct error *error)
 {
-	const struct listener_config *existing = find_listener(config, wanted);
+	const struct listener_config *existing = find_listener(config, module, wanted);
 	const char *text = edit->before ?: "";
 	struct block block = {};
 	char *networks;
@@ -207,14 +218,15 @@ static int check_result(const struct edit *edit, struct error *error)
 			error_set(error, EINVAL, "the edit would not be valid: %s", error->text);
 }
 
-int listener_add(struct edit *edit, const char *networks, struct error *error)
+int listener_add(struct edit *edit, const char *networks, const struct settings *module,
+		 struct error *error)
 {
 	struct config *config = parse(edit, edit->before, error);
 	struct listener_config wanted = {};
 	int err = config ? parse_networks(networks, &wanted, error) : -EINVAL;
 
 	if (!err)
-		err = add_to(edit, config, &wanted, error) ?: check_result(edit, error);
+		err = add_to(edit, config, module, &wanted, error) ?: check_result(edit, error);
 	free(wanted.allow);
 	config_free(config);
 	return err;

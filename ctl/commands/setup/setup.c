@@ -190,6 +190,15 @@ static void advise_for_windows(struct setup *setup)
 	free(interfaces);
 }
 
+static int plan_listener(struct setup *setup, struct error *error)
+{
+	struct settings_record module;
+
+	if (netlink_get_settings(setup->call->nl, &module))
+		module = (struct settings_record){};
+	return listener_add(&setup->config, setup->call->options[OPTION_ALLOW], &module.values, error);
+}
+
 static int plan(struct setup *setup, struct error *error)
 {
 	const char *const *options = setup->call->options;
@@ -200,7 +209,7 @@ static int plan(struct setup *setup, struct error *error)
 	if (!err && setup->undo)
 		err = listener_remove(&setup->config, error);
 	else if (!err)
-		err = listener_add(&setup->config, options[OPTION_ALLOW], error);
+		err = plan_listener(setup, error);
 	if (err || !setup->unit)
 		return err;
 

@@ -8,6 +8,7 @@
 
 #include "commands/preload.h"
 #include "lib/error.h"
+#include "lib/settings.h"
 
 /* A file's text now, and as it is to be. NULL stands for no file. */
 struct edit {
@@ -38,7 +39,9 @@ void edit_free(struct edit *edit);
 
 /* listener.c: @networks is the text of --allow */
 int listener_check_networks(const char *networks, struct error *error);
-int listener_add(struct edit *edit, const char *networks, struct error *error);
+/* @module has the settings in force, or none if the module is not loaded. */
+int listener_add(struct edit *edit, const char *networks, const struct settings *module,
+		 struct error *error);
 int listener_remove(struct edit *edit, struct error *error);
 
 /* drop_in.c: returns Samba's unit, or NULL if none is installed. */
