@@ -41,6 +41,7 @@ int control_reload(char **error);
  *		hand-off	listeners only: "auto", "yes" or "no"
  *		handed-over	listeners only: of those connections, the ones that the server holds
  *		hand-off-error	listeners only: why the latest one was not handed over, or null
+ *		hand-off-cause	listeners only: the same as one of hand_off_cause_names, or null
  *		memory		bytes of buffers now
  *		counters	a number for each name of GATEWAY_COUNTERS
  *		ends		a number for each name of GATEWAY_REASONS

@@ -72,8 +72,9 @@ static void count_taken(struct section *section)
 	section->handed_stats.counters[GATEWAY_COUNTER_HANDED_OVER]++;
 }
 
-/* Relays a connection that could not be handed over, for the cause @why; or ends it. */
-static void fall_back(const struct route *route, int fd, const struct error *why)
+/* Relays a connection that could not be handed over, for the cause that @why describes; or ends it. */
+static void fall_back(const struct route *route, int fd, enum hand_off_cause cause,
+		      const struct error *why)
 {
 	struct section *section = route->section;
 	enum gateway_reason reason = GATEWAY_REASON_HAND_OFF_FAILED;
@@ -81,6 +82,7 @@ static void fall_back(const struct route *route, int fd, const struct error *why
 	struct gateway_end end = {};
 
 	section->hand_off_error = *why;
+	section->hand_off_cause = cause;
 	if (!section_admits(section, &route->client)) {
 		reason = GATEWAY_REASON_RECONFIGURED;
 	} else if (section->listener->hand_off != HAND_OFF_YES && !section->daemon->draining &&
@@ -109,6 +111,7 @@ static void offer_taken(struct handed *handed)
 	handed->fd = -1;
 	count_taken(route->section);
 	route->section->hand_off_error = (struct error){};
+	route->section->hand_off_cause = HAND_OFF_CAUSE_NONE;
 	log_line(LOG_DEBUG, "listener %s: connection %" PRIu64 " from %s handed over to %s",
 		 route->section->name, route->id, address_text(&route->client),
 		 address_text(&route->server));
@@ -119,16 +122,18 @@ static int on_answer(sd_event_source *source, int channel, uint32_t events, void
 	struct handed *handed = context;
 	const struct route route = handed->route;
 	struct daemon *daemon = route.section->daemon;
+	enum hand_off_cause cause = HAND_OFF_CAUSE_NOT_TAKEN;
 	int answer, fd = handed->fd;
 	struct error why;
 
 	(void)source;
 	(void)events;
 	if (recv(channel, &answer, sizeof(answer), 0) != sizeof(answer)) {
+		cause = HAND_OFF_CAUSE_SERVER_STOPPED;
 		error_set(&why, 0, "the server on %s stopped before it took the socket",
 			  address_text(&route.server));
 	} else if (answer) {
-		error_set(&why, 0, "the server on %s " HAND_OFF_NOT_TAKEN ": %s%s",
+		error_set(&why, 0, "the server on %s could not take the socket: %s%s",
 			  address_text(&route.server), strerror(answer),
 			  answer == EACCES ? "; a security module may deny it" : "");
 	} else {
@@ -138,16 +143,17 @@ static int on_answer(sd_event_source *source, int channel, uint32_t events, void
 
 	handed->fd = -1;
 	handed_destroy(handed);
-	fall_back(&route, fd, &why);
+	fall_back(&route, fd, cause, &why);
 	sections_reap(daemon);
 	return 0;
 }
 
-/* Takes over @channel. On success it takes over @fd too. */
+/* Takes over @channel. On success it takes over @fd too; otherwise it returns a negative errno. */
 static int offer(const struct route *route, int fd, int channel, struct error *error)
 {
 	sd_event_source *source = NULL;
 	struct handed *handed = NULL;
+	int err = 0;
 
 	if (sd_event_add_io(route->section->daemon->loop, &source, channel, EPOLLIN, on_answer,
 			    NULL) < 0) {
@@ -157,22 +163,22 @@ static int offer(const struct route *route, int fd, int channel, struct error *e
 	sd_event_source_set_io_fd_own(source, true);
 
 	if (socket_set_option(fd, SOL_SMBRDMA, SMBRDMA_SO_SMB2, 1))
-		error_set(error, errno, "SMB2 mode cannot be set: %s",
+		err = error_set(error, errno, "SMB2 mode cannot be set: %s",
 			  errno == ENOPROTOOPT ? "the loaded module is too old" : strerror(errno));
 	else if (!(handed = handed_create(route)))
-		error_set(error, ENOMEM, "out of memory");
+		err = error_set(error, ENOMEM, "out of memory");
 	if (!handed) {
 		sd_event_source_disable_unref(source);
-		return -1;
+		return err;
 	}
 
 	handed->offer = source;
 	sd_event_source_set_userdata(source, handed);
 	if (socket_pass(channel, "", 1, &fd, 1)) {
-		error_set(error, errno, "the socket cannot be passed to the server on %s: %s",
+		err = error_set(error, errno, "the socket cannot be passed to the server on %s: %s",
 			  address_text(&route->server), strerror(errno));
 		handed_destroy(handed);
-		return -1;
+		return err;
 	}
 	handed->fd = fd;
 	return 0;
@@ -205,7 +211,7 @@ void handed_open(const struct route *route, int fd)
 {
 	const struct listener_config *listener = route->section->listener;
 	struct error why;
-	int channel;
+	int channel, err;
 	pid_t pid;
 
 	if (!listener || listener->hand_off == HAND_OFF_NO) {
@@ -215,8 +221,14 @@ void handed_open(const struct route *route, int fd)
 	if (drop_if_ended(route, fd))
 		return;
 	channel = hand_off_connect(&route->server, &pid, &why);
-	if (channel < 0 || offer(route, fd, channel, &why))
-		fall_back(route, fd, &why);
+	if (channel < 0) {
+		fall_back(route, fd, hand_off_cause_of(channel), &why);
+		return;
+	}
+	err = offer(route, fd, channel, &why);
+	if (err)
+		fall_back(route, fd,
+			  err == -ENOPROTOOPT ? HAND_OFF_CAUSE_OLD_MODULE : HAND_OFF_CAUSE_OTHER, &why);
 }
 
 /* Adds to the section what the module has counted since the last time. */

@@ -16,6 +16,7 @@
 #include "daemon/repairs.h"
 #include "daemon/routing.h"
 #include "gateway/relay/ipc.h"
+#include "lib/hand_off.h"
 
 #define RECENT_FAULTS 32
 
@@ -48,6 +49,7 @@ struct section {
 	uint64_t logged_counters[GATEWAY_NR_COUNTERS]; /* as sections_log_refusals() last saw them */
 	LIST_HEAD(, streak) streaks; /* of clients whose connections fail */
 	struct error hand_off_error; /* why the latest connection was not handed over, or empty */
+	enum hand_off_cause hand_off_cause;
 };
 
 /* Where a connection comes from and leads to */

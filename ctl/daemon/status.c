@@ -42,6 +42,8 @@ static struct json_object *describe_section(const struct section *section)
 		json_set_text(object, "hand-off", hand_off_names[section->listener->hand_off]);
 		json_set_number(object, "handed-over", section->handed_count);
 		json_set_text(object, "hand-off-error", section->hand_off_error.text);
+		json_set_text(object, "hand-off-cause",
+			      hand_off_cause_names[section->hand_off_cause]);
 	}
 	json_set_number(object, "memory", total.memory);
 	json_set(object, "counters", counters);

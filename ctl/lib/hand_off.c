@@ -11,6 +11,30 @@
 
 #define LABEL_START "smbdirect-"
 
+const char *const hand_off_cause_names[] = {
+	[HAND_OFF_CAUSE_NO_LIBRARY] = "no-library",
+	[HAND_OFF_CAUSE_NOT_ROOT] = "not-root",
+	[HAND_OFF_CAUSE_SERVER_BUSY] = "server-busy",
+	[HAND_OFF_CAUSE_SERVER_STOPPED] = "server-stopped",
+	[HAND_OFF_CAUSE_NOT_TAKEN] = "not-taken",
+	[HAND_OFF_CAUSE_OLD_MODULE] = "old-module",
+	[HAND_OFF_CAUSE_OTHER] = "other",
+};
+
+enum hand_off_cause hand_off_cause_of(int err)
+{
+	switch (-err) {
+	case ENOENT:
+		return HAND_OFF_CAUSE_NO_LIBRARY;
+	case EPERM:
+		return HAND_OFF_CAUSE_NOT_ROOT;
+	case EAGAIN:
+		return HAND_OFF_CAUSE_SERVER_BUSY;
+	default:
+		return HAND_OFF_CAUSE_OTHER;
+	}
+}
+
 /* Returns 0 or an errno. A socket that a server has left behind counts as none. */
 static int try_listener(int fd, const struct smbrdma_address *address, bool both_versions)
 {

@@ -7,8 +7,22 @@
 
 #include "address.h"
 
-/* Part of the cause that the daemon reports, by which doctor picks a cure */
-#define HAND_OFF_NOT_TAKEN "could not take the socket"
+/* Why a connection was not handed over */
+enum hand_off_cause {
+	HAND_OFF_CAUSE_NONE,
+	HAND_OFF_CAUSE_NO_LIBRARY,
+	HAND_OFF_CAUSE_NOT_ROOT,
+	HAND_OFF_CAUSE_SERVER_BUSY,
+	HAND_OFF_CAUSE_SERVER_STOPPED,
+	HAND_OFF_CAUSE_NOT_TAKEN,
+	HAND_OFF_CAUSE_OLD_MODULE,
+	HAND_OFF_CAUSE_OTHER,
+};
+
+/* The names in the daemon's status, which are a released interface; NULL for the first. */
+extern const char *const hand_off_cause_names[];
+/* The cause for which hand_off_connect() has returned @err */
+enum hand_off_cause hand_off_cause_of(int err);
 
 /*
  * Connects to the Unix socket of the server that listens for TCP at @server, and checks that it is

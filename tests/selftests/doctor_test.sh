@@ -62,6 +62,7 @@ relaying_is_explained()
 	smb_mount rdma
 	doctor_says 0 hand-off note \
 		'relays, .* no server on .* hand-off library.*smbdirectctl setup.*relays 1 connection '
+	json_is '.daemon.listeners[0]."hand-off-cause" == "no-library"' status
 	mkdir -p /etc/systemd/system/smbd.service.d
 	touch /etc/systemd/system/smbd.service.d/50-smbdirect.conf
 	defer rm -r /etc/systemd/system/smbd.service.d

@@ -121,7 +121,8 @@ static void check_section(struct doctor *doctor, const struct listener_config *l
 		finding_add(doctor, SEVERITY_NOTE,
 			    "[listener %s] did not hand over its latest connection, since %s",
 			    listener->name, why);
-	if (strstr(why, HAND_OFF_NOT_TAKEN))
+	if (!strcmp(json_get_text(section, "hand-off-cause"),
+		    hand_off_cause_names[HAND_OFF_CAUSE_NOT_TAKEN]))
 		finding_set_cure(
 			doctor,
 			"raise the server's limit on open files, or let its security module's policy allow the socket");

@@ -111,6 +111,7 @@ TEST_F(handing, auto_relays_what_the_server_cannot_take)
 	CHECK_EQ(rig_number("counters/fallbacks"), 1);
 	CHECK_EQ(rig_number("connections"), 1);
 	expect_logged("relaying, since .* could not take the socket: Too many open files");
+	shell("smbdirectctl doctor --json --skip samba,forward | grep -q 'limit on open files'");
 	CHECK(is_handed_over(rig_connect(NULL)));
 }
 
