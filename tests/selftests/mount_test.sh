@@ -87,6 +87,13 @@ oversized_sealed_read_ends_and_names_the_cure()
 	((before >= 1 && before <= 12)) || fail "the cure was logged $before times"
 }
 
+signed_channel_requests_fail_alone()
+{
+	hard_client "$SMBRDMA_ADDR4" 445 $SMB_USER "$SMB_NT_HASH" odd "$SHARE" "$SAMBA_PID"
+	[[ ${HAND_OFF:-} ]] ||
+		wait_until 30 grep -q 'failed: signed-placement.*server signing' "$DAEMON_LOG"
+}
+
 require_device
 require_commands smbd mount.cifs smbdirectctl jq
 samba_start
@@ -105,4 +112,5 @@ run_cases plain_files_are_placed_directly signed_files_travel_inline \
 	'small_files_copy rdma,seal,rsize=131072' \
 	'large_directory_lists_whole rdma' \
 	'large_directory_lists_whole rdma,sign' \
+	signed_channel_requests_fail_alone \
 	"${more[@]}"

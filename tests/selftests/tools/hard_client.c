@@ -8,6 +8,7 @@
  * flood: 2,048 READs and 1,024 WRITEs are outstanding at once, and all their data is checked.
  * shrink: a file shrinks while smbd waits to send it. It prints how many replies smbd then padded.
  * durable: a handle is used again after its connection was cut.
+ * odd: signed requests with an RDMA channel fail alone, and a NextCommand may point to the end.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -24,6 +25,8 @@
 
 #define CHANNEL_RDMA_V1 1
 #define OPLOCK_BATCH 9
+#define STATUS_INVALID_PARAMETER 0xc000000d
+#define STATUS_ACCESS_DENIED 0xc0000022
 
 static struct sockaddr_in server;
 static struct smbc_session session;
@@ -243,6 +246,34 @@ static void durable(void)
 	expect_in_share("durable", content, 2 * file.block_size);
 }
 
+static void odd(void)
+{
+	struct file file = open_file("odd", 8 * KIB, 1);
+	struct region region = region_new(file.buffer, 0, file.block_size, REMOTE_ACCESS);
+	struct smbc_request request;
+
+	fill_pattern(file.buffer.data, file.block_size, 1);
+	for (int command = SMBC_READ; command <= SMBC_WRITE; command++) {
+		smbc_begin_io(&request, command, file.id, 0, file.block_size);
+		smbc_add_channel(&request, CHANNEL_RDMA_V1, region.descriptors, region.count);
+		request.flags = SMBC_SIGNED;
+		smbc_send(&channel, &request);
+		CHECK_EQ(smbc_receive(&channel).status,
+			 command == SMBC_READ ? STATUS_ACCESS_DENIED : STATUS_INVALID_PARAMETER);
+	}
+	expect_in_share("odd", "", 0);
+
+	request.flags = 0;
+	smbc_put(&request, 20, 4, request.length);
+	smbc_call(&channel, &request);
+	expect_in_share("odd", file.buffer.data, file.block_size);
+
+	smbc_begin(&request, SMBC_ECHO, 4);
+	smbc_put(&request, 20, 4, request.length);
+	CHECK(request.length % 8);
+	smbc_call(&channel, &request);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 8)
@@ -259,6 +290,8 @@ int main(int argc, char **argv)
 		shrink();
 	else if (!strcmp(argv[5], "durable"))
 		durable();
+	else if (!strcmp(argv[5], "odd"))
+		odd();
 	else
 		errx(2, "there is no scenario '%s'", argv[5]);
 	return 0;
