@@ -15,14 +15,16 @@
 #define FIRST_PAUSE_NSEC (250 * NSEC_PER_MSEC)
 #define MAX_DOUBLINGS 4
 /* A streak is over if the client does not come back this soon after it may. */
-#define QUIET_NSEC (10 * NSEC_PER_SEC)
+#define QUIET_NSEC (15 * NSEC_PER_SEC)
 /* A connection that the server or the fabric ends this soon has done no useful work. */
 #define BRIEF_NSEC NSEC_PER_SEC
 /*
- * cifs sends a request again for as long as it can reconnect, and its task cannot be killed
- * meanwhile. Failing to reconnect for this long makes it give up.
+ * cifs sends a WRITE again for as long as TCP connects, and its task cannot be killed meanwhile.
+ * It gives up only when connecting has failed for 10 s.
  */
-#define HOLD_OFF_NSEC (5 * NSEC_PER_SEC)
+#define HOLD_OFF_NSEC (13 * NSEC_PER_SEC)
+/* By then the pauses have added up to more than a server's restart takes. */
+#define FAILURES_BEFORE_HOLD_OFF 10
 
 struct streak {
 	LIST_ENTRY(streak) link;
@@ -95,7 +97,7 @@ static void log_streak(const struct section *section, const struct streak *strea
 {
 	if (streak->holds_off && log_ratelimit())
 		log_line(LOG_WARNING,
-			 "%s %s: turning %s away for %llu s, so that it gives up that request",
+			 "%s %s: not answering %s for %llu s, so that it gives up its requests",
 			 section_kind(section), section->name, address_text(&streak->client),
 			 HOLD_OFF_NSEC / NSEC_PER_SEC);
 	else if (streak->failures == FREE_FAILURES + 1 && log_ratelimit())
@@ -103,26 +105,35 @@ static void log_streak(const struct section *section, const struct streak *strea
 			 section_kind(section), section->name, address_text(&streak->client));
 }
 
-void backoff_note_end(const struct route *route, enum gateway_reason reason, uint64_t now_nsec)
+/* A listener cannot ignore one client: the module accepts for it. */
+static bool should_hold_off(const struct route *route, enum gateway_reason reason,
+			    unsigned int failures)
+{
+	return route->section->role == RELAY_CONNECTOR &&
+	       failures > (will_recur(reason) ? FREE_FAILURES : FAILURES_BEFORE_HOLD_OFF);
+}
+
+bool backoff_note_end(const struct route *route, enum gateway_reason reason, uint64_t now_nsec)
 {
 	struct streak *streak;
 
 	if (!is_failure(reason, now_nsec - route->start_nsec))
-		return;
+		return false;
 	streak = find(route) ?: add(route, now_nsec);
 	if (!streak || route->start_nsec < streak->failed_nsec)
-		return;
+		return false;
 
 	if (route->start_nsec > streak->resume_nsec + QUIET_NSEC)
 		streak->failures = 0;
 	streak->failed_nsec = streak->resume_nsec = now_nsec;
-	streak->holds_off = ++streak->failures > FREE_FAILURES && will_recur(reason);
+	streak->holds_off = should_hold_off(route, reason, ++streak->failures);
 	if (streak->holds_off)
 		streak->resume_nsec += HOLD_OFF_NSEC;
 	else if (streak->failures > FREE_FAILURES)
 		streak->resume_nsec += FIRST_PAUSE_NSEC
 				       << MIN(streak->failures - FREE_FAILURES - 1, MAX_DOUBLINGS);
 	log_streak(route->section, streak);
+	return streak->holds_off;
 }
 
 struct backoff_verdict backoff_judge(const struct route *route, uint64_t now_nsec)
@@ -131,9 +142,23 @@ struct backoff_verdict backoff_judge(const struct route *route, uint64_t now_nse
 
 	if (!streak || now_nsec >= streak->resume_nsec)
 		return (struct backoff_verdict){};
+	/* It got in before the listening socket began to ignore it. */
 	if (streak->holds_off)
-		return (struct backoff_verdict){ 2 * FIRST_PAUSE_NSEC, true };
+		return (struct backoff_verdict){ FIRST_PAUSE_NSEC, true };
 	return (struct backoff_verdict){ streak->resume_nsec - now_nsec, false };
+}
+
+size_t backoff_list_held(const struct section *section, uint64_t now_nsec,
+			 struct smbrdma_address *clients, size_t limit)
+{
+	const struct streak *streak;
+	size_t count = 0;
+
+	LIST_FOREACH(streak, &section->streaks, link) {
+		if (streak->holds_off && now_nsec < streak->resume_nsec && count < limit)
+			clients[count++] = streak->client;
+	}
+	return count;
 }
 
 void backoff_clear(struct section *section)

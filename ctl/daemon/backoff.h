@@ -13,9 +13,13 @@ struct backoff_verdict {
 	bool turn_away; /* after the wait, instead of serving it */
 };
 
-void backoff_note_end(const struct route *route, enum gateway_reason reason, uint64_t now_nsec);
+/* Returns whether a hold-off begins, in which a connector must not answer that client at all. */
+bool backoff_note_end(const struct route *route, enum gateway_reason reason, uint64_t now_nsec);
 /* What to do with a connection that has just been accepted */
 struct backoff_verdict backoff_judge(const struct route *route, uint64_t now_nsec);
+/* Lists up to @limit clients that are being held off, and returns how many. */
+size_t backoff_list_held(const struct section *section, uint64_t now_nsec,
+			 struct smbrdma_address *clients, size_t limit);
 /* Forgets all of the section's clients. */
 void backoff_clear(struct section *section);
 

@@ -6,11 +6,14 @@
 #include <unistd.h>
 
 #include "daemon/admit.h"
+#include "daemon/backoff.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
+#include "daemon/syn_filter.h"
 #include "lib/netlink.h"
 #include "lib/socket.h"
+#include "lib/util.h"
 
 struct listen_socket {
 	LIST_ENTRY(listen_socket) link;
@@ -81,6 +84,17 @@ static int listen_socket_open(struct section *section, const struct binding *bin
 	return 0;
 }
 
+/* Makes a connector's socket ignore the clients that are being held off, and only those. */
+static void apply_hold_offs(struct listen_socket *sock)
+{
+	struct smbrdma_address clients[SYN_FILTER_MAX];
+	size_t count = backoff_list_held(sock->section, monotonic_nsec(), clients, SYN_FILTER_MAX);
+
+	syn_filter_set(sd_event_source_get_io_fd(sock->source), clients, count);
+	if (count)
+		schedule_retry(sock->section->daemon);
+}
+
 static int listen_socket_refresh(struct listen_socket *sock, struct error *error)
 {
 	const struct listener_config *listener = sock->section->listener;
@@ -89,6 +103,8 @@ static int listen_socket_refresh(struct listen_socket *sock, struct error *error
 	if (listener)
 		err = socket_set_allow(sd_event_source_get_io_fd(sock->source), listener->allow,
 				       listener->allow_count, error);
+	else
+		apply_hold_offs(sock);
 	sd_event_source_set_enabled(sock->source, err ? SD_EVENT_OFF : SD_EVENT_ON);
 	return err;
 }

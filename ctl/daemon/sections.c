@@ -7,6 +7,7 @@
 
 #include "daemon/backoff.h"
 #include "daemon/log.h"
+#include "daemon/schedule.h"
 #include "daemon/sections.h"
 #include "lib/util.h"
 
@@ -159,7 +160,8 @@ void section_record_end(const struct route *route, const struct gateway_end *end
 			 address_text(&route->client), address_text(&route->server),
 			 gateway_reason_name(end->reason), end->detail, cure ? "; " : "",
 			 cure ?: "");
-	backoff_note_end(route, end->reason, monotonic_nsec());
+	if (backoff_note_end(route, end->reason, monotonic_nsec()))
+		schedule_reconcile(daemon);
 	if (!cure)
 		return;
 

@@ -116,11 +116,11 @@ oversized_sealed_write_ends()
 	narrow_transport
 	before=$(connector_number '.ends."request-too-large"')
 	smb_mount port=4455,cache=none,seal 127.0.0.1
-	expect_refusal 'Host is down' timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=4M count=1
+	expect_refusal 'Host is down' timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=1M count=1
 	before=$(($(connector_number '.ends."request-too-large"') - before))
 	((before >= 3 && before <= 8)) || fail "the request was sent $before times"
-	logged 'turning 127.0.0.1 away'
-	wait_until 60 cp "$SCRATCH/file.32768" "$MOUNT/small" 2>/dev/null
+	logged 'not answering 127.0.0.1'
+	wait_until 90 cp "$SCRATCH/file.32768" "$MOUNT/small" 2>/dev/null
 	cmp "$SCRATCH/file.32768" "$SHARE/small"
 }
 

@@ -46,6 +46,7 @@ static int reset(void **state)
 {
 	(void)state;
 	backoff_clear(&section);
+	section.role = RELAY_CONNECTOR;
 	now = 1000 * NSEC_PER_SEC;
 	return 0;
 }
@@ -61,7 +62,7 @@ CASE(pause_doubles_to_a_bound_and_is_forgotten)
 		assert_int_equal(wait_msec(1), pauses[i]);
 		assert_int_equal(wait_msec(2), 0);
 	}
-	now += 15 * NSEC_PER_SEC;
+	now += 20 * NSEC_PER_SEC;
 	attempt(GATEWAY_REASON_SERVER_UNREACHABLE, 1);
 	assert_int_equal(wait_msec(1), 0);
 }
@@ -88,19 +89,48 @@ CASE(routine_ends_count_only_if_the_server_leaves_at_once)
 	assert_int_equal(wait_msec(1), 250);
 }
 
-CASE(repeated_request_turns_its_client_away_for_a_time)
+static size_t count_held(void)
+{
+	struct smbrdma_address clients[2];
+
+	return backoff_list_held(&section, now, clients, 2);
+}
+
+static void expect_hold_off_after(int failures, enum gateway_reason reason)
 {
 	const struct route route = connect_from(1);
 
-	for (int i = 0; i < 3; i++) {
-		assert_false(backoff_judge(&route, now).turn_away);
-		attempt(GATEWAY_REASON_REQUEST_TOO_LARGE, 3000);
+	for (int i = 0; i < failures; i++) {
+		assert_int_equal(count_held(), 0);
+		attempt(reason, 3000);
 	}
-	for (int i = 0; i < 10; i++) {
-		assert_true(backoff_judge(&route, now).turn_away);
-		attempt(GATEWAY_REASON_HELD_OFF, 0);
-	}
+	assert_true(backoff_judge(&route, now).turn_away);
+	attempt(GATEWAY_REASON_HELD_OFF, 0);
+	now += 12 * NSEC_PER_SEC;
+	assert_int_equal(count_held(), 1);
+	now += NSEC_PER_SEC;
+	assert_int_equal(count_held(), 0);
 	assert_int_equal(wait_msec(1), 0);
+}
+
+CASE(repeated_request_holds_its_client_off)
+{
+	expect_hold_off_after(3, GATEWAY_REASON_REQUEST_TOO_LARGE);
+	expect_hold_off_after(1, GATEWAY_REASON_REQUEST_TOO_LARGE);
+}
+
+CASE(long_outage_holds_clients_off)
+{
+	expect_hold_off_after(11, GATEWAY_REASON_SERVER_UNREACHABLE);
+}
+
+CASE(listener_only_delays)
+{
+	section.role = RELAY_LISTENER;
+	for (int i = 0; i < 20; i++)
+		attempt(GATEWAY_REASON_REPLY_TOO_LARGE, 1);
+	assert_int_equal(count_held(), 0);
+	assert_int_equal(wait_msec(1), 4000);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, reset, reset)
@@ -111,7 +141,9 @@ int main(void)
 		TEST(pause_doubles_to_a_bound_and_is_forgotten),
 		TEST(many_lost_at_once_count_as_one),
 		TEST(routine_ends_count_only_if_the_server_leaves_at_once),
-		TEST(repeated_request_turns_its_client_away_for_a_time),
+		TEST(repeated_request_holds_its_client_off),
+		TEST(long_outage_holds_clients_off),
+		TEST(listener_only_delays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
