@@ -112,7 +112,8 @@ static int start(struct daemon *daemon, struct error *error)
 	daemon->netlink = netlink_open();
 	if (!daemon->netlink)
 		return error_set(error, ENOMEM, "out of memory");
-	if (create_loop(daemon, error) || routing_open(&daemon->routing, daemon->lock_fd, daemon->repairs, error) ||
+	if (create_loop(daemon, error) ||
+	    routing_open(&daemon->routing, daemon->lock_fd, daemon->repairs, error) ||
 	    workers_create(daemon, error) || watchers_start(daemon, error) ||
 	    handed_start(daemon, error) || control_server_start(daemon, error) ||
 	    configure(daemon, error) || upkeep_start(daemon, error))

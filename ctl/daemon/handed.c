@@ -164,7 +164,8 @@ static int offer(const struct route *route, int fd, int channel, struct error *e
 
 	if (socket_set_option(fd, SOL_SMBRDMA, SMBRDMA_SO_SMB2, 1))
 		err = error_set(error, errno, "SMB2 mode cannot be set: %s",
-			  errno == ENOPROTOOPT ? "the loaded module is too old" : strerror(errno));
+				errno == ENOPROTOOPT ? "the loaded module is too old" :
+						       strerror(errno));
 	else if (!(handed = handed_create(route)))
 		err = error_set(error, ENOMEM, "out of memory");
 	if (!handed) {
@@ -176,7 +177,7 @@ static int offer(const struct route *route, int fd, int channel, struct error *e
 	sd_event_source_set_userdata(source, handed);
 	if (socket_pass(channel, "", 1, &fd, 1)) {
 		err = error_set(error, errno, "the socket cannot be passed to the server on %s: %s",
-			  address_text(&route->server), strerror(errno));
+				address_text(&route->server), strerror(errno));
 		handed_destroy(handed);
 		return err;
 	}
@@ -228,7 +229,8 @@ void handed_open(const struct route *route, int fd)
 	err = offer(route, fd, channel, &why);
 	if (err)
 		fall_back(route, fd,
-			  err == -ENOPROTOOPT ? HAND_OFF_CAUSE_OLD_MODULE : HAND_OFF_CAUSE_OTHER, &why);
+			  err == -ENOPROTOOPT ? HAND_OFF_CAUSE_OLD_MODULE : HAND_OFF_CAUSE_OTHER,
+			  &why);
 }
 
 /* Adds to the section what the module has counted since the last time. */

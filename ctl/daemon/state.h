@@ -46,7 +46,8 @@ struct section {
 	size_t connection_count, handed_count; /* all; and of those, the ones handed over */
 	uint64_t accepted, ends[GATEWAY_NR_REASONS];
 	struct section_stats handed_stats;
-	uint64_t logged_counters[GATEWAY_NR_COUNTERS]; /* as sections_log_refusals() last saw them */
+	uint64_t
+		logged_counters[GATEWAY_NR_COUNTERS]; /* as sections_log_refusals() last saw them */
 	LIST_HEAD(, streak) streaks; /* of clients whose connections fail */
 	struct error hand_off_error; /* why the latest connection was not handed over, or empty */
 	enum hand_off_cause hand_off_cause;

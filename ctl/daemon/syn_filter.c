@@ -26,7 +26,8 @@ static struct sock_filter *drop_from(struct sock_filter *at, const struct smbrdm
 		uint32_t word;
 
 		memcpy(&word, client->addr + i * sizeof(word), sizeof(word));
-		*at++ = STATEMENT(BPF_LD | BPF_W | BPF_ABS, SKF_NET_OFF + offset + i * sizeof(word));
+		*at++ = STATEMENT(BPF_LD | BPF_W | BPF_ABS,
+				  SKF_NET_OFF + offset + i * sizeof(word));
 		*at++ = JUMP(BPF_JEQ, ntohl(word), 0, 2 * (words - i) - 1);
 	}
 	*at++ = DROP;

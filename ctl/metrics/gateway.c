@@ -74,8 +74,8 @@ static void write_repairs(FILE *out, struct json_object *repairs)
 		metrics_family(out, "daemon_repairs_total", "counter",
 			       "Things that the daemon had set up and found gone");
 	json_for_each(repair, repairs)
-		metrics_sample(out, "daemon_repairs_total", json_get_number(repair, "count"), "kind",
-			       json_get_text(repair, "name"), NULL);
+		metrics_sample(out, "daemon_repairs_total", json_get_number(repair, "count"),
+			       "kind", json_get_text(repair, "name"), NULL);
 }
 
 void metrics_write_gateway(FILE *out, struct json_object *status)

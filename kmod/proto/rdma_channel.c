@@ -244,7 +244,8 @@ static bool chooses_rdma_encryption(const struct smb2_element *reply)
 		if (end > reply->length ||
 		    get_le16(reply->data + at) != SMB2_CONTEXT_RDMA_TRANSFORM)
 			continue;
-		for (id = at + SMB2_CONTEXT_TRANSFORM_IDS; id + sizeof(u16) <= end; id += sizeof(u16))
+		for (id = at + SMB2_CONTEXT_TRANSFORM_IDS; id + sizeof(u16) <= end;
+		     id += sizeof(u16))
 			if (get_le16(reply->data + id) == SMB2_RDMA_TRANSFORM_ENCRYPTION)
 				return true;
 	}

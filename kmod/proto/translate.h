@@ -99,7 +99,8 @@ struct smb2_pending *smbrdma_translator_match(struct smb2_translator *translator
 u32 smbrdma_translator_limit(const struct smb2_translator *translator,
 			     const struct smb2_element *request);
 bool smbrdma_translator_full(const struct smb2_translator *translator);
-int smbrdma_reject_request(struct smb2_message *out, const struct smb2_element *request, u32 length);
+int smbrdma_reject_request(struct smb2_message *out, const struct smb2_element *request,
+			   u32 length);
 int smbrdma_fail_reply(struct smb2_message *out, const struct smb2_element *reply, u32 length);
 
 /* rdma_channel.c */

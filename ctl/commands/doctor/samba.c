@@ -305,9 +305,10 @@ static void warn_of_sealed_reads(struct doctor *doctor, enum severity severity, 
 	if (sealed_reads_fit(doctor))
 		return;
 	finding_add(doctor, severity, "large reads fail on Linux clients that mount %s", mounts);
-	finding_set_cure(doctor,
-			 "add 'rsize=" LINUX_SEALED_READ
-			 "' to those mounts; or put this in [global] of smb.conf, which slows the reads of every share:");
+	finding_set_cure(
+		doctor,
+		"add 'rsize=" LINUX_SEALED_READ
+		"' to those mounts; or put this in [global] of smb.conf, which slows the reads of every share:");
 	finding_set_line(doctor, "smb2 max read = " LINUX_SEALED_READ);
 }
 

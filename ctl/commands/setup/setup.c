@@ -196,7 +196,8 @@ static int plan_listener(struct setup *setup, struct error *error)
 
 	if (netlink_get_settings(setup->call->nl, &module))
 		module = (struct settings_record){};
-	return listener_add(&setup->config, setup->call->options[OPTION_ALLOW], &module.values, error);
+	return listener_add(&setup->config, setup->call->options[OPTION_ALLOW], &module.values,
+			    error);
 }
 
 static int plan(struct setup *setup, struct error *error)

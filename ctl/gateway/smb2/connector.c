@@ -49,7 +49,8 @@ static bool should_place(const struct translator *translator, const struct smb2_
 	uint32_t length;
 
 	if (element_command(element) == SMB2_READ)
-		return connector_read_size(translator, element, element->data - translator->request);
+		return connector_read_size(translator, element,
+					   element->data - translator->request);
 
 	/* Relay a malformed WRITE unchanged, and let the server refuse it. */
 	length = placeable_length(translator, element);
@@ -68,7 +69,8 @@ static int shorten_read(struct translator *translator, struct smb2_message *out,
 			const struct smb2_element *element)
 {
 	uint32_t length = translator->max_inline_reply - SMB2_READ_REPLY_SIZE;
-	struct smb2_pending *request = smbrdma_translator_add(&translator->core, element, length, 0);
+	struct smb2_pending *request = smbrdma_translator_add(&translator->core, element, length,
+							      0);
 
 	if (!request)
 		return -1;
@@ -86,9 +88,10 @@ static int pass_request(struct translator *translator, struct smb2_message *out,
 	struct smb2_translator *core = &translator->core;
 
 	if (out->length + element->length > core->max_request && element->length > SMB2_IO_SIZE) {
-		smbrdma_translator_refuse(core, out, SMBRDMA_REASON_REQUEST_TOO_LARGE,
-					  "request of %u bytes, where the receiver takes at most %u",
-					  out->length + element->length, core->max_request);
+		smbrdma_translator_refuse(
+			core, out, SMBRDMA_REASON_REQUEST_TOO_LARGE,
+			"request of %u bytes, where the receiver takes at most %u",
+			out->length + element->length, core->max_request);
 		return smbrdma_reject_request(out, element, SMB2_IO_SIZE);
 	}
 	if (channel && element_command(element) == SMB2_READ &&
