@@ -186,10 +186,16 @@ int smbrdma_channel_request(struct smb2_translator *translator, struct smb2_mess
 		return force_rejection(out, element);
 
 	/* A server must refuse a Channel that reaches it over TCP. */
-	memset(channel, 0, SMB2_CHANNEL_SIZE);
-	if (request->command == SMB2_WRITE)
+	if (request->command == SMB2_WRITE) {
+		memset(channel, 0, SMB2_CHANNEL_SIZE);
 		return inline_write(out, element, &list, request);
+	}
 
+	/*
+	 * The descriptors stay, and so do their offset and length. A server ignores those
+	 * when there is no Channel (2.2.19), but ksmbd checks the request's size by them.
+	 */
+	memset(channel, 0, SMB2_CHANNEL_INFO_OFFSET);
 	/* A compressed reply would hide the data that is to be placed. */
 	element->data[SMB2_READ_FLAGS] &= ~SMB2_READ_FLAG_COMPRESS;
 	return smb2_keep_element(out, element);

@@ -195,7 +195,7 @@ static inline uint8_t *add_placed(struct packet *packet, int command, uint64_t i
 /* Makes a READ with an RDMA channel into what a TCP server must see. */
 static inline void strip_channel(uint8_t *read)
 {
-	memset(read + 100, 0, 12);
+	memset(read + 100, 0, 8);
 }
 
 static inline uint8_t *add_read_reply(struct packet *packet, uint64_t id, const void *data,
