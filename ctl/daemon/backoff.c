@@ -50,8 +50,13 @@ static bool will_recur(enum gateway_reason reason)
 	}
 }
 
-static bool is_failure(enum gateway_reason reason, uint64_t age_nsec)
+static bool is_failure(const struct gateway_end *end, uint64_t age_nsec)
 {
+	enum gateway_reason reason = end->reason;
+
+	/* Clients share an address, so a stranger's bad requests must not count against it. */
+	if (!end->logged_on && (reason == GATEWAY_REASON_BAD_REQUEST || will_recur(reason)))
+		return false;
 	if (reason == GATEWAY_REASON_SERVER_CLOSED || reason == GATEWAY_REASON_TRANSPORT_FAILED)
 		return age_nsec < BRIEF_NSEC;
 	return gateway_reason_cure(reason);
@@ -109,15 +114,19 @@ static void log_streak(const struct section *section, const struct streak *strea
 static bool should_hold_off(const struct route *route, enum gateway_reason reason,
 			    unsigned int failures)
 {
-	return route->section->role == RELAY_CONNECTOR &&
-	       failures > (will_recur(reason) ? FREE_FAILURES : FAILURES_BEFORE_HOLD_OFF);
+	if (route->section->role != RELAY_CONNECTOR)
+		return false;
+	if (will_recur(reason))
+		return failures > FREE_FAILURES;
+	/* Not for a server that closes: any bad request can make it do that. */
+	return reason == GATEWAY_REASON_SERVER_UNREACHABLE && failures > FAILURES_BEFORE_HOLD_OFF;
 }
 
-bool backoff_note_end(const struct route *route, enum gateway_reason reason, uint64_t now_nsec)
+bool backoff_note_end(const struct route *route, const struct gateway_end *end, uint64_t now_nsec)
 {
 	struct streak *streak;
 
-	if (!is_failure(reason, now_nsec - route->start_nsec))
+	if (!is_failure(end, now_nsec - route->start_nsec))
 		return false;
 	streak = find(route) ?: add(route, now_nsec);
 	if (!streak || route->start_nsec < streak->failed_nsec)
@@ -126,7 +135,7 @@ bool backoff_note_end(const struct route *route, enum gateway_reason reason, uin
 	if (route->start_nsec > streak->resume_nsec + QUIET_NSEC)
 		streak->failures = 0;
 	streak->failed_nsec = streak->resume_nsec = now_nsec;
-	streak->holds_off = should_hold_off(route, reason, ++streak->failures);
+	streak->holds_off = should_hold_off(route, end->reason, ++streak->failures);
 	if (streak->holds_off)
 		streak->resume_nsec += HOLD_OFF_NSEC;
 	else if (streak->failures > FREE_FAILURES)

@@ -14,7 +14,7 @@ struct backoff_verdict {
 };
 
 /* Returns whether a hold-off begins, in which a connector must not answer that client at all. */
-bool backoff_note_end(const struct route *route, enum gateway_reason reason, uint64_t now_nsec);
+bool backoff_note_end(const struct route *route, const struct gateway_end *end, uint64_t now_nsec);
 /* What to do with a connection that has just been accepted */
 struct backoff_verdict backoff_judge(const struct route *route, uint64_t now_nsec);
 /* Lists up to @limit clients that are being held off, and returns how many. */

@@ -187,6 +187,8 @@ static int offer(const struct route *route, int fd, int channel, struct error *e
 
 static void describe_end(struct gateway_end *end, enum smbrdma_reason reason)
 {
+	/* The module finds fault with no request before a logon. */
+	end->logged_on = true;
 	if (gateway_reason_of(reason) == GATEWAY_REASON_TRANSPORT_FAILED)
 		gateway_end_set(end, GATEWAY_REASON_TRANSPORT_FAILED, "%s: %s", reason_name(reason),
 				reason_meaning(reason));

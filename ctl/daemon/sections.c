@@ -160,7 +160,7 @@ void section_record_end(const struct route *route, const struct gateway_end *end
 			 address_text(&route->client), address_text(&route->server),
 			 gateway_reason_name(end->reason), end->detail, cure ? "; " : "",
 			 cure ?: "");
-	if (backoff_note_end(route, end->reason, monotonic_nsec()))
+	if (backoff_note_end(route, end, monotonic_nsec()))
 		schedule_reconcile(daemon);
 	if (!cure)
 		return;

@@ -13,6 +13,7 @@
 
 static struct section section;
 static uint64_t now;
+static bool logged_on;
 
 static struct route connect_from(uint8_t host)
 {
@@ -39,7 +40,8 @@ static void attempt(enum gateway_reason reason, uint64_t msec)
 
 	route.start_nsec = now += backoff_judge(&route, now).wait_nsec;
 	now += msec * NSEC_PER_MSEC;
-	backoff_note_end(&route, reason, now);
+	backoff_note_end(&route, &(struct gateway_end){ .reason = reason, .logged_on = logged_on },
+			 now);
 }
 
 static int reset(void **state)
@@ -47,6 +49,7 @@ static int reset(void **state)
 	(void)state;
 	backoff_clear(&section);
 	section.role = RELAY_CONNECTOR;
+	logged_on = true;
 	now = 1000 * NSEC_PER_SEC;
 	return 0;
 }
@@ -72,7 +75,9 @@ CASE(many_lost_at_once_count_as_one)
 	const struct route route = connect_from(1);
 
 	for (int i = 0; i < 100; i++)
-		backoff_note_end(&route, GATEWAY_REASON_WORKER_DIED, ++now);
+		backoff_note_end(&route,
+				 &(struct gateway_end){ .reason = GATEWAY_REASON_WORKER_DIED },
+				 ++now);
 	assert_int_equal(wait_msec(1), 0);
 }
 
@@ -124,6 +129,19 @@ CASE(long_outage_holds_clients_off)
 	expect_hold_off_after(11, GATEWAY_REASON_SERVER_UNREACHABLE);
 }
 
+CASE(stranger_holds_nobody_off)
+{
+	logged_on = false;
+	for (int i = 0; i < 20; i++) {
+		attempt(GATEWAY_REASON_COMPRESSED_REQUEST, 1);
+		attempt(GATEWAY_REASON_BAD_REQUEST, 1);
+	}
+	assert_int_equal(wait_msec(1), 0);
+	for (int i = 0; i < 20; i++)
+		attempt(GATEWAY_REASON_SERVER_CLOSED, 1);
+	assert_int_equal(count_held(), 0);
+}
+
 CASE(listener_only_delays)
 {
 	section.role = RELAY_LISTENER;
@@ -143,6 +161,7 @@ int main(void)
 		TEST(routine_ends_count_only_if_the_server_leaves_at_once),
 		TEST(repeated_request_holds_its_client_off),
 		TEST(long_outage_holds_clients_off),
+		TEST(stranger_holds_nobody_off),
 		TEST(listener_only_delays),
 	};
 

@@ -632,7 +632,7 @@ CASE(oversized_read_fails_unless_the_file_ends)
 	translator.core.max_transfer = SIZE;
 	translator.max_inline_reply = 80 + SIZE;
 	for (int length = SIZE - 1; length <= SIZE; length++) {
-		add_read(&in, 1, SIZE + 1);
+		poke(add_read(&in, 1, SIZE + 1), 67, 1, 2);
 		add_read(&wanted, 1, SIZE);
 		expect_request();
 		add_read_reply(&in, 1, pattern, length);
@@ -652,6 +652,7 @@ CASE(compression_is_named_or_declined)
 
 	add_encrypted(&in, SIZE);
 	in.data[0] = 0xfc;
+	assert_true(end.logged_on);
 	expect_fault(true, GATEWAY_REASON_COMPRESSED_REQUEST);
 }
 

@@ -75,6 +75,7 @@ static int shorten_read(struct translator *translator, struct smb2_message *out,
 	if (!request)
 		return -1;
 	request->shortened = true;
+	element->data[SMB2_READ_FLAGS] &= ~SMB2_READ_FLAG_COMPRESS;
 	put_le32(element->data + SMB2_IO_LENGTH, length);
 	if (get_le32(element->data + SMB2_READ_MINIMUM) > length)
 		put_le32(element->data + SMB2_READ_MINIMUM, length);

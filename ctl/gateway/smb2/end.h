@@ -10,6 +10,7 @@
 struct gateway_end {
 	uint32_t set;
 	uint32_t reason; /* enum gateway_reason */
+	uint32_t logged_on; /* the server had accepted a logon */
 	char detail[200];
 };
 

@@ -112,6 +112,7 @@ int translate_reply(struct translator *translator, struct smb2_message *out, uin
 		count_answer(translator);
 	if (smbrdma_translate_reply(&translator->core, out, data, length, each_reply))
 		return end_connection(translator);
+	translator->end->logged_on = translator->core.authenticated;
 	translator->counters[GATEWAY_COUNTER_REPLIES]++;
 	count_refusal(translator, out);
 	return 0;
