@@ -109,6 +109,7 @@ oversized_read_fails_alone()
 }
 
 # An encrypted request cannot be made to fail, so the connector makes cifs give it up.
+# cifs may take 10 s over each 64 KiB of a write that it gives up, so this one is small.
 oversized_sealed_write_ends()
 {
 	local before
@@ -116,7 +117,7 @@ oversized_sealed_write_ends()
 	narrow_transport
 	before=$(connector_number '.ends."request-too-large"')
 	smb_mount port=4455,cache=none,seal 127.0.0.1
-	expect_refusal 'Host is down' timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=1M count=1
+	expect_refusal 'Host is down' timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=256K count=1
 	before=$(($(connector_number '.ends."request-too-large"') - before))
 	((before >= 3 && before <= 8)) || fail "the request was sent $before times"
 	logged 'not answering 127.0.0.1'
