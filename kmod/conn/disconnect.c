@@ -16,7 +16,7 @@
 /* Long enough for one repeat */
 #define UNLOAD_TIME (6 * HZ)
 /*
- * Recent kernels hold back a port's connect requests and replies while 128 of its
+ * Recent kernels hold back a port's connect requests while 128 of its
  * datagrams await an answer. Peers that had already fallen silent must not fill that.
  */
 #define MAX_SILENT 32
@@ -141,8 +141,7 @@ bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn)
 	smbrdma_quota_end_handshake(&conn->quota);
 	disconnect->id = id;
 	disconnect->quota = conn->quota;
-	disconnect->silent = conn->reason == SMBRDMA_REASON_PEER_LOST ||
-			     conn->reason == SMBRDMA_REASON_KEEPALIVE_TIMEOUT;
+	disconnect->silent = smbrdma_reason_errno(conn->reason) == -ETIMEDOUT;
 	disconnect->needs_link = smbrdma_has_quirk(conn, FRAGILE_DATAGRAMS);
 	INIT_DELAYED_WORK(&disconnect->send_work, send_disconnect);
 	INIT_DELAYED_WORK(&disconnect->end_work, end_disconnect);

@@ -40,19 +40,6 @@ enum smbrdma_fragment_kind {
 };
 
 /*
- * Work requests that are added to the send queue, and retired, together. retire() calls
- * both functions, under conn->lock.
- */
-struct smbrdma_wr_chain {
-	struct list_head node;
-	struct ib_cqe cqe;
-	/* Optional: frees what needs the QP. Called before done(), while the QP exists. */
-	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain);
-	/* Returns the slots. The chain may be freed or added again. */
-	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);
-};
-
-/*
  * The QP with its CQ and PD. A slot is one entry of the send queue. The slots are
  * divided once between Sends, RDMA Reads and Writes, and MR work requests, so that no
  * kind can starve another.
@@ -98,6 +85,7 @@ struct smbrdma_tx {
 	bool mid_message; /* the last fragment sent was not the end of its message */
 	bool response_due; /* the peer has set SMB_DIRECT_RESPONSE_REQUESTED */
 	bool keepalive_due; /* the next message sets that flag */
+	bool probe_due; /* probe.c wants any message sent */
 	bool wants_room; /* a sender was turned away since the last wake-up */
 	bool busy; /* a fragment was taken since the last trim */
 	bool frugal; /* the owner is short of memory; read and written without the lock */
@@ -141,6 +129,7 @@ struct smbrdma_mr_pool {
 	u32 peak; /* of used, since the last trim */
 	u32 waiters;
 	bool trimming; /* trim_work is pending or running */
+	atomic_t last_key; /* for a device without LOCAL_INV; see next_key() */
 	struct delayed_work trim_work;
 };
 
@@ -149,9 +138,6 @@ struct smbrdma_probe {
 	u64 messages; /* sent and received, when the timer last fired */
 	bool asleep; /* the next post starts the timer */
 	bool due; /* there have been messages since the last probe */
-	bool in_flight;
-	struct smbrdma_wr_chain chain;
-	struct ib_rdma_wr wr;
 };
 
 /* Times in jiffies, all served by the one timer */

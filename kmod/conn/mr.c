@@ -65,7 +65,8 @@ static struct smbrdma_mr *mr_create(struct smbrdma_conn *conn, u32 pages, gfp_t 
 		kvfree(mr);
 		return NULL;
 	}
-	mr->key = mr->ib_mr->rkey;
+	/* The driver may reuse the index of an MR that was just freed. */
+	mr->key = get_random_u8();
 	smbrdma_conn_charge(conn, footprint(mr));
 	return mr;
 }
@@ -208,6 +209,14 @@ static struct smbrdma_mr *mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp
 	return IS_ERR(mr) ? wait_for_free(conn, pages) : mr;
 }
 
+/* Without LOCAL_INV, MRs are allocated anew and so swap indices; they must share one counter. */
+static u8 next_key(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
+{
+	if (smbrdma_has_quirk(conn, NO_LOCAL_INV))
+		return atomic_inc_return(&conn->mrs.last_key);
+	return ++mr->key;
+}
+
 /* Maps as much of @from as one MR can cover, at least a byte, and advances @from past it. */
 static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_iter *from,
 		  u32 pages, enum dma_data_direction direction)
@@ -243,7 +252,7 @@ static int mr_map(struct smbrdma_conn *conn, struct smbrdma_mr *mr, struct iov_i
 	 * cannot wrap.
 	 */
 	ib_mr->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib_mr->iova);
-	ib_update_fast_reg_key(ib_mr, ++mr->key);
+	ib_update_fast_reg_key(ib_mr, next_key(conn, mr));
 	return 0;
 }
 

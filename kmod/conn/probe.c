@@ -5,40 +5,13 @@
  * send its disconnect, and a client that awaits replies would otherwise learn nothing
  * until its next keepalive.
  *
- * The probe is an RDMA Write of no bytes. It needs no credit and no rkey, and the peer's
- * adapter answers it alone. If that does not, the connection ends with peer-lost.
+ * The probe is an empty message, which the peer's adapter acknowledges by itself. If that
+ * does not, the connection ends with peer-lost.
  */
 #include "probe.h"
-#include "qp.h"
+#include "tx.h"
 
 #define QUIET_TIME (2 * HZ)
-
-static void probe_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
-{
-	lockdep_assert_held(&conn->lock);
-
-	conn->probe.in_flight = false;
-	conn->qp.mr_slots++;
-	wake_up_all(&conn->mrs.wait);
-}
-
-static void post_probe(struct smbrdma_conn *conn)
-{
-	struct smbrdma_probe *probe = &conn->probe;
-
-	lockdep_assert_held(&conn->lock);
-
-	/* Try again later: the work requests that hold the slots may be local ones. */
-	if (probe->in_flight || !conn->qp.mr_slots)
-		return;
-
-	conn->qp.mr_slots--;
-	probe->in_flight = true;
-	probe->due = false;
-	probe->wr = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_WRITE };
-	smbrdma_sq_add(conn, &probe->chain, &probe->wr.wr);
-	smbrdma_sq_post(conn);
-}
 
 static void probe_timer_fired(struct timer_list *timer)
 {
@@ -50,10 +23,11 @@ static void probe_timer_fired(struct timer_list *timer)
 	messages = conn->stats.counters[SMBRDMA_COUNTER_MESSAGES_SENT] +
 		   conn->stats.counters[SMBRDMA_COUNTER_MESSAGES_RECEIVED];
 	if (conn->state == SMBRDMA_STATE_ESTABLISHED) {
-		if (messages != probe->messages)
-			probe->due = true;
-		else if (probe->due)
-			post_probe(conn);
+		bool quiet = messages == probe->messages;
+
+		conn->tx.probe_due |= quiet && probe->due;
+		probe->due = !quiet;
+		smbrdma_progress(conn);
 	}
 	probe->messages = messages;
 	probe->asleep = true;
@@ -76,6 +50,5 @@ void smbrdma_probe_watch(struct smbrdma_conn *conn)
 void smbrdma_probe_init(struct smbrdma_conn *conn)
 {
 	timer_setup(&conn->probe.timer, probe_timer_fired, 0);
-	conn->probe.chain.done = probe_done;
 	conn->probe.asleep = conn->role == SMBRDMA_ROLE_CONNECTOR;
 }

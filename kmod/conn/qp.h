@@ -7,6 +7,19 @@
 /* An rdma_rw context may need a LOCAL_INV and a REG_MR besides its RDMA Read or Write. */
 #define SMBRDMA_SLOTS_PER_RW_CTX 3U
 
+/*
+ * Work requests that are added to the send queue, and retired, together. retire() calls
+ * both functions, under conn->lock.
+ */
+struct smbrdma_wr_chain {
+	struct list_head node;
+	struct ib_cqe cqe;
+	/* Optional: frees what needs the QP. Called before done(), while the QP exists. */
+	void (*detach)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain);
+	/* Returns the slots. The chain may be freed or added again. */
+	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);
+};
+
 /* An operation as the tracepoints show it, from its post to its completion */
 struct smbrdma_timing {
 	u64 posted;

@@ -352,6 +352,7 @@ static u32 send_fragment(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 
 	tx->response_due = false;
 	tx->keepalive_due = false;
+	tx->probe_due = false;
 	tx->mid_message = fragment->remaining;
 	fragment->granted = header.credits_granted;
 
@@ -376,13 +377,14 @@ static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 	return fragment;
 }
 
-/* Whether to send an empty message: a keepalive, its answer, a grant or a recall. */
+/* Whether to send an empty message: a keepalive, its answer, a probe, a grant or a recall. */
 static bool control_due(const struct smbrdma_conn *conn)
 {
 	/* Nothing may come between the fragments of a message ([MS-SMBD] 3.1.5.4). */
-	return !conn->tx.mid_message && (conn->tx.response_due || conn->tx.keepalive_due ||
-					 smbrdma_credits_grant_due(&conn->credits) ||
-					 smbrdma_credits_recall_due(&conn->credits));
+	return !conn->tx.mid_message &&
+	       (conn->tx.response_due || conn->tx.keepalive_due || conn->tx.probe_due ||
+		smbrdma_credits_grant_due(&conn->credits) ||
+		smbrdma_credits_recall_due(&conn->credits));
 }
 
 /* Unread data has all the buffers. Has the ULP read it, and meanwhile keeps the peer going. */
