@@ -36,6 +36,9 @@ void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, p
 		conn->deadlines.credit = jiffies + smbrdma_jiffies(conn, CREDIT_TIMEOUT);
 		smbrdma_timer_arm(conn);
 	}
+	/* A reader that waits for SO_RCVLOWAT will get no more until it reads. */
+	if (cause == SMBRDMA_STALL_SLOW_READER && !conn->ulp)
+		smbrdma_notify_owner(conn, EPOLLIN | EPOLLRDNORM);
 }
 
 void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *info)

@@ -198,9 +198,9 @@ ssize_t smbrdma_sock_sendpage(struct socket *sock, struct page *page, int offset
  * since the mark may be above what the receive buffers hold.
  */
 static ssize_t recv_to_mark(struct smbrdma_sock *ssk, struct iov_iter *to,
-			    struct smbrdma_received *received, ssize_t copied, long timeout)
+			    struct smbrdma_received *received, ssize_t copied, long timeout,
+			    unsigned long start)
 {
-	unsigned long start = jiffies;
 	ssize_t more;
 	long left;
 
@@ -220,11 +220,12 @@ static int recv_plain(struct smbrdma_sock *ssk, struct msghdr *msg, int flags)
 {
 	long timeout = sock_rcvtimeo(&ssk->inet.sk, flags & MSG_DONTWAIT);
 	struct smbrdma_received received;
+	unsigned long start = jiffies;
 	ssize_t result = smbrdma_recv(ssk->conn, &msg->msg_iter, &received, flags, timeout);
 
 	if (unlikely(result < READ_ONCE(ssk->inet.sk.sk_rcvlowat)) && result > 0 &&
 	    !(flags & (MSG_PEEK | MSG_WAITALL)))
-		result = recv_to_mark(ssk, &msg->msg_iter, &received, result, timeout);
+		result = recv_to_mark(ssk, &msg->msg_iter, &received, result, timeout, start);
 	if (received.invalidated)
 		put_cmsg(msg, SOL_SMBRDMA, SMBRDMA_CM_INVALIDATED, sizeof(received.token),
 			 &received.token);
