@@ -58,3 +58,11 @@ int smbrdma_sock_set_generic(struct socket *sock, int name, sockptr_t value, uns
 		return -EOPNOTSUPP;
 	return sock_setsockopt(sock, SOL_SOCKET, name, value, length);
 }
+
+int smbrdma_sock_set_rcvlowat(struct sock *sk, int bytes)
+{
+	WRITE_ONCE(sk->sk_rcvlowat, bytes ?: 1);
+	/* What has arrived may reach a lower mark, and epoll looks again only when woken. */
+	smbrdma_sock_wake(sk, EPOLLIN | EPOLLRDNORM);
+	return 0;
+}

@@ -381,6 +381,7 @@ static int compat_ioctl(struct socket *sock, unsigned int command, unsigned long
 	.shutdown = smbrdma_sock_shutdown,		\
 	.setsockopt = smbrdma_sock_setsockopt,		\
 	.getsockopt = smbrdma_sock_getsockopt,		\
+	.set_rcvlowat = smbrdma_sock_set_rcvlowat,	\
 	.sendmsg = smbrdma_sock_sendmsg,		\
 	.recvmsg = smbrdma_sock_recvmsg,		\
 	.mmap = sock_no_mmap,				\

@@ -125,6 +125,7 @@ int smbrdma_sock_getname(struct socket *sock, struct sockaddr *sa, int peer);
 void smbrdma_sock_claim_generic(struct sock *sk);
 void smbrdma_sock_inherit_generic(struct sock *sk, struct sock *parent);
 int smbrdma_sock_set_generic(struct socket *sock, int name, sockptr_t value, unsigned int length);
+int smbrdma_sock_set_rcvlowat(struct sock *sk, int bytes);
 
 /* options.c */
 int smbrdma_sock_setsockopt(struct socket *sock, int level, int name, sockptr_t value,

@@ -90,6 +90,20 @@ TEST_F(standard, low_water_mark_yields_when_no_more_can_arrive)
 	EXPECT_LT(ioctl_count(pair.server, SIOCINQ), 200000);
 }
 
+TEST_F(standard, lowering_the_mark_wakes_epoll)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int epoll = MUST(epoll_create1(0));
+	struct pair pair = pair_new();
+
+	MUST(set_option(pair.server, SOL_SOCKET, SO_RCVLOWAT, 100));
+	MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, pair.server, &event));
+	deliver(pair, 50);
+	EXPECT_EQ(0, epoll_wait(epoll, &event, 1, 0));
+	MUST(set_option(pair.server, SOL_SOCKET, SO_RCVLOWAT, 50));
+	EXPECT_EQ(1, epoll_wait(epoll, &event, 1, 0));
+}
+
 TEST_F(standard, unsent_bytes_are_counted)
 {
 	struct pair pair = pair_with(NULL, OPTIONS(CREDITS(3)));
