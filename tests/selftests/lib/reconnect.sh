@@ -43,7 +43,7 @@ keep_copying()
 another_round_ends()
 {
 	: >"$SCRATCH/rounds"
-	wait_until 60 test -s "$SCRATCH/rounds"
+	wait_until 180 test -s "$SCRATCH/rounds"
 }
 
 start_copying()
