@@ -35,11 +35,14 @@ edit client/connect.c 1 '^\t\tkfree\(tcp_ses\);$' '\t\tsmbd_free(tcp_ses);\n&' \
 	'free the transport when mounting fails'
 
 edit client/file.c 1 '^\t\tstream->sreq_max_segs = server->smbd_conn->max_frmr_depth;$' \
-	'&\n\tsmbd_limit_write_retry(subreq, stream);' 'keep retried WRITEs from merging'
+	'&\n\tsmbd_limit_write_retry(subreq, stream);\n\tsmbd_limit_io(wdata, stream, true);' \
+	"keep retried WRITEs from merging, and all within the connection's limits"
+edit client/file.c 1 '^\t\trreq->io_streams\[0\]\.sreq_max_segs = server->smbd_conn->max_frmr_depth;$' \
+	'&\n\tsmbd_limit_io(rdata, rreq->io_streams, false);' "keep READs within the connection's limits"
 
-edit client/smb2pdu.c 1 '^async_readv_out:$' '&\n\tif (rc)\n\t\tsmbd_request_not_sent(rdata);' \
+edit client/smb2pdu.c 1 '^async_readv_out:$' '&\n\tsmbd_request_submitted(rdata, rc);' \
 	'deregister a READ that was not sent'
-edit client/smb2pdu.c 1 '^async_writev_out:$' '&\n\tif (rc)\n\t\tsmbd_request_not_sent(wdata);' \
+edit client/smb2pdu.c 1 '^async_writev_out:$' '&\n\tsmbd_request_submitted(wdata, rc);' \
 	'deregister a WRITE that was not sent'
 
 edit client/smb2ops.c 2 'socket\.parameters;\s+if \(server->sign' \

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # cifs on our adapter: registration, reconnecting and unmounting.
 # runs-on: 6.12/siw 6.12/rxe debug/siw
-# quick: whole
+# quick: ^(placement|cached|memory|io_survives|refused|unmounts)|shrank rdma$
 # needs: adapters-KERNEL
 source "$(dirname "$0")/lib/reconnect.sh"
 
@@ -70,6 +70,25 @@ kill_connection()
 	smbdirectctl conn kill "$(cifs_connection)" >/dev/null
 }
 
+# io_follows_limits_that_shrank OPTIONS: the mount's rsize and wsize no longer fit.
+io_follows_limits_that_shrank()
+{
+	local id
+
+	smb_mount "$1,cache=none"
+	id=$(cifs_connection)
+	configure set max-read-write-size 64K max-fragmented-size 128K
+	defer configure reset max-read-write-size max-fragmented-size
+	kill_connection
+	wait_until 60 has_connection_after "$id"
+	wait_until 60 touch "$MOUNT/shrunk" 2>/dev/null
+	id=$(cifs_connection)
+	timeout 30 dd if="$SAMPLE" of="$MOUNT/shrunk" bs=1M count=1 status=none
+	cmp -n $((1 << 20)) "$SAMPLE" "$SHARE/shrunk"
+	timeout 30 dd if="$MOUNT/shrunk" bs=1M count=1 status=none | cmp - "$SHARE/shrunk"
+	expect_eq "$(cifs_connection)" "$id" 'the connection'
+}
+
 replug_device()
 {
 	soft_device_del
@@ -103,4 +122,4 @@ use_module ksmbd ours
 ksmbd_start
 run_cases placement_starts_at_the_threshold cached_io_over_smb_3_0_and_ipv6 \
 	memory_with_gaps_is_placed 'io_survives kill_connection' 'io_survives replug_device' \
-	refused_mount_says_why unmounts_while_reconnecting
+	'io_follows_limits_that_shrank rdma'{,\,sign,\,seal} refused_mount_says_why unmounts_while_reconnecting

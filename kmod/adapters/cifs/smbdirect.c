@@ -14,6 +14,8 @@
 
 #include "smbdirect.h"
 #include "cifs_debug.h"
+#include "cifsproto.h"
+#include "smb2proto.h"
 #include "trace.h"
 
 /* cifsd looks for a dead server each time that a receive gives up. */
@@ -21,6 +23,8 @@
 #define RESERVED_MRS 16
 /* More than the headers around the data of a READ or WRITE, even encrypted. */
 #define HEADER_ROOM 512
+/* Exactly those, as cifs counts them for rsize and wsize */
+#define INLINE_HEADERS (SMB2_READWRITE_PDU_HEADER_SIZE + sizeof(struct smb2_transform_hdr))
 
 /*
  * An inline message costs by the fragment, so place data sooner with a peer that sends
@@ -339,10 +343,13 @@ void smbd_deregister_mr(struct smbd_mr *mr)
 	free_mr(mr);
 }
 
-/* Without this, cifs would retry with a new MR and leave the old one valid. */
-void smbd_request_not_sent(struct cifs_io_subrequest *request)
+/*
+ * After an @error, cifs would retry with a new MR and leave the old one valid. Otherwise
+ * the request may already have been freed.
+ */
+void smbd_request_submitted(struct cifs_io_subrequest *request, int error)
 {
-	struct smbd_mr *mr = request->mr;
+	struct smbd_mr *mr = error ? request->mr : NULL;
 
 	if (!mr)
 		return;
@@ -363,4 +370,29 @@ void smbd_limit_write_retry(const struct netfs_io_subrequest *subreq,
 {
 	stream->sreq_max_len = min_not_zero(stream->sreq_max_len,
 					    subreq->len - subreq->transferred);
+}
+
+/*
+ * Keeps a READ or WRITE within the present connection's limits. rsize and wsize date from
+ * the mount, and cifs would retry for ever what a later connection cannot carry.
+ */
+void smbd_limit_io(const struct cifs_io_subrequest *request, struct netfs_io_stream *stream,
+		   bool writing)
+{
+	const struct TCP_Server_Info *server = request->server;
+	const struct smbdirect_socket_parameters *limits;
+	u32 limit;
+
+	if (!server->smbd_conn)
+		return;
+
+	limits = &server->smbd_conn->socket.parameters;
+	if (!server->sign && !smb3_encryption_required(tlink_tcon(request->req->cfile->tlink)))
+		limit = READ_ONCE(limits->max_read_write_size);
+	else if (writing)
+		limit = READ_ONCE(limits->max_fragmented_send_size) - INLINE_HEADERS;
+	else
+		limit = READ_ONCE(limits->max_fragmented_recv_size) - INLINE_HEADERS;
+	if (stream->sreq_max_len > limit && limit >= PAGE_SIZE)
+		stream->sreq_max_len = round_down(limit, PAGE_SIZE);
 }

@@ -87,7 +87,9 @@ void smbd_deregister_mr(struct smbd_mr *mr);
 /* edits.sh adds the calls to these. */
 void smbd_abort(struct TCP_Server_Info *server);
 void smbd_free(struct TCP_Server_Info *server);
-void smbd_request_not_sent(struct cifs_io_subrequest *request);
+void smbd_request_submitted(struct cifs_io_subrequest *request, int error);
+void smbd_limit_io(const struct cifs_io_subrequest *request, struct netfs_io_stream *stream,
+		   bool writing);
 void smbd_limit_write_retry(const struct netfs_io_subrequest *subreq,
 			    struct netfs_io_stream *stream);
 
