@@ -119,6 +119,7 @@ void smbrdma_smb2_kick(struct smbrdma_smb2 *smb2);
 void smbrdma_smb2_schedule_trim(struct smbrdma_smb2 *smb2);
 void smbrdma_smb2_retry_soon(struct smbrdma_smb2 *smb2);
 void smbrdma_smb2_fail(struct smbrdma_smb2 *smb2, enum smbrdma_reason reason);
+void smbrdma_smb2_note_encrypted(struct smbrdma_smb2 *smb2);
 int smbrdma_smb2_translate(struct smbrdma_smb2 *smb2, bool request, struct smb2_message *out,
 			   u8 *data, u32 length);
 

@@ -86,6 +86,19 @@ static void note_translator(struct smbrdma_smb2 *smb2)
 		smbrdma_smb2_kick(smb2);
 }
 
+/* For an encrypted request, which the translator is not given */
+void smbrdma_smb2_note_encrypted(struct smbrdma_smb2 *smb2)
+{
+	/* Only the intake changes it. */
+	lockdep_assert_held(&smb2->in.lock);
+	if (likely(!smb2->translator.client_in_clear))
+		return;
+
+	mutex_lock(&smb2->translator_lock);
+	smb2->translator.client_in_clear = false;
+	mutex_unlock(&smb2->translator_lock);
+}
+
 /* Translates one message into @out. If that fails, it ends the connection and returns -1. */
 int smbrdma_smb2_translate(struct smbrdma_smb2 *smb2, bool request, struct smb2_message *out,
 			   u8 *data, u32 length)
@@ -101,6 +114,10 @@ int smbrdma_smb2_translate(struct smbrdma_smb2 *smb2, bool request, struct smb2_
 		err = smbrdma_translate_reply(translator, out, data, length, smbrdma_channel_reply);
 	note_translator(smb2);
 
+	if (unlikely(out->refusal) && !err)
+		pr_info_ratelimited("connection %llu: a request fails: %s: %s\n",
+				    smbrdma_conn_id(smb2->conn), smbrdma_reason_name(out->refusal),
+				    translator->detail);
 	if (unlikely(err)) {
 		if (translator->reason)
 			pr_info_ratelimited("connection %llu: %s\n", smbrdma_conn_id(smb2->conn),
@@ -195,6 +212,7 @@ struct smbrdma_smb2 *smbrdma_smb2_create(struct smbrdma_conn *conn, struct sock 
 	smb2->translator.max_request = SMBRDMA_MAX_MESSAGE;
 	smb2->translator.max_reply = info.max_send_message;
 	smb2->translator.max_pending = SMB2_MAX_PENDING;
+	smb2->translator.client_in_clear = true;
 	smbrdma_requests_init(smb2);
 	smbrdma_replies_init(smb2);
 

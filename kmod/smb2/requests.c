@@ -328,6 +328,8 @@ static bool begin_frame(const struct intake *intake)
 	long borrowed = 0;
 	bool translate;
 
+	if (smb2_protocol(message, length) == SMB2_PROTOCOL_ENCRYPTED)
+		smbrdma_smb2_note_encrypted(smb2);
 	/* Nothing of a client's is parsed until the server has accepted a logon. */
 	translate = READ_ONCE(smb2->authenticated) &&
 		    smbrdma_channel_wants_request(message, length);

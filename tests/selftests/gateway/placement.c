@@ -337,6 +337,35 @@ TEST_F(placement, plain_reply_above_the_clients_limit_fails_alone)
 	add_error(&wanted, READ, 1, STATUS_INVALID_PARAMETER);
 	pass_reply(pair);
 	expect_echo(pair);
+	if (rig.hands_off)
+		shell("dmesg | grep -q 'a request fails: reply-too-large'");
+}
+
+TEST_F(placement, encrypted_reply_to_a_plain_request_is_named)
+{
+	rig_start_listener(AF_INET, "");
+	for (int client_encrypts = 1; client_encrypts >= 0; client_encrypts--) {
+		struct pair pair = log_on(rig_connect(NULL));
+		struct io io = io_new(pair.client, READ, 1, 8 * KIB);
+
+		io_ask(pair, &io, RDMA);
+		if (client_encrypts) {
+			add_encrypted(&sent, 200);
+			pass_request(pair);
+		}
+		add_encrypted(&sent, 200);
+		poke(sent.data, 44, 8, 0);
+		if (client_encrypts) {
+			pass_reply(pair);
+			io_answer(pair, &io, io.length);
+		} else {
+			transmit(pair.server);
+			expect_closed(pair.client);
+		}
+	}
+	expect_fault(rig.hands_off ? "bad-reply" : "encrypted-reply", "");
+	if (rig.hands_off)
+		shell("dmesg | grep -q 'encrypts its replies to plain'");
 }
 
 TEST_F(placement, rdma_transform_is_named)
