@@ -601,6 +601,12 @@ CASE(what_cannot_be_inline_is_placed_below_the_threshold)
 	add_write(&in, 3, pattern, SIZE);
 	expect_request();
 
+	add_read(&in, 6, SIZE / 2);
+	add_read(&in, 7, SIZE / 2);
+	want_exposed(READ, 6, SIZE / 2, RDMA_INVALIDATE);
+	want_exposed(READ, 7, SIZE / 2, RDMA_INVALIDATE);
+	expect_request();
+
 	translator.max_inline_reply--;
 	translator.core.max_request--;
 	offload_read(4);

@@ -78,22 +78,6 @@ size_t frame_cost(const struct frame *frame)
 	return cost;
 }
 
-/* The length of a READ that a connector may place, or 0. It must not miss one that is placed. */
-static uint32_t placed_length(const struct translator *translator,
-			      const struct smb2_element *element)
-{
-	uint32_t length;
-
-	if (!element_channel(element) || element_command(element) != SMB2_READ ||
-	    element_has_flag(element, SMB2_FLAG_SIGNED))
-		return 0;
-	length = get_le32(element->data + SMB2_IO_LENGTH);
-	if (length < translator->placement_threshold &&
-	    length <= translator->max_inline_reply - SMB2_READ_REPLY_SIZE)
-		return 0;
-	return length <= smbrdma_translator_limit(&translator->core, element) ? length : 0;
-}
-
 bool frame_get_read_buffers(struct frame *frame, const struct translator *translator,
 			    enum loan loan)
 {
@@ -106,7 +90,8 @@ bool frame_get_read_buffers(struct frame *frame, const struct translator *transl
 	while (frame->read_count < FRAME_MAX_READS && next_element(frame, &element)) {
 		struct frame_read *read = &frame->reads[frame->read_count];
 
-		read->length = placed_length(translator, &element);
+		read->length = connector_read_size(translator, &element,
+						   element.data - message_of(frame));
 		if (!read->length)
 			continue;
 		read->buffer = may_borrow ? pool_allocate(pool, read->length, loan, &read->data) :

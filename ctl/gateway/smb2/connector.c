@@ -9,6 +9,8 @@
 #define MAX_REGISTERED_REQUESTS 256
 /* Each placed READ allocates a buffer, so place only those in a compound's first bytes. */
 #define MAX_COMPOUND_FOR_READS 1024
+/* More than the READs that those bytes can hold */
+#define COMPOUND_SHARES 16
 
 /* Whether the server could answer a READ of @length bytes with the data inline */
 static bool reply_fits(const struct translator *translator, uint32_t length)
@@ -35,9 +37,12 @@ uint32_t connector_read_size(const struct translator *translator,
 			     const struct smb2_element *element, uint32_t offset)
 {
 	uint32_t length = placeable_length(translator, element);
+	bool alone = !offset && !get_le32(element->data + SMB2_HEADER_NEXT);
+	/* The replies to a compound may share one message. */
+	uint32_t room = alone ? length : length * COMPOUND_SHARES;
 
 	if (element_command(element) != SMB2_READ || offset >= MAX_COMPOUND_FOR_READS ||
-	    (length < translator->placement_threshold && reply_fits(translator, length)))
+	    (length < translator->placement_threshold && reply_fits(translator, room)))
 		return 0;
 	return length;
 }
