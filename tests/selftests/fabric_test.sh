@@ -5,7 +5,7 @@
 # failover, unequal MTUs and the traffic class. The server is the second machine.
 #
 # runs-on: 6.12/rxe latest/rxe debug/rxe
-# debug/rxe: unanswered|lost
+# debug/rxe: unanswered|lost|probes
 # guests: 2
 # timeout: 900
 source "$(dirname "$0")/lib.sh"
@@ -91,13 +91,16 @@ lose_disconnects()
 	expect_eq "$(on_server .connections)" "$1" "the server's connections"
 }
 
-# The keepalive would take two minutes to find what a lost disconnect leaves behind.
+# Such a burst overflows the server's queue of datagrams only at times, so a tenth are dropped too.
+# The keepalive would take two minutes to find what they leave behind.
 thousand_closes_at_once()
 {
 	local start
 
 	hold 4 250
 	expect_eq "$(on_server .connections)" 1000 "the server's connections"
+	defer on_peer stop_dropping
+	on_peer drop_arrivals "$DATAGRAMS" numgen inc mod 10 == 0
 	start=$SECONDS
 	let_go
 	wait_until 60 on_peer holds_nothing
@@ -111,6 +114,24 @@ lost_disconnects_are_repeated()
 	on_peer stop_dropping
 	wait_until 20 on_peer holds_nothing
 	wait_until 20 has_no_id
+}
+
+set_link()
+{
+	ip link set "$SMBRDMA_NETDEV" "$1"
+}
+
+# rxe would send no datagram ever again, had it been given one while the link was down.
+close_during_a_link_cut()
+{
+	hold 1 3
+	defer set_link up
+	set_link down
+	let_go
+	wait_until 20 holds_nothing
+	set_link up
+	wait_until 20 on_peer holds_nothing
+	io_works
 }
 
 forget_connections()
@@ -229,8 +250,7 @@ io_works()
 	[[ $(timeout 20 verified_io run "$SMBRDMA_PEER_ADDR4" $IO_PORT 1 5 2>&1) == *finished ]]
 }
 
-# The server replies while it has no link, which fails its QP.
-# The failover then replaces its GID, so no disconnect can tell the client.
+# The failover replaces the server's GID, which fails its QP and lets it send no disconnect.
 bond_fails_over()
 {
 	local start client
@@ -252,6 +272,36 @@ bond_fails_over()
 	expect_match "$(<"$SCRATCH/client")" 'ended (peer-close|peer-lost)$'
 	wait_until 20 io_works
 	echo "I/O resumed after $((SECONDS - start)) s"
+}
+
+pause_then_kill_serving_child()
+{
+	local child
+
+	child=$(pgrep -nx verified_io)
+	kill -STOP "$child"
+	sleep 0.3
+	kill -KILL "$child"
+}
+
+# No disconnect arrives, and the client has nothing to send: it awaits a reply.
+waiting_client_probes()
+{
+	local client
+
+	# A client whose window has grown would find out by recalling its credits.
+	smbdirectctl config set receive-credits 3 >/dev/null
+	defer eval 'smbdirectctl config reset receive-credits >/dev/null'
+	make_scratch
+	spawn "$SCRATCH/client" verified_io run "$SMBRDMA_PEER_ADDR4" $IO_PORT 1 1000000000
+	client=$!
+	wait_until 60 grep -q running "$SCRATCH/client"
+	defer stop_dropping
+	drop_arrivals "$DATAGRAMS"
+	on_peer pause_then_kill_serving_child
+	wait_until 20 grep -q ended "$SCRATCH/client"
+	wait "$client" || fail "$(<"$SCRATCH/client")"
+	expect_match "$(<"$SCRATCH/client")" 'ended peer-lost$'
 }
 
 set_mtu()
@@ -325,4 +375,4 @@ run_cases lost_disconnects_are_repeated 'unanswered waiting 45' \
 	'unanswered removing_the_device 10' 'unanswered unloading 15' silent_peer_keeps_few_ids \
 	thousand_closes_at_once larger_mtu_is_refused_by_name smaller_mtu_works \
 	'traffic_class 104 0 104' 'traffic_class 104 32 32' ack_timeout_outlasts_the_keepalive \
-	bond_fails_over
+	waiting_client_probes bond_fails_over close_during_a_link_cut
