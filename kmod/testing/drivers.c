@@ -65,7 +65,7 @@ static const struct part parts[] = {
 
 static const struct part *next_part, *part;
 static struct ib_device *actor;
-static struct ib_device_ops real_ops;
+static typeof(actor->ops) real_ops;
 /* The states that each QP has been in, by its number. No test has this many at once. */
 static unsigned long qp_states[256];
 
@@ -257,7 +257,7 @@ static void take_limits(struct ib_device *device)
 
 void smbrdma_hook_device_added(struct ib_device *device)
 {
-	struct ib_device_ops *ops = &device->ops;
+	typeof(real_ops) *ops = &device->ops;
 
 	if (!ib_uses_virt_dma(device) || !READ_ONCE(next_part) || cmpxchg(&actor, NULL, device))
 		return;
