@@ -116,24 +116,6 @@ lost_disconnects_are_repeated()
 	wait_until 20 has_no_id
 }
 
-set_link()
-{
-	ip link set "$SMBRDMA_NETDEV" "$1"
-}
-
-# rxe would send no datagram ever again, had it been given one while the link was down.
-close_during_a_link_cut()
-{
-	hold 1 3
-	defer set_link up
-	set_link down
-	let_go
-	wait_until 20 holds_nothing
-	set_link up
-	wait_until 20 on_peer holds_nothing
-	io_works
-}
-
 forget_connections()
 {
 	local id
@@ -250,17 +232,54 @@ io_works()
 	[[ $(timeout 20 verified_io run "$SMBRDMA_PEER_ADDR4" $IO_PORT 1 5 2>&1) == *finished ]]
 }
 
-# The failover replaces the server's GID, which fails its QP and lets it send no disconnect.
-bond_fails_over()
+use_bond()
 {
-	local start client
-
 	defer ip neighbour flush dev "$SMBRDMA_NETDEV"
 	defer on_peer remove_bond
 	on_peer make_bond
 	ip neighbour flush dev "$SMBRDMA_NETDEV"
 	wait_until 60 io_works
+}
 
+# As a bond does until it notices a failed link. The kernel times it, so that load cannot.
+refuse_packets_briefly()
+{
+	nft -f - <<-EOF
+		table ip smbrdma_test {
+			set briefly {
+				type inet_service
+				flags timeout
+				elements = { 4791 timeout 900ms }
+			}
+			chain departures {
+				type filter hook output priority 0;
+				udp dport @briefly drop
+			}
+		}
+	EOF
+}
+
+# A disconnect sent at once would be refused too, and rxe would send no datagram ever again.
+link_refuses_packets()
+{
+	# The server must have no earlier disconnect to answer while its packets are refused.
+	wait_until 40 has_no_id
+	make_scratch
+	spawn "$SCRATCH/client" verified_io run "$SMBRDMA_PEER_ADDR4" $IO_PORT 1 1000000000
+	wait_until 60 grep -q running "$SCRATCH/client"
+	defer on_peer stop_dropping
+	on_peer refuse_packets_briefly
+	wait_until 20 grep -q ended "$SCRATCH/client"
+	expect_match "$(on_peer tail -n 1 /tmp/verified_io.log)" 'ended queue-error' "the server's end"
+	wait_until 20 io_works
+}
+
+# The failover replaces the server's GID, which fails its QP and lets it send no disconnect.
+bond_fails_over()
+{
+	local start client
+
+	use_bond
 	make_scratch
 	spawn "$SCRATCH/client" verified_io run "$SMBRDMA_PEER_ADDR4" $IO_PORT 1 1000000000
 	client=$!
@@ -375,4 +394,4 @@ run_cases lost_disconnects_are_repeated 'unanswered waiting 45' \
 	'unanswered removing_the_device 10' 'unanswered unloading 15' silent_peer_keeps_few_ids \
 	thousand_closes_at_once larger_mtu_is_refused_by_name smaller_mtu_works \
 	'traffic_class 104 0 104' 'traffic_class 104 32 32' ack_timeout_outlasts_the_keepalive \
-	waiting_client_probes bond_fails_over close_during_a_link_cut
+	waiting_client_probes bond_fails_over link_refuses_packets

@@ -121,6 +121,12 @@ peer_vanishes()
 	clean_run 5
 }
 
+# True once every rdma_cm ID of the module is a listener's.
+awaits_no_answer()
+{
+	[[ $(rdma resource show cm_id) != *'state CONNECT'* ]]
+}
+
 restore_link()
 {
 	ip link set "$SMBRDMA_NETDEV" up
@@ -129,6 +135,9 @@ restore_link()
 	if [[ $SMBRDMA_DRIVER == rxe ]]; then
 		soft_device_del
 		soft_device_add
+		# The new device reuses QP numbers, which the server's ib_cm rejects as stale
+		# until its repeated disconnect has been answered.
+		wait_until 40 on_peer awaits_no_answer
 	fi
 }
 
