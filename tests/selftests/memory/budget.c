@@ -66,12 +66,10 @@ TEST_F(budget, short_writes_pass_a_large_frame_through_the_share)
 
 	take_all_memory();
 	MUST(set_option(pair.client, SOL_SMBRDMA, SMBRDMA_SO_SHORT_WRITES, 1));
-	IN_CHILD(writer)
-		send_frame(pair.client, 2 * MIB, 1);
+	writer = IN_CHILD(send_frame(pair.client, 2 * MIB, 1));
 	WAIT_UNTIL(is_stalled(pair.server, SMBRDMA_STALL_SLOW_READER));
-	expect_quiet(pair.client, POLLOUT);
-	IN_CHILD(reader)
-		expect_frame(pair.server, 2 * MIB, 1);
+	WAIT_UNTIL(!poll_for(pair.client, POLLOUT, QUIET_MSEC));
+	reader = IN_CHILD(expect_frame(pair.server, 2 * MIB, 1));
 	join_within_share(writer, pair.client);
 	join_within_share(reader, pair.server);
 	expect_exchange(pair);
@@ -93,6 +91,13 @@ TEST_F(budget, closing_in_a_short_write_cuts_the_frame_at_once)
 	WAIT_UNTIL(ENDED(LOCAL_CLOSE) == 1);
 }
 
+/* Sends or reads small frames until it is killed. */
+static void trickle(void (*handle)(int, uint32_t, uint64_t), int fd)
+{
+	for (;;)
+		handle(fd, KIB, 1);
+}
+
 TEST_F(budget, busy_pair_gives_its_buffers_up_when_memory_runs_short)
 {
 	struct pair pair = pair_new();
@@ -101,12 +106,8 @@ TEST_F(budget, busy_pair_gives_its_buffers_up_when_memory_runs_short)
 	send_frame(pair.client, 3 * MIB, 0);
 	WAIT_UNTIL(memory_of(pair.server) > 2 * MIB);
 	expect_frame(pair.server, 3 * MIB, 0);
-	IN_CHILD(writer)
-		for (;;)
-			send_frame(pair.client, KIB, 1);
-	IN_CHILD(reader)
-		for (;;)
-			expect_frame(pair.server, KIB, 1);
+	writer = IN_CHILD(trickle(send_frame, pair.client));
+	reader = IN_CHILD(trickle(expect_frame, pair.server));
 	take_all_memory();
 	WAIT_UNTIL(memory_of(pair.server) <= SHARE && memory_of(pair.client) <= SHARE);
 	kill_child(writer);

@@ -47,7 +47,15 @@ static inline void join_within_share(pid_t pid, int fd)
 	join_child(pid);
 }
 
-/* Runs the statement that follows in a child, whose ID goes to @pid. */
-#define IN_CHILD(pid) for (pid = fork_child(); !pid; _exit(0))
+/* Evaluates @expression in a child, and yields the child's ID. */
+#define IN_CHILD(expression)                 \
+	({                                   \
+		pid_t child_ = fork_child(); \
+		if (!child_) {               \
+			expression;          \
+			_exit(0);            \
+		}                            \
+		child_;                      \
+	})
 
 #endif

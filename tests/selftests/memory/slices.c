@@ -25,10 +25,8 @@ static int64_t pass_within_share(int from, int to, int server)
 	pid_t writer, reader;
 
 	CHECK(token != MAP_FAILED);
-	IN_CHILD(writer)
-		transmit(from);
-	IN_CHILD(reader)
-		*token = expect_wanted(to);
+	writer = IN_CHILD(transmit(from));
+	reader = IN_CHILD(*token = expect_wanted(to));
 	join_within_share(reader, server);
 	join_child(writer);
 	packet_clear(&sent);
@@ -94,6 +92,12 @@ TEST_F(slices, read_is_placed_and_then_invalidated)
 	expect_echo(pair);
 }
 
+static void send_file(int server, int file)
+{
+	for (off_t offset = 0; offset < LARGE;)
+		CHECK(MUST(sendfile(server, file, &offset, LARGE - offset)));
+}
+
 TEST_F(slices, spliced_read_is_placed)
 {
 	struct pair pair = starved_pair();
@@ -105,9 +109,7 @@ TEST_F(slices, spliced_read_is_placed)
 	io_ask(pair, &io, RDMA);
 	add_read_reply(&sent, io.id, io.data, LARGE);
 	write_all(pair.server, frame_of(&sent), SMBRDMA_PREFIX_SIZE + 80);
-	IN_CHILD(writer)
-		for (off_t offset = 0; offset < LARGE;)
-			CHECK(MUST(sendfile(pair.server, file, &offset, LARGE - offset)));
+	writer = IN_CHILD(send_file(pair.server, file));
 	join_within_share(writer, pair.server);
 	add_placed_reply(&wanted, io.id, LARGE);
 	expect_wanted(pair.client);
@@ -214,8 +216,7 @@ TEST_F(slices, large_compounds_wait_their_turn_for_the_overdraft)
 
 	WAIT_UNTIL(!charge(hog, 16ULL * MIB, SMBRDMA_CHARGE_NEEDED));
 	add_large_compound(&sent, REPLY);
-	IN_CHILD(writer)
-		transmit(pair.server);
+	writer = IN_CHILD(transmit(pair.server));
 	expect_quiet(pair.client, POLLIN);
 	CHECK(memory_of(pair.server) <= SHARE);
 	MUST(charge(hog, 0, 0));
