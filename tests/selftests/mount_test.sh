@@ -82,7 +82,12 @@ oversized_sealed_read_ends_and_names_the_cure()
 	defer eval 'smbdirectctl reload >/dev/null'
 	before=$(grep -c 'reply-too-large.*rsize' "$DAEMON_LOG") || true
 	smb_mount "rdma,seal,cache=$1"
-	expect_refusal 'error reading' timeout 60 dd if="$MOUNT/sealed" of=/dev/null bs=1M
+	if [[ $1 == strict && -d /sys/module/smbdirect ]]; then
+		# When its read-ahead has failed, Linux 7's cifs reads a page at a time.
+		timeout 60 cmp "$MOUNT/sealed" "$SHARE/sealed"
+	else
+		expect_refusal 'error reading' timeout 60 dd if="$MOUNT/sealed" of=/dev/null bs=1M
+	fi
 	before=$(($(grep -c 'reply-too-large.*rsize' "$DAEMON_LOG") - before))
 	((before >= 1 && before <= 12)) || fail "the cure was logged $before times"
 }
