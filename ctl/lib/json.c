@@ -52,6 +52,14 @@ void json_set_text(struct json_object *object, const char *key, const char *raw)
 	json_set(object, key, json_new_text(raw));
 }
 
+void json_set_vformat(struct json_object *object, const char *key, const char *format, va_list args)
+{
+	char *text = text_vformat(format, args);
+
+	json_set_text(object, key, text);
+	free(text);
+}
+
 void json_set_number(struct json_object *object, const char *key, uint64_t number)
 {
 	json_set(object, key, checked(json_object_new_uint64(number)));

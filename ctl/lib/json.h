@@ -7,6 +7,7 @@
 #define CTL_LIB_JSON_H
 
 #include <json.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,6 +24,8 @@ struct json_object *json_set(struct json_object *object, const char *key,
 struct json_object *json_append(struct json_object *array, struct json_object *value);
 
 void json_set_text(struct json_object *object, const char *key, const char *raw);
+void json_set_vformat(struct json_object *object, const char *key, const char *format, va_list args)
+	__attribute__((format(printf, 3, 0)));
 void json_set_number(struct json_object *object, const char *key, uint64_t number);
 void json_set_number_if(struct json_object *object, const char *key, uint64_t number, bool applies);
 void json_set_flag(struct json_object *object, const char *key, bool flag);

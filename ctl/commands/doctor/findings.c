@@ -11,15 +11,6 @@
 #define TEXT_COLUMN 24
 #define TEXT_WIDTH 76
 
-static void put_formatted(struct json_object *finding, const char *key, const char *format,
-			  va_list args)
-{
-	char *text = text_vformat(format, args);
-
-	json_set_text(finding, key, text);
-	free(text);
-}
-
 void finding_add(struct doctor *doctor, enum severity severity, const char *format, ...)
 {
 	static const char *const names[] = { "ok", "skipped", "note", "warning", "problem" };
@@ -30,7 +21,7 @@ void finding_add(struct doctor *doctor, enum severity severity, const char *form
 	json_set_text(finding, "check", doctor->check);
 	json_set_text(finding, "status", names[severity]);
 	va_start(args, format);
-	put_formatted(finding, "finding", format, args);
+	json_set_vformat(finding, "finding", format, args);
 	va_end(args);
 	json_set(finding, "cure", NULL);
 	json_set(finding, "line", NULL);
@@ -46,7 +37,7 @@ void finding_set_cure(struct doctor *doctor, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	put_formatted(latest(doctor), "cure", format, args);
+	json_set_vformat(latest(doctor), "cure", format, args);
 	va_end(args);
 }
 

@@ -8,15 +8,6 @@
 #include "lib/names.h"
 #include "selftest.h"
 
-static void put_formatted(struct json_object *result, const char *key, const char *format,
-			  va_list args)
-{
-	char text[2 * sizeof(struct error)];
-
-	vsnprintf(text, sizeof(text), format, args);
-	json_set_text(result, key, text);
-}
-
 void result_add(struct selftest *test, enum status status, const char *format, ...)
 {
 	static const char *const names[] = { "ok", "warning", "skipped", "problem" };
@@ -27,7 +18,7 @@ void result_add(struct selftest *test, enum status status, const char *format, .
 	json_set_text(result, "check", test->check);
 	json_set_text(result, "status", names[status]);
 	va_start(args, format);
-	put_formatted(result, "finding", format, args);
+	json_set_vformat(result, "finding", format, args);
 	va_end(args);
 	json_set(result, "reason", NULL);
 	json_set(result, "server-reason", NULL);
@@ -44,7 +35,7 @@ void result_set_cure(struct selftest *test, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	put_formatted(latest(test), "cure", format, args);
+	json_set_vformat(latest(test), "cure", format, args);
 	va_end(args);
 }
 
