@@ -180,10 +180,10 @@ memory_lowered()
 	connection_outlasts rdma,hard squeeze_memory
 }
 
-# Encrypted data travels inline, and so takes credits.
+# Encrypted data travels inline, and so takes credits. Linux's own transport needs that rsize.
 smbd_paused()
 {
-	connection_outlasts rdma,hard,seal pause_smbd
+	connection_outlasts rdma,hard,seal,rsize=131072 pause_smbd
 }
 
 FAULTS=(daemon_killed smbd_restarted connection_killed device_replaced smbd_stopped smbd_paused

@@ -29,6 +29,8 @@
 #define BLOCK_SIZE (256 << 10)
 #define NR_BLOCKS 16
 #define FILE_SIZE (NR_BLOCKS * BLOCK_SIZE)
+/* More than the default window holds, but not so much more that smbd cannot write behind it */
+#define CLOG_SIZE (2560 << 10)
 #define LEASE_KEY "lease of a test"
 #define LEASE_READ_WRITE_HANDLE 7
 #define CHANNEL_RDMA_V1_INVALIDATE 2
@@ -222,20 +224,29 @@ static void take_lease(struct smbc_channel *channel, const char *name)
 		errx(1, "no lease was granted");
 }
 
-/* Leaves replies unread until the server has no credit for another message. */
+/*
+ * Leaves a reply unread until the server has no credit for another fragment. The reply is long
+ * enough to take, for a minute, the credits that a stalled reader still grants now and then.
+ */
 static void clog_channel(struct smbc_channel *channel)
 {
 	struct smbc_request request;
 	struct smbrdma_info info;
 	socklen_t size = sizeof(info);
 
+	open_file(channel);
+	smbc_begin_io(&request, SMBC_WRITE, file_id, CLOG_SIZE - 1, 1);
+	smbc_add_data(&request, memory);
+	smbc_call(channel, &request);
+	smbc_begin_io(&request, SMBC_READ, file_id, 0, CLOG_SIZE);
+	smbc_append(&request, "", 1);
+	smbc_send(channel, &request);
+
 	for (int i = 0; i < 1000; i++) {
 		if (getsockopt(channel->fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, &info, &size))
 			err(1, "SMBRDMA_SO_INFO");
 		if (info.stalled & 1U << SMBRDMA_STALL_SLOW_READER)
 			return;
-		smbc_begin(&request, SMBC_ECHO, 4);
-		smbc_send(channel, &request);
 		usleep(20000);
 	}
 	errx(1, "the channel did not clog");
