@@ -160,7 +160,7 @@ const struct command config_set_command = {
 		"until the module is unloaded: to keep it, put it under [defaults] in the\n"
 		"daemon's file.\n",
 	.examples = "  " PROGRAM " config set receive-credits 512 max-read-write-size 1MiB\n"
-		    "  " PROGRAM " config set keepalive-interval=30s\n",
+		    "  " PROGRAM " config set keepalive-interval=90s\n",
 	.run = config_set,
 };
 
