@@ -34,7 +34,7 @@ TEST_F(budget, borrowing_leaves_a_reserve_and_room_for_newcomers)
 
 TEST_F(budget, one_connection_at_a_time_is_overdrawn)
 {
-	struct pair pair = pair_new();
+	struct pair pair = pair_new(), other = pair_new();
 
 	host_set(SMBRDMA_SETTING_MAX_MEMORY, MIB);
 	MUST(charge(pair.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
@@ -44,8 +44,9 @@ TEST_F(budget, one_connection_at_a_time_is_overdrawn)
 	MUST(charge(pair.server, SMBRDMA_OWNER_SHARE, 0));
 	MUST(charge(pair.client, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
 	MUST_FAIL(charge(pair.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED), ENOBUFS);
+	/* That ends pair.server too, and a connection that has ended gets no overdraft. */
 	close(pair.client);
-	WAIT_UNTIL(!charge(pair.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
+	WAIT_UNTIL(!charge(other.server, 8ULL * MIB, SMBRDMA_CHARGE_NEEDED));
 }
 
 TEST_F(budget, overdraft_that_holds_up_another_is_revoked)
