@@ -112,15 +112,17 @@ oversized_read_fails_alone()
 # cifs may take 10 s over each 64 KiB of a write that it gives up, so this one is small.
 oversized_sealed_write_ends()
 {
-	local before
+	local before error='Host is down'
 
 	narrow_transport
 	before=$(connector_number '.ends."request-too-large"')
 	smb_mount port=4455,cache=none,seal 127.0.0.1
-	expect_refusal 'Host is down' timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=256K count=1
+	# Linux 7's cifs gives up by itself, before the connector has to make it.
+	[[ ! -d /sys/module/smbdirect ]] || error='temporarily unavailable'
+	expect_refusal "$error" timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=256K count=1
 	before=$(($(connector_number '.ends."request-too-large"') - before))
-	((before >= 3 && before <= 8)) || fail "the request was sent $before times"
-	logged 'not answering 127.0.0.1'
+	((before >= 1 && before <= 8)) || fail "the request was sent $before times"
+	[[ $error != Host* ]] || logged 'not answering 127.0.0.1'
 	wait_until 90 cp "$SCRATCH/file.32768" "$MOUNT/small" 2>/dev/null
 	cmp "$SCRATCH/file.32768" "$SHARE/small"
 }
