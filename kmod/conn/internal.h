@@ -81,6 +81,8 @@ struct smbrdma_tx {
 	struct list_head queue; /* fragments that wait for a credit or a slot */
 	struct list_head free[SMBRDMA_NR_FRAGMENT_KINDS];
 	u32 nr_free;
+	u32 nr_shed; /* fragments freed for lack of room in the cache, and not yet missed */
+	u32 nr_missed; /* those that were needed again, for which the cache has grown */
 	u32 queued_bytes; /* bytes of fragments committed and not yet completed */
 	bool mid_message; /* the last fragment sent was not the end of its message */
 	bool response_due; /* the peer has set SMB_DIRECT_RESPONSE_REQUESTED */

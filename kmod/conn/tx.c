@@ -19,6 +19,8 @@
 #define SMALL_SIZE 512U
 /* No new message starts while this many bytes are queued or in flight. */
 #define QUEUE_LIMIT SZ_1M
+/* The cache grows from the first to the second only as bursts recur, since many never do. */
+#define MIN_CACHED 32U
 #define MAX_CACHED 512U
 
 static u32 fragment_size(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind)
@@ -77,6 +79,17 @@ struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 	return fragment;
 }
 
+static void note_miss(struct smbrdma_conn *conn)
+{
+	struct smbrdma_tx *tx = &conn->tx;
+
+	if (tx->nr_shed) {
+		tx->nr_shed--;
+		tx->nr_missed = min(tx->nr_missed + 1, MAX_CACHED - MIN_CACHED);
+	}
+	smbrdma_timer_schedule_trim(conn);
+}
+
 /* Returns a fragment with room for @payload bytes, cached or new, or an ERR_PTR(). */
 struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 payload, gfp_t gfp)
 {
@@ -90,7 +103,7 @@ struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 pay
 	conn->tx.busy = true;
 	fragment = smbrdma_fragment_take(conn, kind);
 	if (!fragment)
-		smbrdma_timer_schedule_trim(conn);
+		note_miss(conn);
 	spin_unlock_bh(&conn->lock);
 
 	return fragment ?: fragment_create(conn, kind, gfp);
@@ -163,7 +176,7 @@ static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	if (fragment->kind == SMBRDMA_FRAGMENT_CONTROL ||
 	    list_empty(&conn->tx.free[fragment->kind]))
 		return true;
-	return conn->tx.nr_free < MAX_CACHED && smbrdma_tx_may_borrow(conn);
+	return conn->tx.nr_free < MIN_CACHED + conn->tx.nr_missed && smbrdma_tx_may_borrow(conn);
 }
 
 /* Completes @fragment, and caches or frees it. It is on no list, and the device is done with it. */
@@ -182,10 +195,12 @@ static void fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 
 	tx->queued_bytes -= fragment->charge;
 	memset_startat(fragment, 0, length);
-	if (worth_keeping(conn, fragment))
+	if (worth_keeping(conn, fragment)) {
 		fragment_cache(conn, fragment);
-	else
+	} else {
 		fragment_destroy(conn, fragment);
+		tx->nr_shed++;
+	}
 
 	/* Wake senders only at half the limit, so that each can queue a batch. */
 	if (unlikely(tx->wants_room) && has_room(conn, QUEUE_LIMIT / 2)) {
@@ -229,6 +244,8 @@ bool smbrdma_tx_trim(struct smbrdma_conn *conn)
 		while (!list_empty(list) && !list_is_singular(list))
 			fragment_destroy(conn, smbrdma_fragment_take(conn, kind));
 	}
+	conn->tx.nr_shed = 0;
+	conn->tx.nr_missed = 0;
 	return conn->tx.queued_bytes;
 }
 

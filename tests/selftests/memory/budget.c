@@ -60,6 +60,24 @@ TEST_F(budget, overdraft_that_holds_up_another_is_revoked)
 	EXPECT_END(pair.server, MEMORY_LIMIT);
 }
 
+TEST_F(budget, send_buffers_are_kept_only_for_bursts_that_recur)
+{
+	struct pair pair = pair_new();
+
+	send_frame(pair.client, MIB, 1);
+	expect_frame(pair.server, MIB, 1);
+	/* This is well before the idle buffers are trimmed. */
+	poll_for(pair.client, POLLIN, QUIET_MSEC);
+	CHECK(sock_info(pair.client).memory < MIB / 2);
+
+	for (int i = 0; i < 3; i++) {
+		send_frame(pair.client, MIB, 1);
+		expect_frame(pair.server, MIB, 1);
+	}
+	poll_for(pair.client, POLLIN, QUIET_MSEC);
+	CHECK(sock_info(pair.client).memory > MIB);
+}
+
 TEST_F(budget, short_writes_pass_a_large_frame_through_the_share)
 {
 	struct pair pair = pair_new();
