@@ -109,7 +109,7 @@ oversized_read_fails_alone()
 }
 
 # An encrypted request cannot be made to fail, so the connector makes cifs give it up.
-# cifs may take 10 s over each 64 KiB of a write that it gives up, so this one is small.
+# cifs may take 10 s over each 64 KiB of a write that it gives up, so this one is barely too large.
 oversized_sealed_write_ends()
 {
 	local before error='Host is down'
@@ -119,7 +119,7 @@ oversized_sealed_write_ends()
 	smb_mount port=4455,cache=none,seal 127.0.0.1
 	# Linux 7's cifs gives up by itself, before the connector has to make it.
 	[[ ! -d /sys/module/smbdirect ]] || error='temporarily unavailable'
-	expect_refusal "$error" timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=256K count=1
+	expect_refusal "$error" timeout 115 dd if=/dev/zero of="$MOUNT/large" bs=132K count=1
 	before=$(($(connector_number '.ends."request-too-large"') - before))
 	((before >= 1 && before <= 8)) || fail "the request was sent $before times"
 	[[ $error != Host* ]] || logged 'not answering 127.0.0.1'
