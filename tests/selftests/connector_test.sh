@@ -119,7 +119,7 @@ oversized_sealed_write_ends()
 	smb_mount port=4455,cache=none,seal 127.0.0.1
 	# Linux 7's cifs gives up by itself, before the connector has to make it.
 	[[ ! -d /sys/module/smbdirect ]] || error='temporarily unavailable'
-	expect_refusal "$error" timeout 115 dd if=/dev/zero of="$MOUNT/large" bs=132K count=1
+	expect_refusal "$error" timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=132K count=1
 	before=$(($(connector_number '.ends."request-too-large"') - before))
 	((before >= 1 && before <= 8)) || fail "the request was sent $before times"
 	[[ $error != Host* ]] || logged 'not answering 127.0.0.1'

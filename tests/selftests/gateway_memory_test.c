@@ -82,6 +82,9 @@ static void await_exhaustion(void)
 	} while (now != before);
 	CHECK(now > 2 * MIB && now < LIMIT);
 	CHECK(host_stats().memory > 2 * MIB);
+	/* TCP's buffers leave the cgroup its reserve. */
+	if (!watcher)
+		shell("awk '$1 == \"sock\" { exit $2 > %lu }' " CGROUP "/memory.stat", LIMIT / 6);
 }
 
 /* Back-pressure may stop the sender until the receiver reads, so it needs a process of its own. */

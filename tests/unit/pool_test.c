@@ -34,6 +34,11 @@ bool memory_has_room(size_t size, bool needed)
 	return needed || !host_is_short;
 }
 
+bool memory_is_limited(void)
+{
+	return false;
+}
+
 int __wrap_setsockopt(int fd, int level, int name, const void *value, socklen_t size);
 int __wrap_setsockopt(int fd, int level, int name, const void *value, socklen_t size)
 {

@@ -91,13 +91,15 @@ static bool cgroup_has_room(const char *cgroup, long long limit, long long size,
 	return lacking <= 0 || lacking <= clean_cache(cgroup);
 }
 
+/* As cgroups_have_room() last found */
+static bool limited;
+
 static bool cgroups_have_room(long long size, bool needed)
 {
 	/* Most daemons have no limit, and look for a new one only once a second. */
 	static uint64_t unlimited_until;
 	char text[TEXT_SIZE], cgroup[PATH_MAX];
 	const char *own;
-	bool limited = false;
 
 	if (monotonic_nsec() < unlimited_until || !read_text("/proc/self", "cgroup", text))
 		return true;
@@ -105,15 +107,16 @@ static bool cgroups_have_room(long long size, bool needed)
 	own = own ? own + strlen("\n0::") : "";
 	snprintf(cgroup, sizeof(cgroup), CGROUP_ROOT "%.*s", (int)strcspn(own, "\n"), own);
 
+	limited = false;
 	for (; strlen(cgroup) >= strlen(CGROUP_ROOT); *strrchr(cgroup, '/') = '\0') {
 		long long hard = read_bytes(cgroup, "memory.max", LLONG_MAX);
 		long long high = read_bytes(cgroup, "memory.high", LLONG_MAX);
 
 		if (MIN(hard, high) == LLONG_MAX)
 			continue;
+		limited = true;
 		if (!cgroup_has_room(cgroup, MIN(hard, high), size, needed))
 			return false;
-		limited = true;
 	}
 	if (!limited)
 		unlimited_until = monotonic_nsec() + NSEC_PER_SEC;
@@ -124,4 +127,10 @@ static bool cgroups_have_room(long long size, bool needed)
 bool memory_has_room(size_t size, bool needed)
 {
 	return (needed || host_has_room(size)) && cgroups_have_room(size, needed);
+}
+
+bool memory_is_limited(void)
+{
+	cgroups_have_room(0, true);
+	return limited;
 }

@@ -10,5 +10,7 @@
  * that is @needed may come out of that reserve.
  */
 bool memory_has_room(size_t size, bool needed);
+/* Whether one of those cgroups has a limit */
+bool memory_is_limited(void);
 
 #endif

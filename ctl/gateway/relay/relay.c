@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "gateway/relay/pressure.h"
 #include "gateway/relay/relay.h"
 #include "lib/names.h"
 #include "lib/socket.h"
@@ -24,6 +25,8 @@
 
 #define MIN_LOW_WATER (128 * 1024)
 #define MIN_UNSENT (64 * 1024)
+/* The kernel doubles it. */
+#define LIMITED_RECEIVE_BUFFER (128 * 1024)
 
 #define DEADLINE_SEC 10
 #define LINGER_SEC 3
@@ -598,6 +601,13 @@ struct relay *relay_create(const struct ipc_command *command, int client_fd, int
 	init_flow(relay, &relay->requests, stats,
 		  listener ? FLOW_MEMORY : CONNECTOR_REQUEST_MEMORY);
 	init_flow(relay, &relay->replies, stats, FLOW_MEMORY);
+
+	/*
+	 * TCP grows its buffer to megabytes, and fills that only once we have stopped reading.
+	 * In a cgroup, that would take the reserve that the loans had left.
+	 */
+	if (memory_is_limited())
+		socket_set_option(relay->tcp.fd, SOL_SOCKET, SO_RCVBUF, LIMITED_RECEIVE_BUFFER);
 
 	/* A connector needs no deadline here: the transport has its connect-timeout. */
 	set_state(relay, RELAY_CONNECTING, listener ? DEADLINE_SEC : 0);

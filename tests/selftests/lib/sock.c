@@ -257,8 +257,10 @@ uint8_t *new_frame(uint32_t length, uint64_t seed)
 static void __attribute__((noreturn)) die_of_io(int fd, const char *call, ssize_t result)
 {
 	const char *outcome = result ? strerrorname_np(errno) : "end of file";
-	struct smbrdma_info info = sock_info(fd);
+	struct smbrdma_info info;
 
+	if (getsockopt(fd, SOL_SMBRDMA, SMBRDMA_SO_INFO, &info, &(socklen_t){ sizeof(info) }))
+		die("%s gave %s, over TCP", call, outcome);
 	die("%s gave %s: reason %s, send credits %u, receive credits %u, stalls %#x", call, outcome,
 	    reason_name(info.reason), info.send_credits, info.receive_credits, info.stalled);
 }

@@ -30,6 +30,11 @@ bool memory_has_room(size_t size, bool needed)
 	return size || needed;
 }
 
+bool memory_is_limited(void)
+{
+	return false;
+}
+
 static int fail(int error)
 {
 	errno = error;
