@@ -112,16 +112,16 @@ oversized_read_fails_alone()
 # cifs may take 10 s over each 64 KiB of a write that it gives up, so this one is barely too large.
 oversized_sealed_write_ends()
 {
-	local before error='Host is down'
+	local before error='Host is down' least=3
 
 	narrow_transport
 	before=$(connector_number '.ends."request-too-large"')
 	smb_mount port=4455,cache=none,seal 127.0.0.1
 	# Linux 7's cifs gives up by itself, before the connector has to make it.
-	[[ ! -d /sys/module/smbdirect ]] || error='temporarily unavailable'
+	[[ ! -d /sys/module/smbdirect ]] || error='temporarily unavailable' least=1
 	expect_refusal "$error" timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=132K count=1
 	before=$(($(connector_number '.ends."request-too-large"') - before))
-	((before >= 1 && before <= 8)) || fail "the request was sent $before times"
+	((before >= least && before <= 8)) || fail "the request was sent $before times"
 	[[ $error != Host* ]] || logged 'not answering 127.0.0.1'
 	wait_until 90 cp "$SCRATCH/file.32768" "$MOUNT/small" 2>/dev/null
 	cmp "$SCRATCH/file.32768" "$SHARE/small"
