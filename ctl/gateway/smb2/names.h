@@ -35,7 +35,7 @@
 	X(SHUTDOWN, "shutdown", NULL) \
 	X(RECONFIGURED, "reconfigured", NULL) \
 	X(TRANSPORT_FAILED, "transport-failed", \
-	  "see \"smbdirectctl status\" for the transport's reason") \
+	  "see \"smbdirectctl conn show ID\" for the transport's reason") \
 	X(SERVER_UNREACHABLE, "server-unreachable", \
 	  "start the SMB server, or correct \"forward\"") \
 	X(SERVER_REFUSED, "server-refused", \
