@@ -350,25 +350,3 @@ void config_free(struct config *config)
 	free(config->connectors);
 	free(config);
 }
-
-/*
- * By default the server is at the address that the client connected to. To keep the client's
- * address, a loopback "forward" must take the client's IP version.
- */
-struct smbrdma_address listener_target(const struct listener_config *listener,
-				       const struct smbrdma_address *local)
-{
-	static const struct smbrdma_address loopback4 = { AF_INET, .addr = { 127, 0, 0, 1 } };
-	static const struct smbrdma_address loopback6 = { AF_INET6, .addr[15] = 1 };
-	struct smbrdma_address target = listener->forward;
-
-	if (!target.family) {
-		target = *local;
-		target.port = SMB_TCP_PORT;
-	} else if (listener->preserve_address && target.family != local->family &&
-		   address_is_loopback(&target)) {
-		target = local->family == AF_INET ? loopback4 : loopback6;
-		target.port = listener->forward.port;
-	}
-	return target;
-}

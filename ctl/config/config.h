@@ -11,6 +11,8 @@
 
 #define CONFIG_DEFAULT_PATH "/etc/smbdirect/smbdirect.conf"
 #define CONFIG_NAME_SIZE 33
+#define CONFIG_HOST_SIZE 255
+#define CONFIG_SERVER_TEXT_SIZE (CONFIG_HOST_SIZE + sizeof(":65535"))
 
 enum hand_off {
 	HAND_OFF_AUTO,
@@ -42,7 +44,10 @@ struct connector_config {
 	char name[CONFIG_NAME_SIZE];
 	unsigned int line;
 	struct smbrdma_address accept; /* always has a port */
-	struct smbrdma_address server; /* port 0 for the device's standard port */
+	/* Port 0 for the device's standard port. With a @host, only the port is set. */
+	struct smbrdma_address server;
+	char host[CONFIG_HOST_SIZE]; /* the server's name; empty if the file gives an address */
+	bool fallback; /* "fallback = tcp" */
 };
 
 struct config {
@@ -62,5 +67,20 @@ void config_free(struct config *config);
 /* The TCP address of the server for a client that connected to @local */
 struct smbrdma_address listener_target(const struct listener_config *listener,
 				       const struct smbrdma_address *local);
+
+/* "server" as the file has it, in text that lasts until the end of the enclosing block */
+#define connector_server_text(connector) \
+	connector_format_server(connector, (char[CONFIG_SERVER_TEXT_SIZE]){})
+char *connector_format_server(const struct connector_config *connector, char *text);
+
+/*
+ * Both block while they look up a host name, and fail with a negative errno. connector_resolve()
+ * gives the server's first address and returns 0; the other returns how many it has stored.
+ */
+int connector_resolve(const struct connector_config *connector, struct smbrdma_address *server,
+		      struct error *error);
+int connector_resolve_all(const struct connector_config *connector,
+			  struct smbrdma_address servers[MAX_RESOLVED_ADDRESSES],
+			  struct error *error);
 
 #endif
