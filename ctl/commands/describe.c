@@ -6,6 +6,7 @@
 #include "describe.h"
 #include "lib/hand_off.h"
 #include "lib/names.h"
+#include "lib/port_counters.h"
 #include "lib/units.h"
 
 void put_setting(struct json_object *object, const char *key, int id, uint64_t value)
@@ -199,14 +200,32 @@ struct json_object *describe_stats(struct json_object *object, const struct stat
 	return object;
 }
 
+static void put_port_counters(struct json_object *ports, const struct device_record *device)
+{
+	for (unsigned int i = 0; i < device->port_count; i++) {
+		struct json_object *all = json_set(json_object_array_get_idx(ports, i), "counters",
+						   json_new_object());
+		struct port_counters counters;
+
+		port_counters_read(device->name, &device->ports[i], &counters);
+		for (int kind = 0; kind < NR_PORT_COUNTERS; kind++)
+			json_set_number_if(all, port_counter_name(kind), counters.value[kind],
+					   counters.offered[kind]);
+	}
+}
+
 struct json_object *describe_all_devices(struct netlink *nl)
 {
 	struct device_record *devices;
 	int count = netlink_list_devices(nl, &devices);
 	struct json_object *all = count < 0 ? NULL : json_new_array();
 
-	for (int i = 0; i < count; i++)
-		json_append(all, describe_device(json_new_object(), &devices[i]));
+	for (int i = 0; i < count; i++) {
+		struct json_object *one = json_append(all, json_new_object());
+
+		put_port_counters(json_get(describe_device(one, &devices[i]), "ports"),
+				  &devices[i]);
+	}
 	free(devices);
 	return all;
 }

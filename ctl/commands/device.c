@@ -12,6 +12,11 @@ const struct view device_table[] = {
 	{ "INTERFACE", .path = "interface" },
 	{ "CAPABLE", .path = "capable" },
 	{ "CONNECTIONS", "connections", .style = STYLE_NUMBER },
+	{ "RETRIES", "counters/retries", .style = STYLE_NUMBER, .optional = true },
+	{ "SEQ-ERRORS", "counters/sequence-errors", .style = STYLE_NUMBER, .optional = true },
+	{ "RNR", "counters/rnr", .style = STYLE_NUMBER, .optional = true },
+	{ "CONGESTION", "counters/congestion", .style = STYLE_NUMBER, .optional = true },
+	{ "PAUSES", "counters/pauses", .style = STYLE_NUMBER, .optional = true },
 	{},
 };
 
@@ -31,7 +36,11 @@ const struct command device_list_command = {
 	.summary = "List the RDMA devices and their ports",
 	.details =
 		"CAPABLE says whether a device can carry SMB Direct. MTU is that of RDMA, which\n"
-		"on RoCE follows from the interface's.\n",
+		"on RoCE follows from the interface's.\n"
+		"\n"
+		"The counters are totals for all users of a port, shown where its driver offers\n"
+		"them. RETRIES and SEQ-ERRORS grow while the fabric loses packets, RNR when a\n"
+		"send finds no receive buffer, and CONGESTION and PAUSES while a link is full.\n",
 	.examples = "  " PROGRAM " device list\n",
 	.run = device_list,
 };

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "lib/names.h"
+#include "lib/port_counters.h"
+#include "lib/util.h"
 #include "metrics/format.h"
 #include "metrics/module.h"
 
@@ -94,6 +96,48 @@ static void write_devices(FILE *out, const struct device_record *devices, int co
 	}
 }
 
+struct port_sample {
+	const char *device;
+	char number[16];
+	struct port_counters counters;
+};
+
+static void write_port_counter(FILE *out, enum port_counter kind, const struct port_sample *ports,
+			       size_t count)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "device_port_%s_total", port_counter_name(kind));
+	metrics_family(out, name, "counter", port_counter_meaning(kind));
+	for (size_t i = 0; i < count; i++)
+		if (ports[i].counters.offered[kind])
+			metrics_sample(out, name, ports[i].counters.value[kind], "device",
+				       ports[i].device, "port", ports[i].number, NULL);
+}
+
+/* A family's samples must stand together, so all ports are read before any is written. */
+static void write_port_counters(FILE *out, const struct device_record *devices, int device_count)
+{
+	struct port_sample *ports = NULL;
+	size_t count = 0;
+
+	for (int i = 0; i < device_count; i++) {
+		for (unsigned int j = 0; j < devices[i].port_count; j++) {
+			const struct port_record *port = &devices[i].ports[j];
+			struct port_sample *one;
+
+			ports = checked(reallocarray(ports, count + 1, sizeof(*ports)));
+			one = &ports[count++];
+			one->device = devices[i].name;
+			snprintf(one->number, sizeof(one->number), "%u", port->number);
+			port_counters_read(one->device, port, &one->counters);
+		}
+	}
+	for (int kind = 0; kind < NR_PORT_COUNTERS; kind++)
+		write_port_counter(out, kind, ports, count);
+	free(ports);
+}
+
 static void write_endpoints(FILE *out, const struct endpoint_record *endpoints, int count)
 {
 	int failed = 0;
@@ -132,6 +176,7 @@ int metrics_write_module(FILE *out, struct netlink *nl)
 		write_traffic(out, &now.stats);
 		write_limits(out, &now.settings.values);
 		write_devices(out, now.devices, now.device_count);
+		write_port_counters(out, now.devices, now.device_count);
 		write_endpoints(out, now.endpoints, now.endpoint_count);
 	}
 	free(now.devices);
