@@ -16,7 +16,7 @@ CACHED_KERNELS := $(DEBIAN_KERNELS:%=$(CACHED)/kernel-%)
 CACHED_ROOTS := $(KERNELS:%=$(CACHED)/root-%)
 
 .PHONY: $(LINUX_SOURCE) $(CACHED_KERNELS) $(CACHED_ROOTS) clean-cache $(addprefix $(CACHED)/, \
-	kernel-debug source-latest reference-6.12 reference-latest toolchain sysroot)
+	kernel-debug source-latest reference-6.12 reference-latest toolchain sysroot prometheus)
 
 $(LINUX_SOURCE): | prepared
 	$(Q)set -f; tests/vm/cache/source.sh $@ 6.12 $(sort $(LINUX_SOURCE_PATHS))
@@ -38,6 +38,9 @@ $(CACHED)/toolchain: | prepared
 
 $(CACHED)/sysroot: | prepared
 	$(Q)tests/vm/cache/sysroot.sh $@ $(sort $(LIBRARY_PACKAGES))
+
+$(CACHED)/prometheus: | prepared
+	$(Q)tests/vm/cache/prometheus.sh $@
 
 $(CACHED)/kernel-debug: | prepared
 	$(Q)tests/vm/cache/debug-kernel.sh $@
