@@ -1,21 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# What an installation has besides the programs and the module: the service,
-# the headers and, on request, the source for DKMS and the selftests.
+# What an installation has besides the programs and the module: the service, the headers,
+# the files for monitoring and, on request, the source for DKMS and the selftests.
 
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 VERSION = $(shell sed -n 's/^\#define SMBRDMA_RELEASE "\(.*\)"/\1/p' uapi/linux/smbrdma.h)
 
-INSTALL_TARGETS += install-service install-headers
-UNINSTALL_TARGETS += uninstall-service uninstall-headers uninstall-selftests
+INSTALL_TARGETS += install-service install-headers install-monitoring
+UNINSTALL_TARGETS += uninstall-service uninstall-headers uninstall-monitoring uninstall-selftests
 
 INSTALLED_UNIT = $(DESTDIR)$(UNITDIR)/smbdirect.service
 INSTALLED_USERS = $(DESTDIR)$(PREFIX)/lib/sysusers.d/smbdirect.conf
 INSTALLED_CONFIG = $(DESTDIR)/etc/smbdirect/smbdirect.conf
+INSTALLED_MONITORING = $(DESTDIR)$(PREFIX)/share/smbrdma/monitoring
 INSTALLED_INCLUDE = $(DESTDIR)$(PREFIX)/include
 INSTALLED_SOCKET_MANUAL = $(DESTDIR)$(PREFIX)/share/man/man7/smbrdma.7
 INSTALLED_SOURCE = $(DESTDIR)/usr/src/smbrdma-$(VERSION)
 INSTALLED_SELFTESTS = $(DESTDIR)$(PREFIX)/libexec/smbrdma/selftests
+MONITORING_FILES := alerts.yml dashboard.json
 UAPI_HEADERS := $(wildcard uapi/linux/*.h)
 
 # $(call install_template,TEMPLATE,DESTINATION)
@@ -24,18 +26,20 @@ install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $1 | \
 # $(call if_systemd,COMMAND): runs it when the files went into a live system.
 if_systemd = $(if $(DESTDIR),,$(if $(wildcard /run/systemd/system),$1))
 
-.PHONY: $(foreach part,service headers dkms selftests,install-$(part) uninstall-$(part))
+.PHONY: $(foreach part,service headers monitoring dkms selftests,install-$(part) uninstall-$(part))
 
 install-service:
 	$(call install_template,dist/smbdirect.service.in,$(INSTALLED_UNIT))
 	install -D -m 644 dist/smbdirect.sysusers $(INSTALLED_USERS)
 	[ -e $(INSTALLED_CONFIG) ] || install -D -m 644 dist/smbdirect.conf $(INSTALLED_CONFIG)
+	[ -d $(INSTALLED_CONFIG).d ] || install -d $(INSTALLED_CONFIG).d
 	$(call if_systemd,systemd-sysusers $(INSTALLED_USERS) && systemctl daemon-reload)
 
-# An edited configuration stays.
+# An edited configuration stays, and so do the files in smbdirect.conf.d.
 uninstall-service:
 	$(call if_systemd,[ ! -e $(INSTALLED_UNIT) ] || systemctl disable --now smbdirect)
 	rm -f $(INSTALLED_UNIT) $(INSTALLED_USERS)
+	[ ! -d $(INSTALLED_CONFIG).d ] || find $(INSTALLED_CONFIG).d -maxdepth 0 -empty -delete
 	if cmp -s dist/smbdirect.conf $(INSTALLED_CONFIG); then rm $(INSTALLED_CONFIG) && \
 		rmdir --ignore-fail-on-non-empty $(dir $(INSTALLED_CONFIG)); fi
 	$(call if_systemd,systemctl daemon-reload)
@@ -51,6 +55,13 @@ install-headers:
 uninstall-headers:
 	rm -f $(UAPI_HEADERS:uapi/%=$(INSTALLED_INCLUDE)/%) $(INSTALLED_SOCKET_MANUAL)
 	rm -rf $(INSTALLED_INCLUDE)/smbrdma
+
+install-monitoring:
+	install -D -m 644 -t $(INSTALLED_MONITORING) $(addprefix dist/monitoring/,$(MONITORING_FILES))
+
+uninstall-monitoring:
+	rm -f $(addprefix $(INSTALLED_MONITORING)/,$(MONITORING_FILES))
+	[ ! -d $(INSTALLED_MONITORING) ] || find $(dir $(INSTALLED_MONITORING)) -type d -empty -delete
 
 install-dkms:
 	find kmod uapi -path kmod/adapters -prune -o ! -name probed.h ! -name '*.mod.c' \

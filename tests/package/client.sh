@@ -91,6 +91,20 @@ END"
 		'ok +sendfile +\[share\] is read without a copy'
 }
 
+# The service's sandbox must let it read the drop-in file and the ports' counters.
+manual_turns_metrics_on()
+{
+	local file=/etc/smbdirect/smbdirect.conf.d/metrics.conf
+
+	defer on_server "rm $file; systemctl reload smbdirect"
+	on_server "cat >$file <<'END'
+$(manual_block 'Setting up' 1 docs/monitoring.md)
+END
+		systemctl reload smbdirect"
+	wait_until 60 curl -fsS -o /tmp/metrics http://203.0.113.1:9445/metrics
+	grep -q '^smbdirect_device_port_retries_total{device="rxe_eth0",port="1"} [0-9]' /tmp/metrics
+}
+
 # mount_outlasts SCRIPT: which runs on the server, and gives it a new daemon.
 mount_outlasts()
 {
@@ -180,6 +194,7 @@ export SMBRDMA_NETDEV=eth0 SMBRDMA_ADDR4=192.0.2.2
 soft_device_setup rxe || exit
 mkdir -p /mnt
 run_cases service_starts_and_opens_nothing manual_sets_the_server_up share_is_served_by_rdma \
-	manual_turns_sendfile_on tools_upgrade_under_a_mount service_survives_a_crash \
-	server_reboots_into_the_other_kernel share_is_served_by_rdma samba_starts_without_the_library \
-	manual_undoes_it stopping_undoes_everything installed_selftests_run_without_the_checkout
+	manual_turns_sendfile_on manual_turns_metrics_on tools_upgrade_under_a_mount \
+	service_survives_a_crash server_reboots_into_the_other_kernel share_is_served_by_rdma \
+	samba_starts_without_the_library manual_undoes_it \
+	stopping_undoes_everything installed_selftests_run_without_the_checkout

@@ -58,6 +58,12 @@ packages_install_for_both_kernels()
 	done
 }
 
+monitoring_files_and_the_drop_in_directory_are_installed()
+{
+	diff -r dist/monitoring "$ROOT/usr/share/smbrdma/monitoring"
+	test -d "$ROOT/etc/smbdirect/smbdirect.conf.d"
+}
+
 examples_build_on_the_installed_headers()
 {
 	quietly in_root "$ROOT" "apt-get -y install libc6-dev /root/build/deb/smbrdma-dev_*.deb
@@ -162,5 +168,6 @@ purging_leaves_nothing()
 set -e
 prepare_server
 run_cases lintian_finds_no_errors packages_install_for_both_kernels \
+	monitoring_files_and_the_drop_in_directory_are_installed \
 	examples_build_on_the_installed_headers dkms_takes_a_vendors_stack \
 	a_second_guest_is_served purging_leaves_nothing

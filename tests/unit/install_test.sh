@@ -22,21 +22,26 @@ uninstall_removes_all_but_an_edited_configuration()
 	run_make install
 	for file in $CONFIG "lib/modules/$(<build/cache/kernel-6.12/release)/updates/smbrdma.ko" \
 		opt/smb/{sbin/smbdirectctl,include/{,smbrdma/}linux/smbrdma.h} \
-		opt/smb/{include/smbrdma/net/smbrdma.h,share/man/man7/smbrdma.7}; do
+		opt/smb/{include/smbrdma/net/smbrdma.h,share/man/man7/smbrdma.7} \
+		opt/smb/share/smbrdma/monitoring/{alerts.yml,dashboard.json}; do
 		test -s "$SCRATCH/$file"
 	done
+	test -d "$SCRATCH/$CONFIG.d"
 	expect_eq "$(LD_PRELOAD='' "$SCRATCH/opt/smb/sbin/smbdirectctl" run -- printenv LD_PRELOAD)" \
 		"$(realpath "$SCRATCH")/opt/smb/lib/smbrdma/libsmbdirect-handoff.so"
 	grep -qx 'ExecStart=/opt/smb/sbin/smbdirectctl daemon' \
 		"$SCRATCH/opt/smb/lib/systemd/system/smbdirect.service"
 	run_make uninstall
 	expect_eq "$(find "$SCRATCH" ! -type d)" '' 'what is left'
+	expect_eq "$(find "$SCRATCH/etc" "$SCRATCH/opt/smb/share" -name 'smb*')" '' 'what is left'
 
 	run_make install-service
 	echo '# mine' >"$SCRATCH/$CONFIG"
+	echo '# mine too' >"$SCRATCH/$CONFIG.d/local.conf"
 	run_make install-service
 	run_make uninstall
 	expect_eq "$(<"$SCRATCH/$CONFIG")" '# mine'
+	expect_eq "$(<"$SCRATCH/$CONFIG.d/local.conf")" '# mine too'
 }
 
 default_configuration_is_only_valid_suggestions()
