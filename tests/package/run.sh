@@ -58,8 +58,14 @@ packages_install_for_both_kernels()
 	done
 }
 
-monitoring_files_and_the_drop_in_directory_are_installed()
+the_tools_package_is_complete()
 {
+	local tool
+
+	for tool in build/bin/smbrdma-*; do
+		test -x "$ROOT/usr/sbin/${tool##*/}"
+		test -s "$ROOT/usr/share/man/man8/${tool##*/}.8.gz"
+	done
 	diff -r dist/monitoring "$ROOT/usr/share/smbrdma/monitoring"
 	test -d "$ROOT/etc/smbdirect/smbdirect.conf.d"
 }
@@ -168,6 +174,5 @@ purging_leaves_nothing()
 set -e
 prepare_server
 run_cases lintian_finds_no_errors packages_install_for_both_kernels \
-	monitoring_files_and_the_drop_in_directory_are_installed \
-	examples_build_on_the_installed_headers dkms_takes_a_vendors_stack \
-	a_second_guest_is_served purging_leaves_nothing
+	the_tools_package_is_complete examples_build_on_the_installed_headers \
+	dkms_takes_a_vendors_stack a_second_guest_is_served purging_leaves_nothing

@@ -7,7 +7,7 @@ rule_files:
   - ../../dist/monitoring/alerts.yml
 
 tests:
-  - name: a healthy busy host, with a spare port and a directory watch
+  - name: a healthy busy host, with a spare port and old errors
     interval: 1m
     input_series:
       - series: up{job="smb", instance="nas"}
@@ -38,21 +38,15 @@ tests:
         values: 64x30
       - series: smbdirect_oldest_pending_seconds
         values: 0.2x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.01"}
+      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.008192"}
         values: 0+950x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="1"}
+      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="1.048576"}
         values: 0+1000x30
       - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="+Inf"}
         values: 0+1000x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="change-notify", le="0.01"}
-        values: 0+0x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="change-notify", le="1"}
-        values: 0+0x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="change-notify", le="+Inf"}
-        values: 0+1000x30
-      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.001"}
+      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.001024"}
         values: 0+900x30
-      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="1"}
+      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="1.048576"}
         values: 0+1000x30
       - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="+Inf"}
         values: 0+1000x30
@@ -255,13 +249,13 @@ tests:
     input_series:
       - series: smbdirect_oldest_pending_seconds
         values: 0.9x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.5"}
+      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.524288"}
         values: 0+0x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="1"}
+      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="1.048576"}
         values: 0+60x30
       - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="+Inf"}
         values: 0+60x30
-      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.001"}
+      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.001024"}
         values: 0+60x30
       - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="+Inf"}
         values: 0+60x30
@@ -278,15 +272,15 @@ tests:
   - name: the fabric adds 100 ms
     interval: 1m
     input_series:
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.1"}
+      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.065536"}
         values: 0+0x30
-      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.25"}
+      - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="0.131072"}
         values: 0+600x30
       - series: smbdirect_operation_duration_seconds_bucket{role="server", command="read", le="+Inf"}
         values: 0+600x30
-      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.1"}
+      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.065536"}
         values: 0+0x30
-      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.25"}
+      - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="0.131072"}
         values: 0+600x30
       - series: smbdirect_rdma_duration_seconds_bucket{operation="write", le="+Inf"}
         values: 0+600x30
