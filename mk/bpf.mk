@@ -8,6 +8,7 @@ BPFTOOL ?= bpftool
 BPF_NAMES := $(patsubst bpf/%.bpf.c,%,$(wildcard bpf/*.bpf.c))
 BPF_TOOLS := $(BPF_NAMES:%=$(BUILD)/bin/smbrdma-%)
 BPF_OBJ := $(BUILD)/obj/bpf
+BPF_COMPLETIONS = $(DESTDIR)$(PREFIX)/share/bash-completion/completions
 BPF_LIBRARIES := libbpf libnl-genl-3.0 json-c smartcols
 BPF_CFLAGS = -iquote . -isystem $(BPF_OBJ) $(call pkg_cflags,$(BPF_LIBRARIES))
 # The BPF target has no <asm/types.h> of its own.
@@ -50,7 +51,10 @@ bpf-tools: $(BPF_TOOLS)
 install-bpf: $(BPF_TOOLS)
 	install -D -t $(DESTDIR)$(PREFIX)/sbin $^
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BPF_NAMES:%=bpf/man/smbrdma-%.8)
+	install -D -m 644 bpf/completion.bash $(BPF_COMPLETIONS)/smbrdma-tools
+	for tool in $(notdir $^); do ln -sf smbrdma-tools $(BPF_COMPLETIONS)/$$tool || exit; done
 
 uninstall-bpf:
 	rm -f $(BPF_NAMES:%=$(DESTDIR)$(PREFIX)/sbin/smbrdma-%) \
-		$(BPF_NAMES:%=$(DESTDIR)$(PREFIX)/share/man/man8/smbrdma-%.8)
+		$(BPF_NAMES:%=$(DESTDIR)$(PREFIX)/share/man/man8/smbrdma-%.8) \
+		$(addprefix $(BPF_COMPLETIONS)/smbrdma-,tools $(BPF_NAMES))

@@ -34,6 +34,7 @@ _smbdirectctl_words()
 		;;&
 	conn*,--device,* | conn*,-d,*) _smbdirectctl_column "$program" device list ;;
 	conn*,--state,* | conn*,-s,*) printf '%s\n' connecting negotiating established closing closed ;;
+	conn*,--peer,* | conn*,-p,*) ;;
 	perf*,--mode,* | perf*,-m,*) printf '%s\n' echo send read write idle ;;
 	'conn show',* | 'conn kill',*) _smbdirectctl_column "$program" conn list ;;
 	'config set',*) (($# % 2 == 0)) || _smbdirectctl_column "$program" config show --ranges ;;

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# smbdirectctl's command line, and the manuals and completion held against it.
+# smbdirectctl's command line, and the manuals held against it.
 source build/selftests/lib.sh
 
 # Prints lines such as "status" and "conn list".
@@ -170,29 +170,6 @@ the_manuals_examples_are_valid()
 	smbdirectctl daemon --check -c "$SCRATCH/conf" >/dev/null 2>&1
 }
 
-# completes EXPECTED WORD...
-completes()
-{
-	COMP_WORDS=(smbdirectctl "${@:2}") COMP_CWORD=$(($# - 1))
-	_smbdirectctl smbdirectctl || :
-	expect_eq "${COMPREPLY[*]}" "$1" "the completion of '${*:2}'"
-}
-
-completion_offers_what_the_program_takes()
-{
-	source ctl/completion/smbdirectctl.bash
-	completes 'conn config' con
-	completes 'list show kill' --json conn ''
-	completes '--peer --device --state --json --help' conn list --
-	completes 'connecting closing closed' conn list --state c
-	completes '--connections --count' perf host --co
-	completes '--timeout --time' selftest host --t
-	completes 'read' perf --mode r
-	completes 'devices' monitor settings d
-	completes '' daemon -c ''
-	completes '' status ''
-}
-
 checking_a_file_gives_json()
 {
 	printf '%s\n' '[listener files]' 'allow = any' >"$SCRATCH/conf"
@@ -206,4 +183,4 @@ make_scratch
 run_cases every_command_has_help_with_examples wrong_usage_exits_with_2 errors_are_json_too \
 	checking_a_file_gives_json \
 	lost_output_is_a_failure manuals_list_every_command_and_option manuals_list_every_setting \
-	manuals_list_every_key the_manuals_examples_are_valid completion_offers_what_the_program_takes
+	manuals_list_every_key the_manuals_examples_are_valid

@@ -27,6 +27,9 @@ uninstall_removes_all_but_an_edited_configuration()
 		test -s "$SCRATCH/$file"
 	done
 	test -d "$SCRATCH/$CONFIG.d"
+	for file in "$SCRATCH"/opt/smb/sbin/*; do
+		grep -q '^complete ' "$SCRATCH/opt/smb/share/bash-completion/completions/${file##*/}"
+	done
 	expect_eq "$(LD_PRELOAD='' "$SCRATCH/opt/smb/sbin/smbdirectctl" run -- printenv LD_PRELOAD)" \
 		"$(realpath "$SCRATCH")/opt/smb/lib/smbrdma/libsmbdirect-handoff.so"
 	grep -qx 'ExecStart=/opt/smb/sbin/smbdirectctl daemon' \
