@@ -3,8 +3,8 @@
 #
 # Each case breaks one precondition; doctor must name it and exit with 1.
 # runs-on: 6.12/rxe latest/rxe
-# quick: ^(a_healthy|no_|the_gateway|samba_settings)
-# timeout: 400
+# quick: ^(a_healthy|no_|the_gateway|samba_settings|requests_are)
+# timeout: 600
 source "$(dirname "$0")/lib/ctl.sh"
 
 ADVERTS="\"$SMBRDMA_ADDR4;capability=RDMA\" \"$SMBRDMA_ADDR6;capability=RDMA\""
@@ -16,13 +16,22 @@ doctor_says()
 {
 	local options=("${@:5}") report=$SCRATCH/report status=0 said
 
-	[[ ${options[*]} == *--samba-config* ]] || options+=(--skip 'samba,forward')
+	[[ ${options[*]} == *--samba-config* || ${options[*]} == *--skip* ]] ||
+		 options+=(--skip 'samba,forward')
 	"${WRAPPER[@]}" smbdirectctl doctor --json "${options[@]}" >"$report" || status=$?
 	said=$(jq -r --arg check "$2" --arg status "$3" '.[] | select(.check == $check and
 		.status == $status) | "\(.finding) | \(.cure) | \(.line)"' "$report")
 	LINE=${said##* | }
 	[[ $status == "$1" && $said =~ $4 ]] ||
 		fail "exit code $status, and no $3 in $2 matches '$4': $(jq -c '.[]' "$report")"
+	expect_eq "$(jq '.[].cure | strings | select(test("ctl doctor"))' "$report")" '' 'circular cures'
+}
+
+# Prints the checks that failed in the latest report.
+failed_checks()
+{
+	jq -r 'map(select(.status | IN("warning", "problem")).check) | unique | join(" ")' \
+		"$SCRATCH/report"
 }
 
 # samba_doctor_says CHECK STATUS REGEX LINE...: with these added to a good smb.conf.
@@ -286,6 +295,83 @@ requests_are_refused()
 	wait_until 60 rdma_listens
 	expect_exit 1 rejected smbdirectctl ping "$SMBRDMA_ADDR4"
 	doctor_says 1 requests problem "refused, because the peer is outside.*$SMBRDMA_ADDR4.*'allow'"
+	sed -i 's/^allow.*/allow = any/' "$DAEMON_CONF"
+	doctor_says 1 requests problem 'not-allowed'
+	smbdirectctl reload
+	doctor_says 0 requests note "not-allowed.*since then, 'allow' has come to admit"
+}
+
+one_peers_success_does_not_excuse_another()
+{
+	defer forget_history
+	daemon_start '[listener files]' 'allow = 198.51.100.0/24'
+	wait_until 60 rdma_listens
+	expect_exit 1 rejected smbdirectctl ping "$SMBRDMA_ADDR6"
+	expect_exit 1 rejected smbdirectctl ping "$SMBRDMA_ADDR4"
+	sed -i "s/^allow.*/allow = $SMBRDMA_ADDR4/" "$DAEMON_CONF"
+	smbdirectctl reload
+	doctor_says 1 requests problem "not-allowed.*one with $SMBRDMA_ADDR6"
+}
+
+a_limit_is_raised()
+{
+	defer forget_history
+	perf_server
+	change_settings max-connections-per-peer 1
+	hold_connections 1
+	expect_exit 1 rejected smbdirectctl perf "$SMBRDMA_ADDR4" --count 1
+	doctor_says 1 requests problem 'peer-limit.*config set max-connections-per-peer' \
+		--skip samba,port-conflict
+	change_settings max-connections-per-peer 2
+	doctor_says 0 requests note 'peer-limit.*there is room again' --skip samba,port-conflict
+}
+
+samba_starts_late()
+{
+	defer forget_history
+	gateway_start "$1"
+	expect_fail smb_mount rdma 2>/dev/null
+	doctor_says 1 requests problem "$2" --skip samba
+	HAND_OFF=yes samba_start
+	doctor_says 0 requests note "($2).*since then" --skip samba
+}
+
+a_relayed_server_starts_late()
+{
+	samba_starts_late 'hand-off = no' server-unreachable
+}
+
+a_handed_server_starts_late()
+{
+	samba_starts_late 'hand-off = yes' hand-off-failed
+}
+
+a_frozen_server_is_blamed_alone()
+{
+	local started
+
+	HAND_OFF=yes samba_start "interfaces = $ADVERTS lo"
+	gateway_start '[connector self]' 'accept = 127.0.0.1:4455' "server = $SMBRDMA_ADDR4"
+	defer kill -CONT -- "-$SAMBA_PID"
+	kill -STOP -- "-$SAMBA_PID"
+	started=$SECONDS
+	doctor_says 1 forward problem \
+		"$SMBRDMA_ADDR4:445 listens, but has not answered.*kill -CONT.*$SMBRDMA_ADDR6" \
+		--samba-config "$SAMBA_CONF"
+	echo "# doctor took $((SECONDS - started)) s"
+	expect_eq "$(failed_checks)" forward
+	doctor_says 1 connector problem 'does not answer.*on the server.*kill -CONT' --skip samba,forward
+
+	# As if it waited for a lock that the server holds
+	mkdir "$SCRATCH/bin"
+	printf '#!/bin/sh\nexec sleep 1h\n' >"$SCRATCH/bin/testparm"
+	chmod +x "$SCRATCH/bin/testparm"
+	PATH=$SCRATCH/bin:$PATH doctor_says 1 samba skipped 'waiting for the server' \
+		--samba-config "$SAMBA_CONF"
+	expect_eq "$(failed_checks)" forward
+
+	kill -CONT -- "-$SAMBA_PID"
+	doctor_says 0 forward ok answers --samba-config "$SAMBA_CONF"
 }
 
 the_gateway_ends_connections()
@@ -295,13 +381,63 @@ the_gateway_ends_connections()
 	gateway_start
 	expect_fail smb_mount rdma 2>/dev/null
 	doctor_says 1 requests problem 'server-refused.*hosts allow'
+	samba_stop
+	samba_start
+	smbdirectctl ping "$SMBRDMA_ADDR4" >/dev/null
+	doctor_says 1 requests problem 'server-refused.*hosts allow'
+	smb_mount rdma
+	doctor_says 0 requests note 'server-refused.*a connection with that peer has worked'
 }
 
-a_client_needs_no_server()
+# The server's daemon has a runtime directory of its own, so doctor sees only the client's.
+a_connector_is_tried_against_its_server()
 {
-	daemon_start '[connector nas]' 'accept = 127.0.0.1:4455' 'server = 192.0.2.9'
+	local connector=('[connector nas]' 'accept = 127.0.0.1:4455' "server = $SMBRDMA_ADDR4")
+
+	defer forget_history
+	daemon_start "${connector[@]}"
 	wait_until 60 tcp_listens 4455
-	expect_exit 0 'skipped +forward +this machine is only a client' smbdirectctl doctor
+	expect_fail smb_mount port=4455 127.0.0.1 2>/dev/null
+	doctor_says 1 connector problem "nas. cannot reach $SMBRDMA_ADDR4.*rejected.*on the server"
+	doctor_says 1 forward skipped 'only a client' --skip samba
+	printf '%s\n' "${SAMBA_LISTENER[@]}" >"$SCRATCH/server.conf"
+	SMBDIRECT_RUNTIME_DIR=$SCRATCH/server spawn "$SCRATCH/server.log" \
+		smbdirectctl daemon -c "$SCRATCH/server.conf"
+	wait_until 60 rdma_listens
+	doctor_says 1 connector problem 'gets no SMB from.*check that Samba runs'
+	samba_start
+	doctor_says 0 connector ok "reaches an SMB server on $SMBRDMA_ADDR4"
+	WRAPPER=("${AS_NOBODY[@]}")
+	doctor_says 1 connector skipped 'as root'
+}
+
+a_stock_cifs_is_offered_a_connector()
+{
+	local options
+
+	use_module cifs linux
+	doctor_says 1 cifs ok "cifs has SMB Direct"
+	wait_until 60 rmmod cifs
+	doctor_says 1 cifs ok "cifs has SMB Direct"
+	insmod "/lib/modules/$(uname -r)"/kernel/fs/smb/client/cifs.ko*
+	defer wait_until 60 rmmod cifs
+	doctor_says 1 cifs note 'has no SMB Direct.*\[connector.*server = SERVER'
+
+	samba_start
+	smb_mount ''
+	doctor_says 1 cifs note "'accept = 127.0.0.1:4455' and 'server = $SMBRDMA_ADDR4'"
+	options=${LINE##* -o }
+	# From here, no smbd is in sight.
+	WRAPPER=(unshare --pid --fork --mount-proc)
+	doctor_says 1 cifs warning '\[connector'
+	expect_eq "$(failed_checks)" cifs
+
+	gateway_start '[connector nas]' 'accept = 127.0.0.1:4455' "server = $SMBRDMA_ADDR4"
+	wait_until 60 tcp_listens 4455
+	smb_mount "${options%,user=*}"
+	expect_json 'any(.[]; .role == "connector")' conn list
+	WRAPPER=()
+	doctor_says 0 cifs ok 'through a connector'
 }
 
 require_device
@@ -314,4 +450,6 @@ run_cases a_healthy_server_passes relaying_is_explained sendfile_needs_both_sett
 	no_listener bad_configuration port_taken_by_another_server port_that_no_client_tries \
 	low_memory_lock_limit forward_target_is_no_server samba_settings_are_wrong \
 	'the_interfaces_line_takes_effect '{default,shadowed} requests_are_refused \
-	the_gateway_ends_connections a_client_needs_no_server
+	one_peers_success_does_not_excuse_another a_limit_is_raised the_gateway_ends_connections \
+	a_{relayed,handed}_server_starts_late a_frozen_server_is_blamed_alone \
+	a_connector_is_tried_against_its_server a_stock_cifs_is_offered_a_connector

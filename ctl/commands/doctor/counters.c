@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "counters.h"
 #include "doctor.h"
 #include "lib/port_counters.h"
 

@@ -33,6 +33,7 @@ static const struct check {
 	{ "port", check_port, NEEDS_MODULE },
 	{ "address", check_address, NEEDS_MODULE },
 	{ "mtu", check_mtu, NEEDS_MODULE },
+	{ "counters", check_counters, NEEDS_MODULE },
 	{ "configuration", check_configuration, 0 },
 	{ "listener", check_listener, NEEDS_MODULE },
 	{ "port-conflict", check_port_conflict, NEEDS_MODULE | NEEDS_SERVER },
@@ -40,6 +41,8 @@ static const struct check {
 	{ "repairs", check_repairs, 0 },
 	{ "forward", check_forward, NEEDS_SERVER },
 	{ "hand-off", check_hand_off, NEEDS_SERVER },
+	{ "connector", check_connector, NEEDS_MODULE },
+	{ "cifs", check_cifs, 0 },
 	{ "samba", check_samba, NEEDS_SERVER },
 	{ "multichannel", check_multichannel, NEEDS_SAMBA },
 	{ "interfaces", check_interfaces, NEEDS_SAMBA | NEEDS_MODULE },
@@ -61,6 +64,7 @@ static int ask_module(struct doctor *doctor)
 	if (err)
 		return err == -ENOPROTOOPT ? 0 : err;
 	doctor->module_loaded = true;
+	doctor->asked_nsec = monotonic_nsec();
 	doctor->device_count = netlink_list_devices(nl, &doctor->devices);
 	doctor->listener_count = netlink_list_listeners(nl, &doctor->listeners);
 	doctor->endpoint_count = netlink_list_endpoints(nl, &doctor->endpoints);

@@ -26,6 +26,8 @@ struct rdma_address {
 
 struct doctor {
 	struct netlink *nl;
+	uint64_t
+		asked_nsec; /* when the module and the daemon were asked; their ages count to then */
 	bool module_loaded;
 	struct settings_record settings;
 	struct stats_record stats;
@@ -44,6 +46,7 @@ struct doctor {
 
 	const char *samba_path; /* NULL for Samba's default */
 	char *samba; /* Samba's settings as testparm prints them, or NULL */
+	bool server_is_silent; /* a listener's server has not answered its probe */
 
 	const char *check; /* the name of the check that is running */
 	struct json_object *findings;
@@ -64,9 +67,12 @@ void finding_add(struct doctor *doctor, enum severity severity, const char *form
 void finding_set_cure(struct doctor *doctor, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void finding_set_line(struct doctor *doctor, const char *line);
+/* Whether @check has run already, and has neither failed nor skipped anything */
+bool check_has_passed(const struct doctor *doctor, const char *check);
 void findings_write_text(struct json_object *findings);
 
-/* host.c */
+/* host.c: module_field() returns what capture() does, for modinfo */
+int module_field(const char *module, const char *field, char **value);
 void check_module(struct doctor *doctor);
 void check_secure_boot(struct doctor *doctor);
 void check_memory_lock(struct doctor *doctor);
@@ -78,18 +84,29 @@ void check_port(struct doctor *doctor);
 void check_address(struct doctor *doctor);
 void check_mtu(struct doctor *doctor);
 
-/* service.c */
+/* counters.c */
+void check_counters(struct doctor *doctor);
+
+/* client.c */
 bool is_only_a_client(const struct doctor *doctor);
+void check_cifs(struct doctor *doctor);
+
+/* connector.c */
+void check_connector(struct doctor *doctor);
+
+/* service.c */
 void check_configuration(struct doctor *doctor);
 void check_listener(struct doctor *doctor);
 void check_port_conflict(struct doctor *doctor);
 
 /* forward.c */
 bool forwards_to_this_machine(const struct doctor *doctor);
+bool listener_serves(const struct listener_config *listener, const struct rdma_address *one);
 /* Visits each TCP address to which a listener of the configuration file leads. */
 void for_each_target(struct doctor *doctor,
 		     void (*visit)(struct doctor *doctor, const struct listener_config *listener,
-				   const struct smbrdma_address *target));
+				   const struct smbrdma_address *target, void *context),
+		     void *context);
 void check_forward(struct doctor *doctor);
 
 /* hand_off.c */

@@ -46,6 +46,23 @@ void finding_set_line(struct doctor *doctor, const char *line)
 	json_set_text(latest(doctor), "line", line);
 }
 
+bool check_has_passed(const struct doctor *doctor, const char *check)
+{
+	struct json_object *finding;
+	bool ran = false;
+
+	json_for_each(finding, doctor->findings) {
+		const char *status = json_get_text(finding, "status");
+
+		if (strcmp(json_get_text(finding, "check"), check))
+			continue;
+		if (strcmp(status, "ok") && strcmp(status, "note"))
+			return false;
+		ran = true;
+	}
+	return ran;
+}
+
 /* Breaks only at spaces outside quotes, so that a command can be copied. */
 static void write_wrapped(const char *text, int column)
 {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "commands/preload.h"
+#include "cures.h"
 #include "doctor.h"
 #include "lib/hand_off.h"
 #include "lib/runtime.h"
@@ -70,7 +71,7 @@ static bool module_is_too_old(void)
 }
 
 static void check_target(struct doctor *doctor, const struct listener_config *listener,
-			 const struct smbrdma_address *target)
+			 const struct smbrdma_address *target, void *context __always_unused)
 {
 	struct error error;
 	pid_t pid;
@@ -104,8 +105,7 @@ static void check_target(struct doctor *doctor, const struct listener_config *li
 				"stop process %d, which made that socket, and restart the server",
 				pid);
 		else if (fd == -EAGAIN)
-			finding_set_cure(doctor,
-					 "find out why the server does not accept connections");
+			finding_set_cure(doctor, CURE_FOR_SILENT_SERVER);
 	}
 }
 
@@ -138,7 +138,7 @@ void check_hand_off(struct doctor *doctor)
 	size_t before = json_length(doctor->findings);
 	struct json_object *section;
 
-	for_each_target(doctor, check_target);
+	for_each_target(doctor, check_target, NULL);
 	for (size_t i = 0; doctor->config && i < doctor->config->listener_count; i++) {
 		const struct listener_config *listener = &doctor->config->listeners[i];
 

@@ -16,13 +16,10 @@
 /* Enough for a few clients that each keep several of SMB2's largest transfers in flight. */
 #define MIN_MEMORY_LOCK (256 << 20)
 
-/*
- * Returns modinfo's exit code or a negative errno. Tries /sbin too, which a user's PATH may
- * lack.
- */
-static int module_field(const char *field, char **value)
+/* Tries /sbin too, which a user's PATH may lack. */
+int module_field(const char *module, const char *field, char **value)
 {
-	const char *argv[] = { "modinfo", "-F", field, "smbrdma", NULL };
+	const char *argv[] = { "modinfo", "-F", field, module, NULL };
 	int result = capture(argv, value);
 
 	argv[0] = "/sbin/modinfo";
@@ -38,7 +35,7 @@ void check_module(struct doctor *doctor)
 		finding_add(doctor, SEVERITY_OK, "smbrdma %s is loaded", doctor->stats.version);
 		return;
 	}
-	if (module_field("filename", &path) > 0 && !uname(&system)) {
+	if (module_field("smbrdma", "filename", &path) > 0 && !uname(&system)) {
 		finding_add(doctor, SEVERITY_PROBLEM, "smbrdma is not installed for Linux %s",
 			    system.release);
 		finding_set_cure(
@@ -81,7 +78,7 @@ void check_secure_boot(struct doctor *doctor)
 		finding_add(doctor, SEVERITY_OK, "%s, and the module was accepted", why);
 		return;
 	}
-	if (!module_field("signer", &signer) && *signer && *signer != '\n') {
+	if (!module_field("smbrdma", "signer", &signer) && *signer && *signer != '\n') {
 		finding_add(doctor, SEVERITY_WARNING, "%s, and smbrdma is signed by \"%.*s\"", why,
 			    (int)strcspn(signer, "\n"), signer);
 		finding_set_cure(

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cures.h"
 #include "doctor.h"
 #include "interfaces.h"
 #include "lib/units.h"
@@ -15,6 +16,16 @@
 /* Room for the SMB2 headers around the data of the largest messages. */
 #define SMB2_OVERHEAD 512
 #define VALUE_SIZE 8192
+
+/*
+ * In seconds. Settings in Samba's registry make testparm wait for locks that a stopped smbd may
+ * hold. After a probe that had no answer, the short limit keeps the whole wait under 5 s.
+ */
+#define TESTPARM_LIMIT "30"
+#define TESTPARM_SHORT_LIMIT "0.5"
+/* Exit codes of timeout(1) */
+#define TIMEOUT_EXPIRED 124
+#define TIMEOUT_NOT_FOUND 127
 
 /* Evaluates to the value in [global], which testparm prints first and in full. */
 #define global(doctor, name) copy_line(find_value((doctor)->samba, name), (char[VALUE_SIZE]){})
@@ -45,7 +56,9 @@ static bool has_only_kernel_listeners(const struct doctor *doctor)
 
 void check_samba(struct doctor *doctor)
 {
-	const char *argv[] = { "testparm", "-s", "-v", "--", doctor->samba_path, NULL };
+	const char *limit = doctor->server_is_silent ? TESTPARM_SHORT_LIMIT : TESTPARM_LIMIT;
+	const char *argv[] = { "timeout", "--foreground",     limit, "testparm", "-s", "-v",
+			       "--",	  doctor->samba_path, NULL };
 	const char *path = doctor->samba_path ?: "smb.conf";
 	int result;
 
@@ -56,8 +69,15 @@ void check_samba(struct doctor *doctor)
 		return;
 	}
 	result = capture(argv, &doctor->samba);
+	if (result == TIMEOUT_NOT_FOUND)
+		result = -ENOENT;
 	if (!result) {
 		finding_add(doctor, SEVERITY_OK, "testparm accepts %s", path);
+	} else if (result == TIMEOUT_EXPIRED && doctor->server_is_silent) {
+		finding_add(doctor, SEVERITY_SKIPPED, "testparm may be waiting for the server");
+	} else if (result == TIMEOUT_EXPIRED) {
+		finding_add(doctor, SEVERITY_PROBLEM, "testparm has not finished in %s s", limit);
+		finding_set_cure(doctor, CURE_FOR_SILENT_SERVER);
 	} else if (result < 0) {
 		finding_add(doctor,
 			    result == -ENOENT && !doctor->samba_path ? SEVERITY_SKIPPED :

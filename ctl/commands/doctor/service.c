@@ -7,12 +7,6 @@
 #include "doctor.h"
 #include "lib/names.h"
 
-bool is_only_a_client(const struct doctor *doctor)
-{
-	return doctor->config && doctor->config->connector_count &&
-	       !doctor->config->listener_count && !doctor->listener_count;
-}
-
 void check_configuration(struct doctor *doctor)
 {
 	const struct config *config = doctor->config;
@@ -51,6 +45,19 @@ static void report_sections(struct doctor *doctor, const char *kind, const char 
 	}
 }
 
+static void cure_conflict(struct doctor *doctor, const struct endpoint_record *endpoint)
+{
+	if (endpoint->transport == SMBRDMA_TRANSPORT_IWARP)
+		finding_set_cure(
+			doctor,
+			"iWARP shares its ports with TCP: find the holder with 'ss -ltnp sport = %u' and stop it, or use another port (clients expect 5445)",
+			endpoint->address.port);
+	else
+		finding_set_cure(
+			doctor,
+			"find the holder, often ksmbd, with 'rdma resource show cm_id' and stop it");
+}
+
 static void report_endpoint(struct doctor *doctor, const struct endpoint_record *endpoint)
 {
 	const char *owner = "a listener";
@@ -66,8 +73,10 @@ static void report_endpoint(struct doctor *doctor, const struct endpoint_record 
 	}
 	finding_add(doctor, SEVERITY_PROBLEM, "%s cannot listen on %s (%s): %s", owner,
 		    address_text(&endpoint->address), endpoint->device, strerror(endpoint->error));
-	finding_set_cure(doctor, endpoint->error == EADDRINUSE ? "see port-conflict" :
-								 "see 'dmesg' and 'rdma link'");
+	if (endpoint->error == EADDRINUSE)
+		cure_conflict(doctor, endpoint);
+	else
+		finding_set_cure(doctor, "see 'dmesg' and 'rdma link'");
 }
 
 void check_listener(struct doctor *doctor)
@@ -93,6 +102,10 @@ void check_listener(struct doctor *doctor)
 	}
 	if (json_length(doctor->findings) > before)
 		return;
+	if (!daemon_wanted && is_only_a_client(doctor)) {
+		finding_add(doctor, SEVERITY_SKIPPED, "this machine is only a client");
+		return;
+	}
 	finding_add(doctor, SEVERITY_PROBLEM, "nothing listens for SMB Direct");
 	if (doctor->listener_count)
 		finding_set_cure(
@@ -112,15 +125,7 @@ static void report_conflict(struct doctor *doctor, const struct endpoint_record 
 {
 	finding_add(doctor, SEVERITY_PROBLEM, "%s on %s is taken", address_text(&endpoint->address),
 		    endpoint->device);
-	if (endpoint->transport == SMBRDMA_TRANSPORT_IWARP)
-		finding_set_cure(
-			doctor,
-			"iWARP shares its ports with TCP: find the holder with 'ss -ltnp sport = %u' and stop it, or use another port (clients expect 5445)",
-			endpoint->address.port);
-	else
-		finding_set_cure(
-			doctor,
-			"find the holder, often ksmbd, with 'rdma resource show cm_id' and stop it");
+	cure_conflict(doctor, endpoint);
 }
 
 static uint16_t standard_port(const struct endpoint_record *endpoint)
