@@ -106,7 +106,7 @@ static void report(const struct report *report)
 }
 
 static const struct tool tool = {
-	.subject = "SMB Direct operations",
+	.subject = "RDMA operations",
 	.doc = doc,
 	.options = own_options,
 	.parse_option = parse_option,

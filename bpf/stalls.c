@@ -38,6 +38,7 @@ static const char doc[] =
 	"  memory-regions  every memory region is in use\n"
 	"  rdma-contexts   every RDMA read and write context is in use\n"
 	"  slow-reader     the local reader is behind, so the peer gets no credits\n"
+	"  small-window    the reader keeps up, but the peer may have too few credits\n"
 	"\n"
 	"Examples:\n"
 	"  smbrdma-stalls                stalls from 10ms live; histograms at Ctrl-C\n"
@@ -60,19 +61,13 @@ static const char *grouping_name(unsigned int by)
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	struct error error;
-	uint64_t msec;
-
 	switch (key) {
 	case 'b':
 		by_conn = options_parse_list(state, arg, grouping_name, NR_GROUPINGS) &
 			  (1U << BY_CONNECTION);
 		return 0;
 	case 't':
-		if (msec_parse(arg, &msec, &error))
-			argp_error(state, "--threshold: %s", error.text);
-		else if (__builtin_mul_overflow(msec, NSEC_PER_MSEC, &threshold_nsec))
-			argp_error(state, "--threshold: \"%s\" is too long", escaped(arg));
+		threshold_nsec = options_parse_threshold(state, arg);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

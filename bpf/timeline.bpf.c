@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The BPF half of smbrdma-timeline: sends an event for every credit change, stall and operation. */
+/* The BPF half of smbrdma-timeline: sends an event for all that happens on a connection. */
+#include "common/requests.bpf.h"
 #include "common/stall_watch.bpf.h"
 
 /* Waking the reader for each event would distort what is being recorded. */
@@ -24,14 +25,17 @@ static __always_inline void stall_ended(__u64 conn, __u32 cause, __u32 pid, __u6
 	record(&event);
 }
 
+static __always_inline void request_ended(struct event *request)
+{
+	record(request);
+}
+
 static __always_inline void record_credits(__u64 conn, __u32 send_credits, __u32 receive_credits)
 {
-	struct event event = {
-		.type = EVENT_CREDITS,
-		.conn = conn,
-		.credits = { send_credits, receive_credits },
-	};
+	struct event event = { .type = EVENT_CREDITS, .conn = conn };
 
+	event.credits.send = send_credits;
+	event.credits.receive = receive_credits;
 	record(&event);
 }
 
@@ -64,14 +68,10 @@ int BPF_PROG(window_change, __u64 conn, __u32 window)
 SEC("raw_tp/smbrdma_complete")
 int BPF_PROG(complete, __u64 conn, __u32 op, __u32 serial, __u32 bytes, __u32 error, __u64 nsec)
 {
-	struct event event = {
-		.type = EVENT_OPERATION,
-		.kind = op,
-		.conn = conn,
-		.nsec = nsec,
-		.op = { bytes, error },
-	};
+	struct event event = { .type = EVENT_OPERATION, .kind = op, .conn = conn, .nsec = nsec };
 
+	event.op.bytes = bytes;
+	event.op.error = error;
 	record(&event);
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * smbrdma-timeline: credits, stalls and operations in the Trace Event format.
+ * smbrdma-timeline: SMB requests, credits, stalls and operations in the Trace Event format.
  *
  * A connection is a "process" there, which makes it a group of tracks. Events
  * are only stored while recording, and formatted afterwards.
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/requests.h"
 #include "common/tool.h"
 #include "timeline.skel.h"
 
@@ -31,7 +32,7 @@ static bool truncated;
 static __u64 origin;
 
 static const char doc[] =
-	"Record SMB Direct credits, stalls and operations, for ui.perfetto.dev.\v"
+	"Record SMB requests, credits, stalls and RDMA operations, for ui.perfetto.dev.\v"
 	"Examples:\n"
 	"  smbrdma-timeline -o trace.json          5 seconds of every connection\n"
 	"  smbrdma-timeline -c 7 -o trace.json 30  30 seconds of one\n"
@@ -172,6 +173,28 @@ static void write_operation(const struct event *event)
 	write_slice(event, "operation", op_name(event->kind), args);
 }
 
+static void write_request(const struct event *request, bool ongoing)
+{
+	struct json_object *args = json_new_object();
+	char name[64];
+
+	snprintf(name, sizeof(name), "SMB %s", command_name(request->kind));
+	put_request(args, request, ongoing);
+	write_slice(request, "request", name, args);
+}
+
+static void write_pending(void)
+{
+	struct event *pending;
+	size_t count = requests_pending(0, &pending);
+
+	for (size_t i = 0; i < count; i++) {
+		track_of(conns_get(pending[i].conn))->shown = true;
+		write_request(&pending[i], true);
+	}
+	free(pending);
+}
+
 static void write_instant(const char *prefix, const char *detail, __u64 conn, __u64 time)
 {
 	struct json_object *entry;
@@ -216,6 +239,9 @@ static void write_event(const struct event *event)
 		break;
 	case EVENT_OPERATION:
 		write_operation(event);
+		break;
+	case EVENT_REQUEST:
+		write_request(event, false);
 		break;
 	case EVENT_KEEPALIVE:
 		write_instant("keepalive", keepalive_name(event->kind), event->conn, event->time);
@@ -263,6 +289,8 @@ static void write_trace(const struct report *report)
 
 	origin = report->began;
 	fputs("{\"traceEvents\":[", out);
+	/* First, since formatting takes long, and what is pending changes meanwhile. */
+	write_pending();
 	for (size_t i = 0; i < nr_events; i++)
 		write_event(&events[i]);
 	for (size_t i = 0; (conn = conns_at(i)); i++)

@@ -21,6 +21,7 @@ enum {
 	SORT_OPERATIONS,
 	SORT_STALLED,
 	SORT_CONNECTION,
+	SORT_OLDEST,
 	NR_SORTS
 };
 
@@ -53,7 +54,7 @@ static const struct {
 };
 
 static const char doc[] =
-	"Show SMB Direct connections by throughput, with their credits and stalls.\v"
+	"Show SMB Direct connections by throughput, with their stalls and pending requests.\v"
 	"Examples:\n"
 	"  smbrdma-top                    refresh every second\n"
 	"  smbrdma-top -s stalled         the most held up first\n"
@@ -63,14 +64,14 @@ static const char doc[] =
 static const struct argp_option own_options[] = {
 	{ "no-clear", 'C', NULL, 0, "Do not clear the screen", 0 },
 	{ "rows", 'r', "COUNT", 0, "Show at most this many (default: what fits the screen)", 0 },
-	{ "sort", 's', "KEY", 0, "bytes (the default), operations, stalled or connection", 0 },
+	{ "sort", 's', "KEY", 0, "bytes (the default), operations, stalled, oldest or connection", 0 },
 	{}
 };
 
 static const char *sort_name(unsigned int key)
 {
 	static const char *const names[NR_SORTS] = { "bytes", "operations", "stalled",
-						     "connection" };
+						     "connection", "oldest" };
 
 	return names[key];
 }
@@ -153,6 +154,8 @@ static __u64 weight(const struct row *row, unsigned int key)
 
 	if (key == SORT_STALLED)
 		return row->stalled_nsec[row->worst_cause];
+	if (key == SORT_OLDEST)
+		return row->live ? row->live->oldest.nsec : 0;
 	for (int kind = 0; key != SORT_CONNECTION && kind < NR_TRAFFIC; kind++)
 		sum += key == SORT_BYTES ? row->traffic[kind].bytes : row->traffic[kind].count;
 	return sum;
@@ -223,6 +226,8 @@ static void put_row(struct json_object *object, const struct row *row)
 	json_set_text(object, "owner", row->live->owner.name);
 	json_set_number(object, "send-credits", info->send_credits);
 	json_set_number(object, "receive-credits", info->receive_credits);
+	json_set_number(object, "pending-requests", row->live->pending);
+	json_set_number(object, "oldest-pending", row->live->oldest.nsec / NSEC_PER_MSEC);
 }
 
 __attribute__((format(printf, 3, 4))) static void set_cell(struct libscols_line *line,
@@ -246,6 +251,7 @@ static void fill_line(struct libscols_line *line, const struct row *row, double 
 	const struct cell_value *written = &row->traffic[TRAFFIC_WRITTEN];
 	const struct smbrdma_info *info = &row->conn->info;
 	__u64 stalled = weight(row, SORT_STALLED);
+	__u32 pending = row->live ? row->live->pending : 0;
 	size_t column = 0;
 
 	set_cell(line, column++, "%llu", info->id);
@@ -265,7 +271,9 @@ static void fill_line(struct libscols_line *line, const struct row *row, double 
 	else
 		set_cell(line, column++, "-");
 	set_cell(line, column++, "%.0f%%", 100 * stalled / (seconds * NSEC_PER_SEC));
-	set_cell(line, column, "%s", stalled ? stall_name(row->worst_cause) : "-");
+	set_cell(line, column++, "%s", stalled ? stall_name(row->worst_cause) : "-");
+	set_cell(line, column++, "%u", pending);
+	set_cell(line, column, "%s", pending ? nsec_text(weight(row, SORT_OLDEST)) : "-");
 }
 
 static void print_table(struct row **rows, size_t nr_rows, double seconds)
@@ -285,6 +293,8 @@ static void print_table(struct row **rows, size_t nr_rows, double seconds)
 		{ "CREDITS", SCOLS_FL_RIGHT },
 		{ "STALL", SCOLS_FL_RIGHT },
 		{ "CAUSE", 0 },
+		{ "PENDING", SCOLS_FL_RIGHT },
+		{ "OLDEST", SCOLS_FL_RIGHT },
 	};
 	struct libscols_table *table = checked(scols_new_table());
 

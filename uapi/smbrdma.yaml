@@ -28,7 +28,32 @@ definitions:
   - name: stall
     type: enum
     doc: What work is waiting for.
-    entries: [ peer-credits, send-queue, memory-regions, rdma-contexts, slow-reader ]
+    entries: [ peer-credits, send-queue, memory-regions, rdma-contexts, slow-reader,
+               small-window ]
+  - name: op
+    type: enum
+    doc: An RDMA operation.
+    entries: [ send, read, write, register, invalidate, control ]
+  - name: command
+    type: enum
+    doc: An SMB2 command.
+    entries: [ negotiate, session-setup, logoff, tree-connect, tree-disconnect, create, close,
+               flush, read, write, lock, ioctl, cancel, echo, query-directory, change-notify,
+               query-info, set-info, oplock-break ]
+  - name: request
+    type: flags
+    doc: What is known of an SMB2 request.
+    entries:
+      - name: served
+        doc: this end is the server
+      - name: interim
+        doc: it has had an interim reply
+      - name: failed
+        doc: its reply had an error status
+      - name: untimed
+        doc: it waits by design, is a CANCEL, or was not followed
+      - name: unanswered
+        doc: its connection ended first
   - name: setting
     type: enum
     doc: The attributes of the set "settings", as values.
@@ -370,6 +395,18 @@ attribute-sets:
       - name: smb2-pauses
         type: u64
         doc: Times that the limits of SMB2 mode paused its input.
+      - name: smb-requests
+        type: u64
+        doc: SMB2 requests seen, each element of a compound by itself.
+      - name: smb-errors
+        type: u64
+        doc: SMB2 requests whose reply had an error status.
+      - name: opaque-messages
+        type: u64
+        doc: Encrypted or compressed messages, whose requests cannot be seen.
+      - name: untracked-requests
+        type: u64
+        doc: SMB2 requests that could not be followed to their reply.
   - name: config
     attributes:
       - name: values
@@ -496,6 +533,52 @@ attribute-sets:
       - name: pid
         type: u32
         doc: The task that it holds up.
+  - name: request
+    doc: An SMB2 request that has no whole reply yet, and does not wait by design.
+    attributes:
+      - name: conn
+        type: u64
+      - name: message-id
+        type: u64
+      - name: command
+        type: u32
+        enum: command
+      - name: flags
+        type: u32
+        enum: request
+      - name: bytes
+        type: u32
+        doc: The length of a READ or WRITE.
+      - name: nsec
+        type: u64
+        doc: Its age; in a request for a dump, the least age.
+      - name: server-nsec
+        type: u64
+        doc: The part of its age spent in the server program; 0 on a client.
+  - name: histogram
+    doc: Of the SMB2 requests with a role and a command, or of a sample of RDMA operations.
+    attributes:
+      - name: role
+        type: u32
+        enum: role
+        doc: An acceptor is the server.
+      - name: command
+        type: u32
+        enum: command
+      - name: op
+        type: u32
+        enum: op
+      - name: buckets
+        type: binary
+        doc: |
+          28 counts of 64 bits. Bucket N has what is below 2^N microseconds and in no earlier
+          one; the last has no bound.
+      - name: nsec
+        type: u64
+        doc: The sum of the durations.
+      - name: errors
+        type: u64
+        doc: Replies with an error status.
   - name: conn
     attributes:
       - name: id
@@ -534,6 +617,61 @@ attribute-sets:
       - name: label
         type: string
         doc: The name that its socket gave it.
+      - name: pending
+        type: u32
+        doc: SMB2 requests that have no whole reply yet, and do not wait by design.
+      - name: waiting
+        type: u32
+        doc: SMB2 requests that wait by design.
+      - name: oldest
+        type: nest
+        nested-attributes: request
+        doc: The oldest pending request, if there is one.
+      - name: timed
+        type: u64
+        doc: Requests that were pending and are done.
+      - name: timed-nsec
+        type: u64
+        doc: The sum of their durations.
+      - name: server-nsec
+        type: u64
+        doc: The part of that spent in the server program; 0 on a client.
+      - name: port
+        type: u32
+        doc: The port of the device, once connected.
+      - name: qp-number
+        type: u32
+        doc: Once connected.
+      - name: path-mtu
+        type: u32
+        doc: In bytes; absent on iWARP.
+      - name: traffic-class
+        type: u32
+        doc: Absent on iWARP, unless tos is set.
+      - name: round-trips
+        type: u64
+        doc: How many were sampled.
+      - name: round-trip-nsec
+        type: u64
+        doc: The least of the last four samples, or 0.
+      - name: busy-nsec
+        type: u64
+        doc: The time in which posted work was not complete.
+      - name: unacknowledged-nsec
+        type: u64
+        doc: Since such work last had a completion, or 0.
+      - name: peer-window
+        type: u32
+        doc: The most credits that the peer has left with this end.
+      - name: failure
+        type: string
+        doc: What the adapter reported, if that ended the connection.
+      - name: completion-status
+        type: u32
+        doc: An enum ib_wc_status, if the failure was a completion.
+      - name: vendor-error
+        type: u32
+        doc: Of that completion.
   - name: end
     attributes:
       - name: reason
@@ -578,6 +716,12 @@ attribute-sets:
       - name: version
         type: string
         doc: The module's release.
+      - name: pending
+        type: u32
+        doc: SMB2 requests that are pending now.
+      - name: oldest-nsec
+        type: u64
+        doc: The age of the oldest of them, or 0.
 
 operations:
   list:
@@ -661,7 +805,10 @@ operations:
           attributes: [ id ]
         reply: &conn-reply
           attributes: [ id, info, counters, stall, owner, pid, listener, relay, ended-nsec,
-                        smb2, label ]
+                        smb2, label, pending, waiting, oldest, timed, timed-nsec, server-nsec,
+                        port, qp-number, path-mtu, traffic-class, round-trips,
+                        round-trip-nsec, busy-nsec, unacknowledged-nsec, peer-window, failure,
+                        completion-status, vendor-error ]
       dump:
         reply: *conn-reply
     - name: conn-kill
@@ -690,7 +837,21 @@ operations:
       do:
         reply:
           attributes: [ connections, handshakes, memory, requests, refused, established,
-                        counters, stall, end, version ]
+                        counters, stall, end, version, pending, oldest-nsec ]
+    - name: request-get
+      doc: List the pending SMB2 requests, by connection and oldest first.
+      attribute-set: request
+      dump:
+        request:
+          attributes: [ nsec ]
+        reply:
+          attributes: [ conn, message-id, command, flags, bytes, nsec, server-nsec ]
+    - name: histogram-get
+      doc: List the histograms that have counted anything since the module was loaded.
+      attribute-set: histogram
+      dump:
+        reply:
+          attributes: [ role, command, op, buckets, nsec, errors ]
 
 mcast-groups:
   list:

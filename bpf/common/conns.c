@@ -30,12 +30,21 @@ static size_t first_at_least(__u64 id)
 	return low;
 }
 
+struct conn *conns_find(__u64 id)
+{
+	struct conn *conn = conns_at(first_at_least(id));
+
+	return conn && conn->info.id == id ? conn : NULL;
+}
+
 struct conn *conns_get(__u64 id)
 {
-	size_t index = first_at_least(id);
+	struct conn *known = conns_find(id);
+	size_t index;
 
-	if (index < nr_conns && conns[index]->info.id == id)
-		return conns[index];
+	if (known)
+		return known;
+	index = first_at_least(id);
 	if (nr_conns == room) {
 		room = room * 2 + 64;
 		conns = checked(reallocarray(conns, room, sizeof(*conns)));

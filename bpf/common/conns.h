@@ -24,6 +24,8 @@ struct conn {
 };
 
 void conns_init(size_t data_size);
+/* Returns NULL if the connection is not known. */
+struct conn *conns_find(__u64 id);
 /* Finds a connection, and adds it if it is new. */
 struct conn *conns_get(__u64 id);
 /* Returns NULL if @index is past the last connection. */

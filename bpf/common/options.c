@@ -160,3 +160,16 @@ __u32 options_parse_list(struct argp_state *state, const char *list,
 	free(copy);
 	return chosen;
 }
+
+__u64 options_parse_threshold(struct argp_state *state, const char *text)
+{
+	struct error error;
+	uint64_t msec;
+	__u64 nsec = 0;
+
+	if (msec_parse(text, &msec, &error))
+		argp_error(state, "--threshold: %s", error.text);
+	else if (__builtin_mul_overflow(msec, NSEC_PER_MSEC, &nsec))
+		argp_error(state, "--threshold: \"%s\" is too long", escaped(text));
+	return nsec;
+}

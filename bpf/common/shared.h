@@ -31,6 +31,7 @@ enum event_type {
 	EVENT_WINDOW,
 	EVENT_OPERATION,
 	EVENT_KEEPALIVE,
+	EVENT_REQUEST,
 };
 
 /* The layout of EVENT_CONN, whose counters are zero, and of EVENT_CONN_END. */
@@ -41,14 +42,22 @@ struct conn_event {
 	__u64 counters[SMBRDMA_NR_COUNTERS];
 };
 
-/* The layout of all other events. A stall or an operation is sent when it ends. */
+/* The layout of all other events. A stall, an operation or a request is sent when it ends. */
 struct event {
 	__u32 type;
-	__u32 kind; /* enum smbrdma_stall, smbrdma_op or smbrdma_keepalive */
+	__u32 kind; /* enum smbrdma_stall, smbrdma_op, smbrdma_keepalive or smbrdma_command */
 	__u64 time;
 	__u64 conn;
 	__u64 nsec;
 	union {
+		/* The largest comes first, so that an initialiser clears all that BPF will copy. */
+		struct {
+			__u64 message_id;
+			__u64 server_nsec;
+			__u32 status;
+			__u32 bytes;
+			__u64 flags;
+		} request;
 		__u32 pid;
 		__u32 window;
 		struct {
@@ -63,13 +72,16 @@ struct event {
 };
 
 /*
- * A tally is a sparse set of histograms, with a cell for each bucket in use. @conn, @kind and
- * @size_order identify the histogram; a tool leaves at zero those that it does not group by.
+ * A tally is a sparse set of histograms, with a cell for each bucket in use. The members before
+ * @bucket identify the histogram; a tool leaves at zero those that it does not group by.
  */
 struct cell_key {
 	__u64 conn;
 	__u16 kind;
-	__u16 size_order; /* the size is at most 2 to this power */
+	union {
+		__u16 size_order; /* the size is at most 2 to this power */
+		__u16 role; /* in smbrdma-ops */
+	};
 	__u32 bucket;
 };
 
@@ -78,6 +90,8 @@ struct cell_value {
 	__u64 bytes;
 	__u64 nsec;
 	__u64 max_nsec;
+	__u64 server_nsec; /* this and the next in smbrdma-ops */
+	__u64 errors;
 };
 
 /*
@@ -100,6 +114,9 @@ struct stall_state {
 	__u64 ended_nsec;
 	__u32 pid;
 };
+
+/* In smbrdma-ops cell_key.kind is an enum smbrdma_command, or this. */
+#define KIND_OPAQUE SMBRDMA_NR_COMMANDS
 
 /* The values of cell_key.kind in smbrdma-top. */
 enum traffic {
@@ -134,6 +151,11 @@ static inline __u32 bucket_of(__u64 nsec)
 		return units;
 	shift = floor_log2(units) - ROW_SHIFT;
 	return shift * BUCKETS_PER_ROW + (units >> shift);
+}
+
+static inline __u32 role_of_request(__u32 flags)
+{
+	return flags & SMBRDMA_REQUEST_SERVED ? SMBRDMA_ROLE_ACCEPTOR : SMBRDMA_ROLE_CONNECTOR;
 }
 
 static inline __u32 size_order_of(__u32 bytes)

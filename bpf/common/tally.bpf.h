@@ -31,18 +31,20 @@ static __always_inline struct cell_value *find_cell(const struct cell_key *key)
 	return cells ? lookup_or_add(cells, key, &empty) : NULL;
 }
 
-static __always_inline void tally(const struct cell_key *key, __u64 nsec, __u32 bytes)
+/* Returns the cell, or NULL if there was no room for it. */
+static __always_inline struct cell_value *tally(const struct cell_key *key, __u64 nsec, __u32 bytes)
 {
 	struct cell_value *cell = find_cell(key);
 
 	if (!cell)
-		return;
+		return NULL;
 	__sync_fetch_and_add(&cell->count, 1);
 	__sync_fetch_and_add(&cell->bytes, bytes);
 	__sync_fetch_and_add(&cell->nsec, nsec);
 	/* Not atomic: a lost race makes the maximum wrong by less than the bucket's width. */
 	if (nsec > cell->max_nsec)
 		cell->max_nsec = nsec;
+	return cell;
 }
 
 #endif

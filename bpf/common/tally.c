@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_histograms(const struct cell_key *a, const struct cell_key *b)
 {
 	if (a->conn != b->conn)

@@ -7,6 +7,9 @@
 
 #include "shared.h"
 
+/* For qsort(): -1, 0 or 1 */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 struct cell {
 	struct cell_key key;
 	struct cell_value value;
@@ -26,7 +29,7 @@ struct histogram {
 	struct cell_value timed; /* the sum of the buckets */
 	__u64 untimed;
 	__u64 failed;
-	__u64 bytes; /* of the timed and the untimed operations together */
+	__u64 bytes, errors; /* of the timed and the untimed operations together */
 };
 
 void tally_add(struct tally *tally, const struct cell *cells, size_t length);

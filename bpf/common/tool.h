@@ -64,6 +64,8 @@ void options_parse(const struct tool *tool, int argc, char **argv);
 /* Returns a bit mask of the names in a comma-separated @list. Bad input ends the program. */
 __u32 options_parse_list(struct argp_state *state, const char *list,
 			 const char *(*name_of)(unsigned int), unsigned int nr_names);
+/* Returns the argument of --threshold in nanoseconds. Bad input ends the program. */
+__u64 options_parse_threshold(struct argp_state *state, const char *text);
 
 /* Loads the programs and runs until the count or a signal. Any failure ends the program. */
 void session_run(const struct tool *tool, struct bpf_object_skeleton *skeleton);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "command.h"
 #include "describe.h"
@@ -21,6 +22,14 @@ struct conn_filter {
 	const char *device;
 	int state; /* negative for any */
 };
+
+#define FILTER_OPTIONS                                                                         \
+	{                                                                                      \
+		[OPTION_PEER] = { "peer", 'p', "ADDRESS", "only this address, address and port, or network" }, \
+		[OPTION_DEVICE] = { "device", 'd', "NAME", "only this RDMA device" },          \
+		[OPTION_STATE] = { "state", 's', "STATE",                                      \
+				   "connecting, negotiating, established, closing or closed" }, \
+	}
 
 static const struct view conn_table[] = {
 	{ "ID", "id", .style = STYLE_NUMBER },
@@ -53,6 +62,9 @@ static const struct view conn_details[] = {
 	{ "State", .path = "state" },
 	{ "Reason", "reason", .optional = true },
 	{ "Meaning", "explanation", .optional = true },
+	{ "Adapter's error", "adapter-error", .optional = true },
+	{ "Completion status", "completion-status", .optional = true },
+	{ "Vendor's error", "vendor-error", .optional = true },
 	{ "Age", "age", .style = STYLE_MSEC },
 	{ "Role", .path = "role" },
 	{ "Local", "local", .style = STYLE_ADDRESS },
@@ -65,6 +77,23 @@ static const struct view conn_details[] = {
 	{ "Section", "section", .optional = true },
 	{ "Listener", "listener", .optional = true },
 	{ "Memory", "memory", .style = STYLE_BYTES },
+	{ "SMB requests", .style = STYLE_HEADING },
+	{ "Pending", .path = "pending-requests" },
+	{ "Oldest pending", "oldest-pending", .style = STYLE_MSEC },
+	{ "Its command", "oldest-command", .optional = true },
+	{ "Its time in the server", "oldest-in-server", STYLE_MSEC, .optional = true },
+	{ "Waiting by design", .path = "waiting-requests" },
+	{ "Seen", .path = "counters/smb-requests" },
+	{ "Errors", .path = "counters/smb-errors" },
+	{ "Mean time", "mean-request-nsec", STYLE_NSEC, .optional = true },
+	{ "Of that, in the server", "mean-server-nsec", STYLE_NSEC, .optional = true },
+	{ "Opaque messages", .path = "counters/opaque-messages" },
+	{ "Path", .style = STYLE_HEADING },
+	{ "Port", .path = "device-port" },
+	{ "QP number", .path = "qp-number" },
+	{ "Path MTU", .path = "path-mtu" },
+	{ "Traffic class", .path = "traffic-class" },
+	{ "Round trip", "round-trip-nsec", .style = STYLE_NSEC },
 	{ "Negotiated", .style = STYLE_HEADING },
 	{ "Send size", "send-size", .style = STYLE_EXACT_BYTES },
 	{ "Receive size", "receive-size", .style = STYLE_EXACT_BYTES },
@@ -75,6 +104,7 @@ static const struct view conn_details[] = {
 	{ "RDMA read depth in", .path = "responder-resources" },
 	{ "Credits", .style = STYLE_HEADING },
 	{ "Held here", .path = "send-credits" },
+	{ "Most ever held here", .path = "peer-window" },
 	{ "Held by the peer", .path = "receive-credits" },
 	{ "On offer to the peer", .path = "receive-window" },
 	{ "Asked for by the peer", .path = "peer-credit-target" },
@@ -191,20 +221,56 @@ static int conn_show(const struct call *call)
 	return EXIT_SUCCESS;
 }
 
-static int conn_kill(const struct call *call)
+static void report_kill(uint64_t id)
 {
 	static const struct view view[] = { { "closed connection", .path = "id" }, {} };
-	struct json_object *result;
-	uint64_t id;
-	int status = parse_id(call, &id);
+	struct json_object *result = json_new_object();
 
-	if (status)
-		return status;
-	if (netlink_kill_conn(call->nl, id))
-		return fail_netlink(call);
-	result = json_new_object();
 	json_set_number(result, "id", id);
 	print_event(view, result);
+}
+
+/* @id is 0 for any. A connection that ends by itself meanwhile is no error. */
+static int kill_matching(const struct call *call, const struct conn_filter *filter, uint64_t id)
+{
+	struct conn_record *conns;
+	int count = netlink_list_conns(call->nl, &conns), err = MIN(count, 0);
+	bool matched = false;
+
+	for (int i = 0; i < count && (!err || err == -ENOENT); i++) {
+		if ((id && id != conns[i].info.id) || !matches(filter, &conns[i].info))
+			continue;
+		matched = true;
+		err = netlink_kill_conn(call->nl, conns[i].info.id);
+		if (!err)
+			report_kill(conns[i].info.id);
+	}
+	free(conns);
+	if (err && err != -ENOENT)
+		return fail_netlink(call);
+	return matched ? EXIT_SUCCESS : fail("no connection matches");
+}
+
+static int conn_kill(const struct call *call)
+{
+	bool filtered = call->options[OPTION_PEER] || call->options[OPTION_DEVICE] ||
+			call->options[OPTION_STATE];
+	struct conn_filter filter;
+	int status = parse_filter(call, &filter);
+	uint64_t id = 0;
+
+	if (!status && call->arg_count)
+		status = parse_id(call, &id);
+	if (status)
+		return status;
+	if (!call->arg_count && !filtered)
+		return fail_usage(call->command, "give an ID, or --peer, --device or --state");
+	if (filtered && (id || !call->arg_count))
+		return kill_matching(call, &filter, id);
+
+	if (netlink_kill_conn(call->nl, id))
+		return fail_netlink(call);
+	report_kill(id);
 	return EXIT_SUCCESS;
 }
 
@@ -216,12 +282,7 @@ const struct command conn_list_command = {
 		   "read and write, which in SMB only the server does. SERVED is \"hand-off\" if the\n"
 		   "OWNER is an SMB server that the daemon gave the socket to, and \"relay\" if the\n"
 		   "daemon carries it to or from TCP.\n",
-	.options = {
-		[OPTION_PEER] = { "peer", 'p', "ADDRESS", "only this address, address and port, or network" },
-		[OPTION_DEVICE] = { "device", 'd', "NAME", "only this RDMA device" },
-		[OPTION_STATE] = { "state", 's', "STATE",
-				   "connecting, negotiating, established, closing or closed" },
-	},
+	.options = FILTER_OPTIONS,
 	.examples = "  " PROGRAM " conn list\n"
 		    "  " PROGRAM " conn list --peer 192.0.2.0/24 --state established --json\n",
 	.run = conn_list,
@@ -242,11 +303,13 @@ const struct command conn_show_command = {
 const struct command conn_kill_command = {
 	.name = "conn",
 	.verb = "kill",
-	.args = "ID",
-	.min_args = 1,
+	.args = "[ID]",
 	.max_args = 1,
-	.summary = "Close a connection at once",
-	.details = "Its owner gets an error. An SMB client will usually connect again.\n",
-	.examples = "  " PROGRAM " conn kill 42\n",
+	.summary = "Close connections at once",
+	.details = "It closes the one with this ID, or all that 'conn list' shows with the same options.\n"
+		   "An owner gets an error. An SMB client will usually connect again.\n",
+	.options = FILTER_OPTIONS,
+	.examples = "  " PROGRAM " conn kill 42\n"
+		    "  " PROGRAM " conn kill --peer 192.0.2.7\n",
 	.run = conn_kill,
 };

@@ -154,6 +154,38 @@ static const char *served_by(const struct conn_record *conn)
 	return conn->smb2_mode && label_section(conn->label) ? "hand-off" : NULL;
 }
 
+static void put_requests(struct json_object *object, const struct conn_record *conn)
+{
+	bool serves = conn->info.role == SMBRDMA_ROLE_ACCEPTOR;
+
+	json_set_number(object, "pending-requests", conn->pending);
+	json_set_number(object, "oldest-pending", conn->oldest.nsec / NSEC_PER_MSEC);
+	json_set_text(object, "oldest-command",
+		      conn->pending ? command_name(conn->oldest.command) : NULL);
+	json_set_number_if(object, "oldest-in-server", conn->oldest.server_nsec / NSEC_PER_MSEC,
+			   conn->pending && serves);
+	json_set_number(object, "waiting-requests", conn->waiting);
+	json_set_number_if(object, "mean-request-nsec", conn->timed_nsec / (conn->timed ?: 1),
+			   conn->timed);
+	json_set_number_if(object, "mean-server-nsec", conn->server_nsec / (conn->timed ?: 1),
+			   conn->timed && serves);
+}
+
+static void put_path(struct json_object *object, const struct conn_record *conn)
+{
+	json_set_number_if(object, "device-port", conn->port, conn->port);
+	json_set_number_if(object, "qp-number", conn->qp_number, conn->port);
+	json_set_number_if(object, "path-mtu", conn->path_mtu, conn->path_mtu);
+	json_set_number_if(object, "traffic-class", conn->traffic_class,
+			   conn->traffic_class != RECORD_ABSENT);
+	json_set_number_if(object, "round-trip-nsec", conn->round_trip_nsec, conn->round_trips);
+	json_set_number(object, "peer-window", conn->peer_window);
+	json_set_text(object, "adapter-error", conn->failure);
+	json_set_number_if(object, "completion-status", conn->completion_status,
+			   conn->completion_status);
+	json_set_number_if(object, "vendor-error", conn->vendor_error, conn->completion_status);
+}
+
 struct json_object *describe_conn(struct json_object *object, const struct conn_record *conn)
 {
 	struct json_object *stalled;
@@ -177,6 +209,8 @@ struct json_object *describe_conn(struct json_object *object, const struct conn_
 		if (conn->info.stalled & 1U << cause)
 			json_append(stalled, json_new_text(stall_name(cause)));
 	put_stalls(object, conn->stalls);
+	put_requests(object, conn);
+	put_path(object, conn);
 	return object;
 }
 
@@ -191,6 +225,8 @@ struct json_object *describe_stats(struct json_object *object, const struct stat
 	json_set_number(object, "requests", stats->requests);
 	json_set_number(object, "refused", stats->refused);
 	json_set_number(object, "established", stats->established);
+	json_set_number(object, "pending-requests", stats->pending);
+	json_set_number(object, "oldest-pending", stats->oldest_nsec / NSEC_PER_MSEC);
 	put_counters(object, stats->counters);
 	put_stalls(object, stats->stalls);
 	ends = json_set(object, "ends", json_new_object());

@@ -22,6 +22,12 @@ DEFINE_LOOKUP(reason_name, SMBRDMA_REASONS, NAME, 0)
 DEFINE_LOOKUP(reason_meaning, SMBRDMA_REASONS, REASON_MEANING, 0)
 DEFINE_LOOKUP(stall_name, SMBRDMA_STALLS, NAME, 0)
 DEFINE_LOOKUP(op_name, SMBRDMA_OPS, NAME, 0)
+DEFINE_LOOKUP(command_name, SMBRDMA_COMMANDS, NAME, 0)
 DEFINE_LOOKUP(keepalive_name, SMBRDMA_KEEPALIVES, NAME, 0)
 DEFINE_LOOKUP(counter_name, SMBRDMA_COUNTERS, NAME, 1)
 DEFINE_LOOKUP(counter_meaning, SMBRDMA_COUNTERS, COUNTER_MEANING, 1)
+
+const char *smb_role_name(unsigned int role)
+{
+	return role == SMBRDMA_ROLE_ACCEPTOR ? "server" : "client";
+}

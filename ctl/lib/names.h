@@ -12,8 +12,11 @@ const char *reason_name(unsigned int number);
 const char *reason_meaning(unsigned int number);
 const char *stall_name(unsigned int number);
 const char *op_name(unsigned int number);
+const char *command_name(unsigned int number);
 const char *keepalive_name(unsigned int number);
 const char *counter_name(unsigned int number);
 const char *counter_meaning(unsigned int number);
+/* What the end with this enum smbrdma_role is in SMB: "server" or "client". */
+const char *smb_role_name(unsigned int role);
 
 #endif

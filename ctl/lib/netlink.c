@@ -207,11 +207,11 @@ static int ask(struct netlink *nl, struct nl_msg *request,
 	return err;
 }
 
-static int dump(struct netlink *nl, int command, void (*decode)(struct nlmsghdr *, void *),
+static int collect(struct netlink *nl, struct nl_msg *request, void (*decode)(struct nlmsghdr *, void *),
 		size_t record_size, void *array)
 {
 	struct exchange exchange = { .nl = nl, .decode = decode, .record_size = record_size };
-	int err = perform(&exchange, new_request(command, NLM_F_DUMP));
+	int err = perform(&exchange, request);
 
 	if (err) {
 		free(exchange.records);
@@ -219,6 +219,12 @@ static int dump(struct netlink *nl, int command, void (*decode)(struct nlmsghdr 
 	}
 	memcpy(array, &exchange.records, sizeof(exchange.records));
 	return err ?: (int)exchange.count;
+}
+
+static int dump(struct netlink *nl, int command, void (*decode)(struct nlmsghdr *, void *),
+		size_t record_size, void *array)
+{
+	return collect(nl, new_request(command, NLM_F_DUMP), decode, record_size, array);
 }
 
 int netlink_get_settings(struct netlink *nl, struct settings_record *settings)
@@ -311,4 +317,19 @@ int netlink_list_conns(struct netlink *nl, struct conn_record **conns)
 int netlink_list_history(struct netlink *nl, struct conn_record **conns)
 {
 	return dump(nl, SMBRDMA_CMD_HISTORY_GET, conn_decode, sizeof(**conns), conns);
+}
+
+int netlink_list_requests(struct netlink *nl, uint64_t min_nsec, struct request_record **requests)
+{
+	struct nl_msg *request = new_request(SMBRDMA_CMD_REQUEST_GET, NLM_F_DUMP);
+
+	if (request)
+		nla_put_u64(request, SMBRDMA_A_REQUEST_NSEC, min_nsec);
+	return collect(nl, request, request_decode, sizeof(**requests), requests);
+}
+
+int netlink_list_histograms(struct netlink *nl, struct histogram_record **histograms)
+{
+	return dump(nl, SMBRDMA_CMD_HISTOGRAM_GET, histogram_decode, sizeof(**histograms),
+		    histograms);
 }

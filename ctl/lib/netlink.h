@@ -34,5 +34,8 @@ int netlink_list_listeners(struct netlink *nl, struct listener_record **listener
 int netlink_list_endpoints(struct netlink *nl, struct endpoint_record **endpoints);
 int netlink_list_conns(struct netlink *nl, struct conn_record **conns);
 int netlink_list_history(struct netlink *nl, struct conn_record **conns);
+/* The pending SMB2 requests that are at least @min_nsec old */
+int netlink_list_requests(struct netlink *nl, uint64_t min_nsec, struct request_record **requests);
+int netlink_list_histograms(struct netlink *nl, struct histogram_record **histograms);
 
 #endif

@@ -206,6 +206,42 @@ void endpoint_decode(struct nlmsghdr *message, void *record)
 	read_message(message, fields, record);
 }
 
+static const struct field request_fields[] = {
+		[SMBRDMA_A_REQUEST_CONN] = FIELD(read_value, request_record, conn),
+		[SMBRDMA_A_REQUEST_MESSAGE_ID] = FIELD(read_value, request_record, message_id),
+		[SMBRDMA_A_REQUEST_COMMAND] = FIELD(read_value, request_record, command),
+		[SMBRDMA_A_REQUEST_FLAGS] = FIELD(read_value, request_record, flags),
+		[SMBRDMA_A_REQUEST_BYTES] = FIELD(read_value, request_record, bytes),
+		[SMBRDMA_A_REQUEST_NSEC] = FIELD(read_value, request_record, nsec),
+		[SMBRDMA_A_REQUEST_SERVER_NSEC] = FIELD(read_value, request_record, server_nsec),
+};
+
+static void read_request(struct nlattr *nest, void *member, size_t size __always_unused)
+{
+	read_nest(nest, request_fields, member);
+}
+
+void request_decode(struct nlmsghdr *message, void *record)
+{
+	memset(record, 0, sizeof(struct request_record));
+	read_message(message, request_fields, record);
+}
+
+void histogram_decode(struct nlmsghdr *message, void *record)
+{
+	static const struct field fields[] = {
+		[SMBRDMA_A_HISTOGRAM_ROLE] = FIELD(read_value, histogram_record, role),
+		[SMBRDMA_A_HISTOGRAM_COMMAND] = FIELD(read_value, histogram_record, command),
+		[SMBRDMA_A_HISTOGRAM_OP] = FIELD(read_value, histogram_record, op),
+		[SMBRDMA_A_HISTOGRAM_BUCKETS] = FIELD(read_value, histogram_record, buckets),
+		[SMBRDMA_A_HISTOGRAM_NSEC] = FIELD(read_value, histogram_record, nsec),
+		[SMBRDMA_A_HISTOGRAM_ERRORS] = FIELD(read_value, histogram_record, errors),
+	};
+
+	*(struct histogram_record *)record = (struct histogram_record){ .op = RECORD_ABSENT };
+	read_message(message, fields, record);
+}
+
 void conn_decode(struct nlmsghdr *message, void *record)
 {
 	static const struct field fields[] = {
@@ -220,10 +256,29 @@ void conn_decode(struct nlmsghdr *message, void *record)
 		[SMBRDMA_A_CONN_ENDED_NSEC] = FIELD(read_value, conn_record, ended_nsec),
 		[SMBRDMA_A_CONN_SMB2] = FIELD(read_flag, conn_record, smb2_mode),
 		[SMBRDMA_A_CONN_LABEL] = FIELD(read_string, conn_record, label),
+		[SMBRDMA_A_CONN_PENDING] = FIELD(read_value, conn_record, pending),
+		[SMBRDMA_A_CONN_WAITING] = FIELD(read_value, conn_record, waiting),
+		[SMBRDMA_A_CONN_OLDEST] = FIELD(read_request, conn_record, oldest),
+		[SMBRDMA_A_CONN_TIMED] = FIELD(read_value, conn_record, timed),
+		[SMBRDMA_A_CONN_TIMED_NSEC] = FIELD(read_value, conn_record, timed_nsec),
+		[SMBRDMA_A_CONN_SERVER_NSEC] = FIELD(read_value, conn_record, server_nsec),
+		[SMBRDMA_A_CONN_PORT] = FIELD(read_value, conn_record, port),
+		[SMBRDMA_A_CONN_QP_NUMBER] = FIELD(read_value, conn_record, qp_number),
+		[SMBRDMA_A_CONN_PATH_MTU] = FIELD(read_value, conn_record, path_mtu),
+		[SMBRDMA_A_CONN_TRAFFIC_CLASS] = FIELD(read_value, conn_record, traffic_class),
+		[SMBRDMA_A_CONN_ROUND_TRIPS] = FIELD(read_value, conn_record, round_trips),
+		[SMBRDMA_A_CONN_ROUND_TRIP_NSEC] = FIELD(read_value, conn_record, round_trip_nsec),
+		[SMBRDMA_A_CONN_BUSY_NSEC] = FIELD(read_value, conn_record, busy_nsec),
+		[SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC] = FIELD(read_value, conn_record, unacknowledged_nsec),
+		[SMBRDMA_A_CONN_PEER_WINDOW] = FIELD(read_value, conn_record, peer_window),
+		[SMBRDMA_A_CONN_FAILURE] = FIELD(read_string, conn_record, failure),
+		[SMBRDMA_A_CONN_COMPLETION_STATUS] = FIELD(read_value, conn_record, completion_status),
+		[SMBRDMA_A_CONN_VENDOR_ERROR] = FIELD(read_value, conn_record, vendor_error),
 	};
 	struct conn_record *conn = record;
 
 	memset(conn, 0, sizeof(*conn));
+	conn->traffic_class = RECORD_ABSENT;
 	read_message(message, fields, conn);
 	conn->info.device[sizeof(conn->info.device) - 1] = '\0';
 }
@@ -241,6 +296,8 @@ void stats_decode(struct nlmsghdr *message, void *record)
 		[SMBRDMA_A_STATS_STALL] = FIELD(read_stall, stats_record, stalls),
 		[SMBRDMA_A_STATS_END] = FIELD(read_end, stats_record, ends),
 		[SMBRDMA_A_STATS_VERSION] = FIELD(read_string, stats_record, version),
+		[SMBRDMA_A_STATS_PENDING] = FIELD(read_value, stats_record, pending),
+		[SMBRDMA_A_STATS_OLDEST_NSEC] = FIELD(read_value, stats_record, oldest_nsec),
 	};
 
 	memset(record, 0, sizeof(struct stats_record));

@@ -4,11 +4,14 @@
 #define CTL_LIB_RECORDS_H
 
 #include <linux/smbrdma.h>
+#include <linux/smbrdma_netlink.h>
 
 #include "settings.h"
 
 #define OWNER_NAME_SIZE 64
 #define DEVICE_MAX_PORTS 32
+/* Stands for an attribute that the module left out, where 0 is a value. */
+#define RECORD_ABSENT UINT32_MAX
 
 struct settings_record {
 	struct settings values, defaults, minimums, maximums;
@@ -59,6 +62,20 @@ struct stall_record {
 	uint32_t pid;
 };
 
+/* A pending SMB2 request */
+struct request_record {
+	uint64_t conn, message_id;
+	uint32_t command, flags, bytes;
+	uint64_t nsec, server_nsec;
+};
+
+/* Of requests if @op is RECORD_ABSENT, and otherwise of RDMA operations */
+struct histogram_record {
+	uint32_t role, command, op;
+	uint64_t buckets[SMBRDMA_NR_BUCKETS];
+	uint64_t nsec, errors;
+};
+
 struct conn_record {
 	struct smbrdma_info info;
 	uint64_t counters[SMBRDMA_NR_COUNTERS];
@@ -69,6 +86,18 @@ struct conn_record {
 	bool smb2_mode;
 	char label[SMBRDMA_LABEL_SIZE];
 	uint64_t ended_nsec; /* how long ago it ended */
+
+	uint32_t pending, waiting;
+	struct request_record oldest; /* if any is pending */
+	uint64_t timed, timed_nsec, server_nsec;
+
+	uint32_t port, qp_number; /* the port is 0 until it has connected */
+	uint32_t path_mtu; /* 0 if unknown */
+	uint32_t traffic_class; /* or RECORD_ABSENT */
+	uint64_t round_trips, round_trip_nsec, busy_nsec, unacknowledged_nsec;
+	uint32_t peer_window;
+	char failure[64];
+	uint32_t completion_status, vendor_error; /* the status is 0 if no completion failed */
 };
 
 struct stats_record {
@@ -78,6 +107,8 @@ struct stats_record {
 	struct stall_record stalls[SMBRDMA_NR_STALLS];
 	uint64_t ends[SMBRDMA_NR_REASONS];
 	char version[64];
+	uint32_t pending;
+	uint64_t oldest_nsec;
 };
 
 struct nlmsghdr;
@@ -92,5 +123,7 @@ void listener_decode(struct nlmsghdr *message, void *record);
 void endpoint_decode(struct nlmsghdr *message, void *record);
 void conn_decode(struct nlmsghdr *message, void *record);
 void stats_decode(struct nlmsghdr *message, void *record);
+void request_decode(struct nlmsghdr *message, void *record);
+void histogram_decode(struct nlmsghdr *message, void *record);
 
 #endif

@@ -36,27 +36,36 @@ void metrics_family(FILE *out, const char *name, const char *type, const char *h
 	fprintf(out, " %s\n", type);
 }
 
-void metrics_sample(FILE *out, const char *name, uint64_t value, ...)
+static void put_series(FILE *out, const char *name, va_list labels)
 {
 	const char *label;
-	int labels = 0;
-	va_list args;
+	int count = 0;
 
 	put_name(out, name);
-	va_start(args, value);
-	while ((label = va_arg(args, const char *))) {
-		fputc(labels++ ? ',' : '{', out);
-		put_label(out, label, va_arg(args, const char *));
+	while ((label = va_arg(labels, const char *))) {
+		fputc(count++ ? ',' : '{', out);
+		put_label(out, label, va_arg(labels, const char *));
 	}
-	va_end(args);
-	fprintf(out, "%s %" PRIu64 "\n", labels ? "}" : "", value);
+	if (count)
+		fputc('}', out);
 }
 
-void metrics_sample_seconds(FILE *out, const char *name, uint64_t nsec, const char *label,
-			    const char *value)
+void metrics_sample(FILE *out, const char *name, uint64_t value, ...)
 {
-	put_name(out, name);
-	fputc('{', out);
-	put_label(out, label, value);
-	fprintf(out, "} %llu.%09llu\n", nsec / NSEC_PER_SEC, nsec % NSEC_PER_SEC);
+	va_list labels;
+
+	va_start(labels, value);
+	put_series(out, name, labels);
+	va_end(labels);
+	fprintf(out, " %" PRIu64 "\n", value);
+}
+
+void metrics_sample_seconds(FILE *out, const char *name, uint64_t nsec, ...)
+{
+	va_list labels;
+
+	va_start(labels, nsec);
+	put_series(out, name, labels);
+	va_end(labels);
+	fprintf(out, " %llu.%09llu\n", nsec / NSEC_PER_SEC, nsec % NSEC_PER_SEC);
 }

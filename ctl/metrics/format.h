@@ -6,12 +6,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Opens a family, whose samples must follow. @type is "gauge", or "counter" for a "*_total". */
+/* Opens a family, whose samples must follow. A "counter" is named "*_total". */
 void metrics_family(FILE *out, const char *name, const char *type, const char *help);
 /* After @value come pairs of a label and its unescaped value, then NULL. */
 void metrics_sample(FILE *out, const char *name, uint64_t value, ...) __attribute__((sentinel));
-/* Writes @nsec as seconds, with one label. */
-void metrics_sample_seconds(FILE *out, const char *name, uint64_t nsec, const char *label,
-			    const char *value);
+/* The same, for @nsec written as seconds. */
+void metrics_sample_seconds(FILE *out, const char *name, uint64_t nsec, ...)
+	__attribute__((sentinel));
 
 #endif

@@ -3,12 +3,14 @@
  * The module's metrics, read over netlink. Labels are devices and fixed lists, never connections
  * or peers, so the number of series is bounded.
  */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "lib/names.h"
 #include "lib/port_counters.h"
 #include "lib/util.h"
 #include "metrics/format.h"
+#include "metrics/latency.h"
 #include "metrics/module.h"
 
 struct snapshot {
@@ -16,7 +18,8 @@ struct snapshot {
 	struct settings_record settings;
 	struct device_record *devices;
 	struct endpoint_record *endpoints;
-	int device_count, endpoint_count;
+	struct histogram_record *histograms;
+	int device_count, endpoint_count, histogram_count;
 };
 
 static void put_single(FILE *out, const char *name, const char *type, const char *help,
@@ -63,7 +66,7 @@ static void write_traffic(FILE *out, const struct stats_record *stats)
 		       "Time spent in stalls that have ended");
 	for (int cause = 0; cause < SMBRDMA_NR_STALLS; cause++)
 		metrics_sample_seconds(out, "stall_seconds_total", stats->stalls[cause].nsec,
-				       "cause", stall_name(cause));
+				       "cause", stall_name(cause), NULL);
 }
 
 static void write_limits(FILE *out, const struct settings *values)
@@ -159,6 +162,10 @@ static int take_snapshot(struct netlink *nl, struct snapshot *now)
 	now->device_count = netlink_list_devices(nl, &now->devices);
 	if (now->device_count < 0)
 		return now->device_count;
+	now->histogram_count = netlink_list_histograms(nl, &now->histograms);
+	/* An older module, which stays loaded over an upgrade, has no histograms. */
+	if (now->histogram_count < 0 && now->histogram_count != -EOPNOTSUPP)
+		return now->histogram_count;
 	now->endpoint_count = netlink_list_endpoints(nl, &now->endpoints);
 	return now->endpoint_count < 0 ? now->endpoint_count : 0;
 }
@@ -174,6 +181,7 @@ int metrics_write_module(FILE *out, struct netlink *nl)
 		metrics_sample(out, "module_info", 1, "version", now.stats.version, NULL);
 		write_connections(out, &now.stats);
 		write_traffic(out, &now.stats);
+		metrics_write_latency(out, &now.stats, now.histograms, now.histogram_count);
 		write_limits(out, &now.settings.values);
 		write_devices(out, now.devices, now.device_count);
 		write_port_counters(out, now.devices, now.device_count);
@@ -181,5 +189,6 @@ int metrics_write_module(FILE *out, struct netlink *nl)
 	}
 	free(now.devices);
 	free(now.endpoints);
+	free(now.histograms);
 	return err;
 }

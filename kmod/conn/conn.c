@@ -18,6 +18,7 @@
 #include "internal.h"
 #include "mr.h"
 #include "netns.h"
+#include "observe.h"
 #include "probe.h"
 #include "rw.h"
 #include "rx.h"
@@ -342,6 +343,7 @@ static void teardown(struct work_struct *work)
 	smbrdma_rw_fail_all(conn);
 	smbrdma_tx_fail_all(conn);
 	smbrdma_rx_stop(conn);
+	smbrdma_observe_stop(conn);
 	spin_unlock_bh(&conn->lock);
 	smbrdma_overdraft_end(&conn->memory);
 	smbrdma_msgbufs_unmap(conn);
@@ -432,6 +434,7 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_DELAYED_WORK(&conn->finish_work, finish);
 	smbrdma_timer_init(conn);
 	smbrdma_probe_init(conn);
+	smbrdma_observe_init(conn);
 }
 
 /*

@@ -80,6 +80,7 @@ bool smbrdma_conn_addresses(struct smbrdma_conn *conn, struct smbrdma_address *l
 			    struct smbrdma_address *peer);
 const struct smbrdma_options *smbrdma_conn_options(const struct smbrdma_conn *conn);
 size_t smbrdma_conn_unread(const struct smbrdma_conn *conn);
+bool smbrdma_conn_starves_peer(struct smbrdma_conn *conn);
 bool smbrdma_conn_worth_accepting(struct smbrdma_conn *conn);
 void smbrdma_conn_set_owner(struct smbrdma_conn *conn, const char *module);
 void smbrdma_conn_set_reader(struct smbrdma_conn *conn);
@@ -89,6 +90,10 @@ void smbrdma_conn_set_ulp(struct smbrdma_conn *conn, struct smbrdma_ulp *ulp);
 void smbrdma_conn_set_smb2_mode(struct smbrdma_conn *conn, bool on);
 void smbrdma_conn_count(struct smbrdma_conn *conn, enum smbrdma_counter counter, u64 amount);
 u64 smbrdma_conn_id(const struct smbrdma_conn *conn);
+
+/* observe.c */
+int smbrdma_conn_visit_pending(struct smbrdma_conn *conn, u64 min_nsec, u64 *position,
+			       smbrdma_pending_visitor *visit, void *context);
 
 /* dma.c */
 void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes);

@@ -18,6 +18,7 @@
 #ifndef _SMBRDMA_CONN_INTERNAL_H
 #define _SMBRDMA_CONN_INTERNAL_H
 
+#include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/poll.h>
 #include <net/smbrdma.h>
@@ -25,10 +26,12 @@
 
 #include "compat/compat.h"
 #include "conn.h"
+#include "host/histogram.h"
 #include "host/quirks.h"
 #include "host/reason.h"
 #include "host/workqueue.h"
 #include "proto/credits.h"
+#include "proto/scan.h"
 #include "proto/wire.h"
 
 /* The sizes of send buffer; each has a free list. */
@@ -70,8 +73,12 @@ struct smbrdma_qp {
 	struct ib_send_wr *first_wr, *last_wr; /* added and not yet posted */
 	u32 unsignalled; /* work requests added since the last signalled one */
 	u32 serial; /* of the latest operation, for tracing */
+	unsigned long moved; /* when a chain was last retired, or added to an empty queue */
+	u64 busy; /* the jiffies up to then in which there were chains */
+	struct smbrdma_failure failure;
 	bool abandoned; /* teardown has begun to fail the chains; ignore completions */
 	enum smbrdma_reason async_error; /* set without the lock, by a QP event */
+	const char *async_text; /* likewise */
 	atomic_t pollers; /* CPUs inside core_poll() */
 };
 
@@ -142,6 +149,38 @@ struct smbrdma_probe {
 	bool due; /* there have been messages since the last probe */
 };
 
+/* The state of timing.c */
+struct smbrdma_sampler {
+	unsigned long last[SMBRDMA_NR_FABRIC_OPS]; /* the jiffy of each kind's latest sample */
+	u32 in_flight; /* bytes of those kinds */
+	u64 nr_round_trips;
+	u64 round_trips[SMBRDMA_ROUND_TRIP_SAMPLES]; /* the latest, in nanoseconds */
+};
+
+/* Measures the time in which it has any user. */
+struct smbrdma_stopwatch {
+	u64 nsec;
+	u64 since;
+	u32 users;
+};
+
+/* The state of observe.c */
+struct smbrdma_observer {
+	struct list_head pending; /* oldest first */
+	struct list_head waiting; /* requests that wait by design */
+	struct list_head answered; /* those of both whose replies are passing, in that order */
+	struct list_head free;
+	u32 nr_entries; /* on all those lists */
+	u32 replies; /* final ones, in the message that is passing */
+	u64 serial; /* of the latest request */
+	u64 first_arriving; /* the first serial of a message that is not yet whole, or 0 */
+	u64 encrypted; /* requests, less replies */
+	struct smbrdma_request_stats stats;
+	struct smbrdma_stopwatch fetching, placing;
+	struct smbrdma_scan requests, replying;
+	DECLARE_HASHTABLE(open, 6); /* the requests that are not answered, by MessageId */
+};
+
 /* Times in jiffies, all served by the one timer */
 struct smbrdma_deadlines {
 	struct timer_list timer;
@@ -152,9 +191,11 @@ struct smbrdma_deadlines {
 	unsigned long delivery; /* when our grants next count as delivered, on siw */
 	unsigned long round_trip; /* a duration: that of the handshake, which is at least one */
 	unsigned long relief; /* when a peer that our reader starves next gets a credit */
+	unsigned long patience; /* when the reader is to blame for a small window's running out */
 	unsigned long trim; /* when idle buffers are next freed */
 	bool awaiting_response;
 	bool relieving;
+	bool patient;
 	bool trimming;
 };
 
@@ -178,6 +219,8 @@ struct smbrdma_conn {
 	struct smbrdma_mr_pool mrs;
 	struct smbrdma_deadlines deadlines;
 	struct smbrdma_probe probe;
+	struct smbrdma_sampler sampler;
+	struct smbrdma_observer observer;
 	struct list_head msgbufs; /* the send and receive buffers that are DMA-mapped */
 	atomic_long_t memory; /* bytes charged for those, and by the ULP */
 	void (*notify)(void *context, __poll_t events);
@@ -188,6 +231,7 @@ struct smbrdma_conn {
 	u32 stalled; /* a bit for each enum smbrdma_stall in progress */
 	u64 ended;
 	struct smbrdma_address local, peer, relay;
+	struct smbrdma_path path;
 	enum smbrdma_transport transport;
 	char device_name[SMBRDMA_DEVICE_NAME_SIZE];
 	u32 device_index;
@@ -202,6 +246,7 @@ struct smbrdma_conn {
 	enum smbrdma_role role;
 	unsigned int flags;
 	struct net *net;
+	struct smbrdma_histograms __percpu *histograms; /* the namespace's */
 	int ifindex; /* the only interface that a connector may use, or 0 */
 	struct smbrdma_options options;
 	struct rdma_cm_id *cm_id;
@@ -279,6 +324,14 @@ static inline void smbrdma_stall(struct smbrdma_conn *conn, enum smbrdma_stall c
 		smbrdma_stall_change(conn, cause, pid);
 }
 
+/* Whether unread data has left the peer without credits, whatever is to blame */
+static inline bool smbrdma_is_starving_peer(const struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	return conn->stalled & BIT(SMBRDMA_STALL_SLOW_READER) || conn->deadlines.patient;
+}
+
 /* cm.c */
 void smbrdma_cm_setup(struct work_struct *work);
 
@@ -290,6 +343,7 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn);
 /* timer.c */
 void smbrdma_timer_init(struct smbrdma_conn *conn);
 void smbrdma_timer_arm(struct smbrdma_conn *conn);
+bool smbrdma_timer_out_of_patience(struct smbrdma_conn *conn);
 void smbrdma_timer_note_rx(struct smbrdma_conn *conn);
 void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn);
 

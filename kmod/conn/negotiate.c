@@ -45,6 +45,22 @@ static struct smbrdma_fragment *take_fragment(struct smbrdma_conn *conn)
 	return smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL);
 }
 
+static void note_path(struct smbrdma_conn *conn)
+{
+	const struct sa_path_rec *record = conn->cm_id->route.path_rec;
+	struct smbrdma_path *path = &conn->path;
+
+	path->port = conn->qp.port;
+	path->qp_number = conn->qp.ib_qp->qp_num;
+	/* iWARP has no path record. */
+	if (record) {
+		path->mtu = max(ib_mtu_enum_to_int(record->mtu), 0);
+		path->traffic_class = record->traffic_class;
+	} else {
+		path->traffic_class = smbrdma_option(conn, TOS) ?: -1;
+	}
+}
+
 /* rdma_cm has reported ESTABLISHED. A connector sends its request ([MS-SMBD] 3.1.5.2). */
 void smbrdma_negotiate_begin(struct smbrdma_conn *conn)
 {
@@ -54,6 +70,7 @@ void smbrdma_negotiate_begin(struct smbrdma_conn *conn)
 	lockdep_assert_held(&conn->lock);
 
 	conn->connected = true;
+	note_path(conn);
 	smbrdma_conn_set_state(conn, SMBRDMA_STATE_NEGOTIATING);
 	if (conn->role == SMBRDMA_ROLE_CONNECTOR) {
 		request = take_fragment(conn);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each network namespace's live connections, its history of ended ones, and its totals. */
+/* Each network namespace's live connections, its history of ended ones, and its statistics. */
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
@@ -9,6 +10,7 @@
 #include "host/trace.h"
 #include "internal.h"
 #include "netns.h"
+#include "observe.h"
 
 #define HISTORY_SIZE 64
 
@@ -18,6 +20,7 @@ struct smbrdma_net {
 	struct smbrdma_totals totals; /* totals.stats covers only ended connections */
 	struct smbrdma_snapshot *history[HISTORY_SIZE];
 	unsigned long nr_ended;
+	struct smbrdma_histograms __percpu *histograms; /* from its first connection on */
 };
 
 static unsigned int pernet_id;
@@ -130,7 +133,15 @@ int smbrdma_netns_add(struct smbrdma_conn *conn)
 
 	/* GFP_NOIO, since io_work() takes this mutex and reclaim may be waiting for that. */
 	mutex_lock(&sn->lock);
-	err = xa_insert(&sn->conns, conn->id, conn, GFP_NOIO);
+	if (!sn->histograms) {
+		/* With GFP_NOIO itself, the allocator would take the request as atomic. */
+		unsigned int noio = memalloc_noio_save();
+
+		sn->histograms = alloc_percpu(struct smbrdma_histograms);
+		memalloc_noio_restore(noio);
+	}
+	conn->histograms = sn->histograms;
+	err = conn->histograms ? xa_insert(&sn->conns, conn->id, conn, GFP_NOIO) : -ENOMEM;
 	mutex_unlock(&sn->lock);
 	return err;
 }
@@ -168,6 +179,20 @@ struct smbrdma_conn *smbrdma_netns_find(struct net *net, u64 id)
 		kref_get(&conn->refs);
 	else
 		conn = NULL;
+	mutex_unlock(&sn->lock);
+	return conn;
+}
+
+/* Returns the first connection whose ID is at least @id, with a reference; or NULL. */
+struct smbrdma_conn *smbrdma_netns_find_from(struct net *net, unsigned long id)
+{
+	struct smbrdma_net *sn = smbrdma_pernet(net);
+	struct smbrdma_conn *conn;
+
+	mutex_lock(&sn->lock);
+	conn = xa_find(&sn->conns, &id, ULONG_MAX, XA_PRESENT);
+	if (conn)
+		kref_get(&conn->refs);
 	mutex_unlock(&sn->lock);
 	return conn;
 }
@@ -220,6 +245,7 @@ int smbrdma_netns_visit_history(struct net *net, unsigned long *position,
 void smbrdma_netns_totals(struct net *net, struct smbrdma_totals *totals)
 {
 	struct smbrdma_net *sn = smbrdma_pernet(net);
+	struct smbrdma_request_stats requests;
 	struct smbrdma_conn *conn;
 	unsigned long id;
 
@@ -229,9 +255,24 @@ void smbrdma_netns_totals(struct net *net, struct smbrdma_totals *totals)
 		totals->connections++;
 		spin_lock_bh(&conn->lock);
 		add_stats(&totals->stats, &conn->stats);
+		smbrdma_observe_summarize(conn, &requests);
 		spin_unlock_bh(&conn->lock);
+		totals->pending += requests.pending;
+		totals->oldest_nsec = max(totals->oldest_nsec, requests.oldest.nsec);
 	}
 	mutex_unlock(&sn->lock);
+}
+
+/* Returns NULL until the namespace has had a connection; then they last as long as it does. */
+struct smbrdma_histograms __percpu *smbrdma_netns_histograms(struct net *net)
+{
+	struct smbrdma_net *sn = smbrdma_pernet(net);
+	struct smbrdma_histograms __percpu *histograms;
+
+	mutex_lock(&sn->lock);
+	histograms = sn->histograms;
+	mutex_unlock(&sn->lock);
+	return histograms;
 }
 
 u32 smbrdma_netns_count_on_device(struct net *net, u32 device_index)
@@ -257,7 +298,7 @@ static int __net_init init_net_state(struct net *net)
 	return 0;
 }
 
-/* Only the history is left: connections and listeners hold a reference to their namespace. */
+/* No connection is left: connections and listeners hold a reference to their namespace. */
 static void __net_exit exit_net_state(struct net *net)
 {
 	struct smbrdma_net *sn = smbrdma_pernet(net);
@@ -265,6 +306,7 @@ static void __net_exit exit_net_state(struct net *net)
 
 	for (i = 0; i < HISTORY_SIZE; i++)
 		kfree(sn->history[i]);
+	free_percpu(sn->histograms);
 }
 
 static struct pernet_operations pernet_ops = {

@@ -6,9 +6,12 @@
 
 struct net;
 struct smbrdma_conn;
+struct smbrdma_histograms;
 
 struct smbrdma_totals {
 	u32 connections;
+	u32 pending; /* SMB2 requests */
+	u64 oldest_nsec;
 	u64 requests;
 	u64 refused;
 	u64 established;
@@ -27,11 +30,13 @@ void smbrdma_netns_established(struct smbrdma_conn *conn);
 void smbrdma_netns_remove(struct smbrdma_conn *conn);
 
 struct smbrdma_conn *smbrdma_netns_find(struct net *net, u64 id);
+struct smbrdma_conn *smbrdma_netns_find_from(struct net *net, unsigned long id);
 int smbrdma_netns_visit_conns(struct net *net, unsigned long *position,
 			      smbrdma_snapshot_visitor *visit, void *context);
 int smbrdma_netns_visit_history(struct net *net, unsigned long *position,
 				smbrdma_snapshot_visitor *visit, void *context);
 void smbrdma_netns_totals(struct net *net, struct smbrdma_totals *totals);
+struct smbrdma_histograms __percpu *smbrdma_netns_histograms(struct net *net);
 u32 smbrdma_netns_count_on_device(struct net *net, u32 device_index);
 
 int smbrdma_netns_init(void);

@@ -63,6 +63,21 @@ static enum smbrdma_reason send_reason(enum ib_wc_status status)
 	}
 }
 
+/* A flush only follows from a failure, so the failure's own completion replaces it. */
+static void record_failure(struct smbrdma_conn *conn, const struct ib_wc *wc)
+{
+	struct smbrdma_failure *failure = &conn->qp.failure;
+	bool flush = wc->status == IB_WC_WR_FLUSH_ERR;
+
+	if (flush ? conn->state == SMBRDMA_STATE_CLOSED :
+		    failure->text && failure->status != IB_WC_WR_FLUSH_ERR)
+		return;
+
+	failure->text = ib_wc_status_msg(wc->status);
+	failure->status = wc->status;
+	failure->vendor_error = wc->vendor_err;
+}
+
 /* Ends the connection for a failed completion, whose opcode is not valid; hence @receive. */
 void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive)
 {
@@ -70,6 +85,7 @@ void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool
 
 	if (wc->status != IB_WC_WR_FLUSH_ERR) {
 		trace_smbrdma_work_error(conn->id, wc->status, wc->vendor_err);
+		record_failure(conn, wc);
 		smbrdma_conn_close_locked(conn, receive ? recv_reason(conn, wc->status) :
 							  send_reason(wc->status));
 	} else if (conn->state != SMBRDMA_STATE_CONNECTING) {
@@ -77,8 +93,24 @@ void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool
 		 * While CONNECTING a flush is rdma_cm's doing, and its event has the better
 		 * reason.
 		 */
+		record_failure(conn, wc);
 		smbrdma_conn_close_locked(conn, flush_reason(conn));
 	}
+}
+
+/* What the adapter said about the fault that ended the connection, if it said anything */
+struct smbrdma_failure smbrdma_qp_failure(struct smbrdma_conn *conn)
+{
+	const char *event = READ_ONCE(conn->qp.async_text);
+	struct smbrdma_failure failure = conn->qp.failure;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (!smbrdma_reason_is_fault(conn->reason))
+		return (struct smbrdma_failure){};
+	if (event && (!failure.text || failure.status == IB_WC_WR_FLUSH_ERR))
+		return (struct smbrdma_failure){ .text = event };
+	return failure;
 }
 
 /* Ends the connection after ib_post_send() or ib_post_recv() has failed. */
@@ -86,6 +118,8 @@ void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
 {
 	lockdep_assert_held(&conn->lock);
 
+	if (conn->state != SMBRDMA_STATE_CLOSED)
+		conn->qp.failure.text = "work request not posted";
 	smbrdma_conn_close_locked(conn, error == -ENOMEM ? SMBRDMA_REASON_QUEUE_ERROR :
 							   flush_reason(conn));
 }
@@ -120,6 +154,7 @@ static void qp_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
+		WRITE_ONCE(conn->qp.async_text, ib_event_msg(event->event));
 		WRITE_ONCE(conn->qp.async_error, SMBRDMA_REASON_QUEUE_ERROR);
 		queue_work(smbrdma_io_wq, &conn->io_work);
 		break;
@@ -335,30 +370,6 @@ void smbrdma_qp_dealloc_pd(struct smbrdma_conn *conn)
 		ib_dealloc_pd(conn->qp.pd);
 }
 
-/* Traces the post of an operation. The clock is read only while its completion is traced. */
-void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
-			  enum smbrdma_op op, u32 bytes)
-{
-	lockdep_assert_held(&conn->lock);
-
-	timing->op = op;
-	timing->bytes = bytes;
-	timing->serial = ++conn->qp.serial;
-	timing->posted = trace_smbrdma_complete_enabled() ? ktime_get_ns() : 0;
-	trace_smbrdma_post(conn->id, op, timing->serial, bytes);
-}
-
-void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *timing, int error)
-{
-	u64 nsec;
-
-	if (!trace_smbrdma_complete_enabled())
-		return;
-
-	nsec = timing->posted ? ktime_get_ns() - timing->posted : 0;
-	trace_smbrdma_complete(conn->id, timing->op, timing->serial, timing->bytes, -error, nsec);
-}
-
 static void retire(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error)
 {
 	lockdep_assert_held(&conn->lock);
@@ -386,6 +397,10 @@ static void chain_done(struct ib_cq *cq, struct ib_wc *wc)
 
 	spin_lock(&conn->lock);
 	if (likely(!conn->qp.abandoned)) {
+		unsigned long now = jiffies;
+
+		conn->qp.busy += now - conn->qp.moved;
+		conn->qp.moved = now;
 		while (!smbrdma_has_quirk(conn, UNORDERED) && oldest(conn) != chain)
 			retire(conn, oldest(conn), 0);
 		retire(conn, chain, 0);
@@ -422,6 +437,8 @@ void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 
 	lockdep_assert_held(&conn->lock);
 
+	if (list_empty(&qp->chains))
+		qp->moved = jiffies;
 	list_add_tail(&chain->node, &qp->chains);
 	if (qp->first_wr)
 		qp->last_wr->next = wr;

@@ -3,6 +3,7 @@
 #define _SMBRDMA_CONN_QP_H
 
 #include "internal.h"
+#include "timing.h"
 
 /* An rdma_rw context may need a LOCAL_INV and a REG_MR besides its RDMA Read or Write. */
 #define SMBRDMA_SLOTS_PER_RW_CTX 3U
@@ -20,14 +21,6 @@ struct smbrdma_wr_chain {
 	void (*done)(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain, int error);
 };
 
-/* An operation as the tracepoints show it, from its post to its completion */
-struct smbrdma_timing {
-	u64 posted;
-	u32 serial;
-	u32 bytes;
-	enum smbrdma_op op;
-};
-
 enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn);
 void smbrdma_qp_drain(struct smbrdma_conn *conn);
 void smbrdma_qp_destroy(struct smbrdma_conn *conn);
@@ -38,11 +31,8 @@ void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 void smbrdma_sq_post(struct smbrdma_conn *conn);
 void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error);
 void smbrdma_qp_wc_error(struct smbrdma_conn *conn, const struct ib_wc *wc, bool receive);
+struct smbrdma_failure smbrdma_qp_failure(struct smbrdma_conn *conn);
 void smbrdma_sq_abandon(struct smbrdma_conn *conn);
 void smbrdma_sq_fail_all(struct smbrdma_conn *conn);
-
-void smbrdma_timing_begin(struct smbrdma_conn *conn, struct smbrdma_timing *timing,
-			  enum smbrdma_op op, u32 bytes);
-void smbrdma_timing_end(struct smbrdma_conn *conn, const struct smbrdma_timing *timing, int error);
 
 #endif /* _SMBRDMA_CONN_QP_H */

@@ -14,6 +14,7 @@
 #include <rdma/rw.h>
 
 #include "dma.h"
+#include "observe.h"
 #include "rw.h"
 #include "send.h"
 #include "testing/hooks.h"
@@ -29,6 +30,7 @@ struct rw_transfer {
 	u32 refs; /* one for each chunk in flight, and one while it is pending */
 	int error;
 	bool begun; /* its first chunk has been added */
+	bool awaited; /* no message is queued behind it, so its owner waits for it */
 	pid_t pid;
 	struct smbrdma_timing timing;
 	void (*done)(void *context, int error);
@@ -78,6 +80,8 @@ static void put_transfer(struct smbrdma_conn *conn, struct rw_transfer *transfer
 	}
 	if (transfer->begun)
 		smbrdma_timing_end(conn, &transfer->timing, transfer->error);
+	if (transfer->awaited)
+		smbrdma_observe_transfer(conn, transfer->op, false);
 	transfer->done(transfer->context, transfer->error);
 	kvfree(transfer);
 }
@@ -345,6 +349,9 @@ int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *req
 	spin_lock_bh(&conn->lock);
 	list_add_tail(&transfer->node, &conn->rw.pending);
 	conn->rw.writes_started += !is_read(transfer);
+	transfer->awaited = post;
+	if (post)
+		smbrdma_observe_transfer(conn, transfer->op, true);
 	spin_unlock_bh(&conn->lock);
 
 	issue(conn, post);

@@ -11,6 +11,7 @@
 
 #include "host/trace.h"
 #include "mr.h"
+#include "observe.h"
 #include "rx.h"
 #include "testing/hooks.h"
 #include "tx.h"
@@ -243,6 +244,8 @@ static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 	smbrdma_count(conn, FRAGMENTS_RECEIVED, 1);
 	smbrdma_count(conn, BYTES_RECEIVED, header->length);
 	smbrdma_count(conn, MESSAGES_RECEIVED, last);
+	smbrdma_observe_received(conn, rxb->buf.data + header->offset, header->length,
+				 header->remaining);
 	if (unlikely(rx->discarding)) {
 		smbrdma_rx_recycle(conn, rxb);
 		return;

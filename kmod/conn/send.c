@@ -8,6 +8,7 @@
  * therefore holds up no grant or keepalive. Only a lack of memory makes a sender that
  * allows it commit a message in parts.
  */
+#include "observe.h"
 #include "send.h"
 #include "tx.h"
 
@@ -38,6 +39,7 @@ void smbrdma_send_ctx_commit(struct smbrdma_conn *conn, struct smbrdma_send_ctx 
 		fragment->charge = max(fragment->buf.size, fragment->length);
 		conn->tx.queued_bytes += fragment->charge;
 		ctx->started = true;
+		smbrdma_observe_queued(conn, fragment);
 	}
 	ctx->gathered = 0;
 
@@ -236,6 +238,7 @@ static int map_pages(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx,
 			return -ENOMEM;
 		sge->length = pages->bv_len;
 		sge->lkey = conn->qp.pd->local_dma_lkey;
+		fragment->pages[fragment->nr_mapped] = *pages;
 		fragment->mapped_length += sge->length;
 	}
 	ctx->missing -= fragment->mapped_length;

@@ -25,9 +25,58 @@ struct smbrdma_stats {
 	struct smbrdma_stall_stats stalls[SMBRDMA_NR_STALLS];
 };
 
+/* An SMB2 request that has no whole reply yet, and does not wait by design */
+struct smbrdma_pending {
+	u64 conn;
+	u64 id;
+	u64 nsec;
+	u64 server_nsec;
+	u32 command;
+	u32 flags;
+	u32 bytes;
+};
+
+typedef int smbrdma_pending_visitor(const struct smbrdma_pending *pending, void *context);
+
+struct smbrdma_request_stats {
+	u32 pending;
+	u32 waiting; /* by design */
+	u64 timed; /* requests that were pending and are done */
+	u64 nsec; /* of those */
+	u64 server_nsec;
+	struct smbrdma_pending oldest; /* only in a snapshot */
+};
+
+struct smbrdma_path {
+	u32 port; /* 0 until it has connected */
+	u32 qp_number;
+	u16 mtu; /* 0 if unknown */
+	s16 traffic_class; /* negative if unknown */
+};
+
+/* How the fabric and the peer keep up with a connection */
+struct smbrdma_pace {
+	u64 round_trips; /* samples taken */
+	u64 round_trip_nsec;
+	u64 busy_nsec; /* in which posted work was not complete */
+	u64 unacknowledged_nsec; /* since such work last had a completion */
+	u32 peer_window; /* the most credits that the peer has left with this end */
+};
+
+/* What the adapter said when the QP failed */
+struct smbrdma_failure {
+	const char *text; /* static, or NULL */
+	u32 status; /* an enum ib_wc_status, or 0 if it was no completion */
+	u32 vendor_error;
+};
+
 struct smbrdma_snapshot {
 	struct smbrdma_info info;
 	struct smbrdma_stats stats;
+	struct smbrdma_request_stats requests;
+	struct smbrdma_path path;
+	struct smbrdma_pace pace;
+	struct smbrdma_failure failure;
 	struct smbrdma_owner owner;
 	struct smbrdma_address relay;
 	char label[SMBRDMA_LABEL_SIZE];

@@ -5,6 +5,7 @@
  */
 #include "host/trace.h"
 #include "internal.h"
+#include "observe.h"
 #include "tx.h"
 
 /* Ends the stall of this @cause if one is in progress, and otherwise begins one. */
@@ -36,9 +37,6 @@ void smbrdma_stall_change(struct smbrdma_conn *conn, enum smbrdma_stall cause, p
 		conn->deadlines.credit = jiffies + smbrdma_jiffies(conn, CREDIT_TIMEOUT);
 		smbrdma_timer_arm(conn);
 	}
-	/* A reader that waits for SO_RCVLOWAT will get no more until it reads. */
-	if (cause == SMBRDMA_STALL_SLOW_READER && !conn->ulp)
-		smbrdma_notify_owner(conn, EPOLLIN | EPOLLRDNORM);
 }
 
 void smbrdma_get_info_locked(struct smbrdma_conn *conn, struct smbrdma_info *info)
@@ -96,11 +94,28 @@ void smbrdma_get_info(struct smbrdma_conn *conn, struct smbrdma_info *info)
 }
 EXPORT_SYMBOL_GPL(smbrdma_get_info);
 
+static struct smbrdma_pace get_pace(struct smbrdma_conn *conn)
+{
+	unsigned long waited = list_empty(&conn->qp.chains) ? 0 : jiffies - conn->qp.moved;
+
+	return (struct smbrdma_pace){
+		.round_trips = conn->sampler.nr_round_trips,
+		.round_trip_nsec = smbrdma_round_trip(conn),
+		.busy_nsec = jiffies64_to_nsecs(conn->qp.busy + waited),
+		.unacknowledged_nsec = jiffies64_to_nsecs(waited),
+		.peer_window = conn->credits.most_send,
+	};
+}
+
 void smbrdma_conn_snapshot(struct smbrdma_conn *conn, struct smbrdma_snapshot *snapshot)
 {
 	spin_lock_bh(&conn->lock);
 	smbrdma_get_info_locked(conn, &snapshot->info);
 	snapshot->stats = conn->stats;
+	smbrdma_observe_summarize(conn, &snapshot->requests);
+	snapshot->path = conn->path;
+	snapshot->pace = get_pace(conn);
+	snapshot->failure = smbrdma_qp_failure(conn);
 	snapshot->owner = conn->owner;
 	snapshot->relay = conn->relay;
 	memcpy(snapshot->label, conn->label, sizeof(snapshot->label));
@@ -195,6 +210,17 @@ const struct smbrdma_options *smbrdma_conn_options(const struct smbrdma_conn *co
 size_t smbrdma_conn_unread(const struct smbrdma_conn *conn)
 {
 	return READ_ONCE(conn->rx.unread);
+}
+
+/* Whether no more can arrive until the owner reads */
+bool smbrdma_conn_starves_peer(struct smbrdma_conn *conn)
+{
+	bool starving;
+
+	spin_lock_bh(&conn->lock);
+	starving = smbrdma_is_starving_peer(conn);
+	spin_unlock_bh(&conn->lock);
+	return starving;
 }
 
 /* A peer may connect, send and disconnect before accept(); its data must stay readable. */

@@ -12,6 +12,8 @@
 #define TRIM_INTERVAL (2 * HZ)
 /* Well within the 5 s for which Windows waits for a credit */
 #define RELIEF_INTERVAL (2 * HZ)
+/* Longer than a busy host keeps a prompt reader from running */
+#define PATIENCE (HZ / 20)
 
 static unsigned long earlier(unsigned long a, unsigned long b)
 {
@@ -52,6 +54,8 @@ void smbrdma_timer_arm(struct smbrdma_conn *conn)
 		next = earlier(next, deadlines->credit);
 	if (deadlines->relieving)
 		next = earlier(next, deadlines->relief);
+	if (deadlines->patient)
+		next = earlier(next, deadlines->patience);
 	if (deadlines->trimming)
 		next = earlier(next, deadlines->trim);
 	timer_reduce(&deadlines->timer, next);
@@ -96,6 +100,22 @@ void smbrdma_timer_schedule_relief(struct smbrdma_conn *conn)
 	conn->deadlines.relieving = true;
 	conn->deadlines.relief = jiffies + RELIEF_INTERVAL;
 	smbrdma_timer_arm(conn);
+}
+
+/*
+ * Called while unread data fills a small window. Returns whether that has lasted too long
+ * to be the window's fault. The caller ends the wait by clearing deadlines.patient.
+ */
+bool smbrdma_timer_out_of_patience(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	if (!conn->deadlines.patient) {
+		conn->deadlines.patient = true;
+		conn->deadlines.patience = jiffies + PATIENCE;
+		smbrdma_timer_arm(conn);
+	}
+	return passed(conn->deadlines.patience);
 }
 
 static void trim(struct smbrdma_conn *conn)

@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 
 #include "host/trace.h"
+#include "observe.h"
 #include "rx.h"
 #include "tx.h"
 
@@ -274,6 +275,8 @@ static void fragment_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *ch
 	if (!smbrdma_has_quirk(conn, UNORDERED))
 		smbrdma_credits_delivered(&conn->credits, fragment->granted);
 	smbrdma_timing_end(conn, &fragment->timing, error);
+	if (fragment->replies && !error)
+		smbrdma_observe_delivered(conn, fragment->replies);
 	fragment_put(conn, fragment, error);
 }
 
@@ -415,6 +418,31 @@ static void handle_starvation(struct smbrdma_conn *conn, bool sending)
 		smbrdma_queue_io_work(conn);
 }
 
+/* A small window runs out however prompt the reader is, so that is blamed only after a while. */
+static void blame_starvation(struct smbrdma_conn *conn, bool starving)
+{
+	const struct smbrdma_credits *credits = &conn->credits;
+	bool was_slow = conn->stalled & BIT(SMBRDMA_STALL_SLOW_READER);
+	bool began = starving && !smbrdma_is_starving_peer(conn);
+	bool cramped = smbrdma_credits_cramped(credits);
+	/* Do not excuse the reader because the peer has had one credit as relief. */
+	bool slow = was_slow && !credits->spare && credits->held == 1;
+	/* On siw, what is in transit is only an estimate. */
+	bool far = cramped && !smbrdma_has_quirk(conn, UNORDERED) &&
+		   smbrdma_credits_all_in_transit(credits);
+
+	if (starving)
+		slow = was_slow || !cramped || smbrdma_timer_out_of_patience(conn);
+	conn->deadlines.patient = starving && !slow;
+
+	smbrdma_stall(conn, SMBRDMA_STALL_SMALL_WINDOW, !slow && (starving || far),
+		      conn->rx.reader_pid);
+	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, slow, conn->rx.reader_pid);
+	/* A reader that waits for SO_RCVLOWAT will get no more until it reads. */
+	if (unlikely(began) && !conn->ulp)
+		smbrdma_notify_owner(conn, EPOLLIN | EPOLLRDNORM);
+}
+
 static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragment *waiting)
 {
 	bool withheld = smbrdma_credits_withheld(&conn->credits);
@@ -423,16 +451,13 @@ static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragme
 	bool peer_at_fault = conn->credits.held ? conn->credits.lent : !conn->credits.send;
 	/* Do not blame the reader while the window is about to grow. */
 	bool starving = withheld && !conn->credits.pressed;
-	/* Nor excuse it because the peer has had one credit as relief. */
-	bool relieved = conn->stalled & BIT(SMBRDMA_STALL_SLOW_READER) && !conn->credits.spare &&
-			conn->credits.held == 1;
 	pid_t pid = waiting ? waiting->pid : 0;
 
 	/* Do not blame the peer while we withhold credits: it needs one to send a grant. */
 	smbrdma_stall(conn, SMBRDMA_STALL_PEER_CREDITS, no_credit && (!withheld || peer_at_fault),
 		      pid);
 	smbrdma_stall(conn, SMBRDMA_STALL_SEND_QUEUE, waiting && !conn->qp.send_slots, pid);
-	smbrdma_stall(conn, SMBRDMA_STALL_SLOW_READER, starving || relieved, conn->rx.reader_pid);
+	blame_starvation(conn, starving);
 	if (unlikely(starving))
 		handle_starvation(conn, waiting);
 }

@@ -2,6 +2,8 @@
 #ifndef _SMBRDMA_CONN_TX_H
 #define _SMBRDMA_CONN_TX_H
 
+#include <linux/bvec.h>
+
 #include "dma.h"
 #include "qp.h"
 
@@ -23,6 +25,7 @@ struct smbrdma_fragment {
 	enum smbrdma_fragment_kind kind;
 	struct ib_send_wr wr;
 	struct ib_sge sge[SMBRDMA_FRAGMENT_SGE];
+	struct bio_vec pages[SMBRDMA_FRAGMENT_SGE - 1]; /* what the later SGEs map */
 	struct smbrdma_timing timing;
 
 	/* fragment_put() clears the fields from length on. */
@@ -31,6 +34,7 @@ struct smbrdma_fragment {
 	u32 nr_mapped; /* SGEs after the first, which map the sender's own pages */
 	u32 mapped_length; /* the payload's last bytes, which are in those pages */
 	u32 granted; /* CreditsGranted */
+	u32 replies; /* of SMB2 requests that end with its completion */
 	u32 charge; /* its share of tx.queued_bytes */
 	u32 after_write; /* not sent until rw.writes_issued has reached this */
 	u32 rkey; /* the peer's, to invalidate */

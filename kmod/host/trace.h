@@ -26,6 +26,7 @@
 #define REASON_SYMBOL(id, name, ...)	SMBRDMA_SYMBOL(SMBRDMA_REASON_##id, name)
 #define STALL_SYMBOL(id, name)		SMBRDMA_SYMBOL(SMBRDMA_STALL_##id, name)
 #define OP_SYMBOL(id, name)		SMBRDMA_SYMBOL(SMBRDMA_OP_##id, name)
+#define COMMAND_SYMBOL(id, name)	SMBRDMA_SYMBOL(SMBRDMA_COMMAND_##id, name)
 #define KEEPALIVE_SYMBOL(id, name)	SMBRDMA_SYMBOL(SMBRDMA_KEEPALIVE_##id, name)
 #define DEVICE_SYMBOL(id, name)		SMBRDMA_SYMBOL(SMBRDMA_DEVICE_##id, name)
 
@@ -34,6 +35,7 @@ SMBRDMA_ROLES(ROLE_SYMBOL)
 SMBRDMA_REASONS(REASON_SYMBOL)
 SMBRDMA_STALLS(STALL_SYMBOL)
 SMBRDMA_OPS(OP_SYMBOL)
+SMBRDMA_COMMANDS(COMMAND_SYMBOL)
 SMBRDMA_KEEPALIVES(KEEPALIVE_SYMBOL)
 SMBRDMA_DEVICE_EVENTS(DEVICE_SYMBOL)
 
@@ -45,6 +47,7 @@ SMBRDMA_DEVICE_EVENTS(DEVICE_SYMBOL)
 #define show_reason(x)	__print_symbolic(x, SMBRDMA_REASONS(REASON_SYMBOL) { -1, "?" })
 #define show_stall(x)	__print_symbolic(x, SMBRDMA_STALLS(STALL_SYMBOL) { -1, "?" })
 #define show_op(x)	__print_symbolic(x, SMBRDMA_OPS(OP_SYMBOL) { -1, "?" })
+#define show_command(x)	__print_symbolic(x, SMBRDMA_COMMANDS(COMMAND_SYMBOL) { -1, "?" })
 #define show_keepalive(x) \
 	__print_symbolic(x, SMBRDMA_KEEPALIVES(KEEPALIVE_SYMBOL) { -1, "?" })
 #define show_device_event(x) \
@@ -280,6 +283,59 @@ TRACE_EVENT(smbrdma_complete,
 	TP_printk("conn=%llu op=%s serial=%u bytes=%u error=%u nsec=%llu",
 		  __entry->conn, show_op(__entry->op), __entry->serial,
 		  __entry->bytes, __entry->error, __entry->nsec)
+);
+
+/*
+ * An SMB2 request is done with; each comes here once. flags are of enum
+ * smbrdma_request_flag. server_nsec is the part of nsec for which it waited for the
+ * server program, and is 0 on a client.
+ */
+TRACE_EVENT(smbrdma_request,
+	TP_PROTO(u64 conn, u32 command, u32 flags, u64 message_id, u32 status,
+		 u32 bytes, u64 nsec, u64 server_nsec),
+	TP_ARGS(conn, command, flags, message_id, status, bytes, nsec, server_nsec),
+	TP_STRUCT__entry(
+		__field(u64, conn)
+		__field(u64, message_id)
+		__field(u64, nsec)
+		__field(u64, server_nsec)
+		__field(u32, command)
+		__field(u32, flags)
+		__field(u32, status)
+		__field(u32, bytes)
+	),
+	TP_fast_assign(
+		__entry->conn = conn;
+		__entry->message_id = message_id;
+		__entry->nsec = nsec;
+		__entry->server_nsec = server_nsec;
+		__entry->command = command;
+		__entry->flags = flags;
+		__entry->status = status;
+		__entry->bytes = bytes;
+	),
+	TP_printk("conn=%llu command=%s flags=0x%x message_id=%llu status=0x%08x bytes=%u nsec=%llu server_nsec=%llu",
+		  __entry->conn, show_command(__entry->command), __entry->flags,
+		  __entry->message_id, __entry->status, __entry->bytes,
+		  __entry->nsec, __entry->server_nsec)
+);
+
+/* An encrypted or compressed message; flags is SMBRDMA_REQUEST_SERVED or 0. */
+TRACE_EVENT(smbrdma_opaque,
+	TP_PROTO(u64 conn, u32 flags, u32 to_server),
+	TP_ARGS(conn, flags, to_server),
+	TP_STRUCT__entry(
+		__field(u64, conn)
+		__field(u32, flags)
+		__field(u32, to_server)
+	),
+	TP_fast_assign(
+		__entry->conn = conn;
+		__entry->flags = flags;
+		__entry->to_server = to_server;
+	),
+	TP_printk("conn=%llu flags=0x%x to_server=%u", __entry->conn,
+		  __entry->flags, __entry->to_server)
 );
 
 TRACE_EVENT(smbrdma_remote_invalidate,

@@ -46,6 +46,34 @@ static int put_stalls(struct sk_buff *skb, int type, const struct smbrdma_stats 
 	return 0;
 }
 
+static int put_path(struct sk_buff *skb, const struct smbrdma_path *path)
+{
+	if (!path->port)
+		return 0;
+	return nla_put_u32(skb, SMBRDMA_A_CONN_PORT, path->port) ||
+	       nla_put_u32(skb, SMBRDMA_A_CONN_QP_NUMBER, path->qp_number) ||
+	       (path->mtu && nla_put_u32(skb, SMBRDMA_A_CONN_PATH_MTU, path->mtu)) ||
+	       (path->traffic_class >= 0 &&
+		nla_put_u32(skb, SMBRDMA_A_CONN_TRAFFIC_CLASS, path->traffic_class));
+}
+
+static int put_pace(struct sk_buff *skb, const struct smbrdma_pace *pace)
+{
+	return smbrdma_put_u64(skb, SMBRDMA_A_CONN_ROUND_TRIPS, pace->round_trips) ||
+	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_ROUND_TRIP_NSEC, pace->round_trip_nsec) ||
+	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_BUSY_NSEC, pace->busy_nsec) ||
+	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC, pace->unacknowledged_nsec) ||
+	       nla_put_u32(skb, SMBRDMA_A_CONN_PEER_WINDOW, pace->peer_window);
+}
+
+static int put_failure(struct sk_buff *skb, const struct smbrdma_failure *failure)
+{
+	return (failure->text && nla_put_string(skb, SMBRDMA_A_CONN_FAILURE, failure->text)) ||
+	       (failure->status &&
+		(nla_put_u32(skb, SMBRDMA_A_CONN_COMPLETION_STATUS, failure->status) ||
+		 nla_put_u32(skb, SMBRDMA_A_CONN_VENDOR_ERROR, failure->vendor_error)));
+}
+
 int smbrdma_fill_conn(struct sk_buff *skb, struct net *net, const void *object)
 {
 	const struct smbrdma_snapshot *snapshot = object;
@@ -62,7 +90,9 @@ int smbrdma_fill_conn(struct sk_buff *skb, struct net *net, const void *object)
 	       (snapshot->smb2_mode && nla_put_flag(skb, SMBRDMA_A_CONN_SMB2)) ||
 	       (snapshot->label[0] && nla_put_string(skb, SMBRDMA_A_CONN_LABEL, snapshot->label)) ||
 	       (snapshot->ended &&
-		smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC, ktime_get_ns() - snapshot->ended));
+		smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC, ktime_get_ns() - snapshot->ended)) ||
+	       smbrdma_put_requests(skb, &snapshot->requests) || put_path(skb, &snapshot->path) ||
+	       put_pace(skb, &snapshot->pace) || put_failure(skb, &snapshot->failure);
 }
 
 static struct smbrdma_conn *requested_conn(struct genl_info *info)
@@ -155,7 +185,9 @@ static int fill_totals(struct sk_buff *skb, struct net *net, const void *object)
 	       smbrdma_put_u64(skb, SMBRDMA_A_STATS_ESTABLISHED, totals->established) ||
 	       put_counters(skb, SMBRDMA_A_STATS_COUNTERS, &totals->stats) ||
 	       put_stalls(skb, SMBRDMA_A_STATS_STALL, &totals->stats, 0) || put_ends(skb, totals) ||
-	       nla_put_string(skb, SMBRDMA_A_STATS_VERSION, SMBRDMA_RELEASE);
+	       nla_put_string(skb, SMBRDMA_A_STATS_VERSION, SMBRDMA_RELEASE) ||
+	       nla_put_u32(skb, SMBRDMA_A_STATS_PENDING, totals->pending) ||
+	       smbrdma_put_u64(skb, SMBRDMA_A_STATS_OLDEST_NSEC, totals->oldest_nsec);
 }
 
 int smbrdma_nl_stats_get(struct sk_buff *skb, struct genl_info *info)

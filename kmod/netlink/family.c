@@ -31,6 +31,10 @@ static const struct nla_policy id_policy[] = {
 	[SMBRDMA_A_CONN_ID] = { .type = NLA_U64 },
 };
 
+static const struct nla_policy age_policy[] = {
+	[SMBRDMA_A_REQUEST_NSEC] = { .type = NLA_U64 },
+};
+
 static const struct genl_ops operations[] = {
 	{
 		.cmd = SMBRDMA_CMD_SETTINGS_GET,
@@ -83,6 +87,16 @@ static const struct genl_ops operations[] = {
 	{
 		.cmd = SMBRDMA_CMD_STATS_GET,
 		.doit = smbrdma_nl_stats_get,
+	},
+	{
+		.cmd = SMBRDMA_CMD_REQUEST_GET,
+		.dumpit = smbrdma_nl_request_dump,
+		.policy = age_policy,
+		.maxattr = ARRAY_SIZE(age_policy) - 1,
+	},
+	{
+		.cmd = SMBRDMA_CMD_HISTOGRAM_GET,
+		.dumpit = smbrdma_nl_histogram_dump,
 	},
 };
 

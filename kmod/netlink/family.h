@@ -38,6 +38,7 @@ int smbrdma_put_address(struct sk_buff *skb, int type, const struct smbrdma_addr
 int smbrdma_put_pid(struct sk_buff *skb, int type, pid_t pid);
 int smbrdma_put_owner(struct sk_buff *skb, int name_type, int pid_type,
 		      const struct smbrdma_owner *owner);
+int smbrdma_put_requests(struct sk_buff *skb, const struct smbrdma_request_stats *stats);
 
 int smbrdma_fill_device(struct sk_buff *skb, struct net *net, const void *object);
 int smbrdma_fill_device_name(struct sk_buff *skb, struct net *net, const void *object);
@@ -55,5 +56,7 @@ int smbrdma_nl_conn_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info);
 int smbrdma_nl_history_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int smbrdma_nl_stats_get(struct sk_buff *skb, struct genl_info *info);
+int smbrdma_nl_request_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_histogram_dump(struct sk_buff *skb, struct netlink_callback *cb);
 
 #endif /* _SMBRDMA_NETLINK_FAMILY_H */

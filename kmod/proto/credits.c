@@ -174,6 +174,18 @@ bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 	return !credits->held && !smbrdma_credits_grant_due(credits);
 }
 
+/* Whether the window is small, and one end's settings keep it from growing */
+bool smbrdma_credits_cramped(const struct smbrdma_credits *credits)
+{
+	return ceiling(credits) < SMBRDMA_AMPLE_WINDOW && credits->window >= ceiling(credits);
+}
+
+/* Whether the peer has spent every credit that has reached it, though more are on their way */
+bool smbrdma_credits_all_in_transit(const struct smbrdma_credits *credits)
+{
+	return credits->in_transit && credits->held <= credits->in_transit && !credits->settling;
+}
+
 /*
  * Call every few seconds while credits are withheld. Windows disconnects after 5 s
  * without a credit, where over TCP it would wait for a stalled server.

@@ -16,6 +16,8 @@
 /* With a smaller window, each grant would provoke another and the pair never fall silent. */
 #define SMBRDMA_MIN_WINDOW 3U
 #define SMBRDMA_FIRST_WINDOW 8U
+/* A peer runs out of a window below this in ordinary use, however prompt the reader is. */
+#define SMBRDMA_AMPLE_WINDOW 64U
 /*
  * The most buffers lent beyond the window while the reader has all the others: to keep
  * the peer's credit timer from expiring, and to get the grants that our own sends need.
@@ -59,6 +61,8 @@ bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits);
 u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering);
 void smbrdma_credits_delivered(struct smbrdma_credits *credits, u32 granted);
 bool smbrdma_credits_withheld(const struct smbrdma_credits *credits);
+bool smbrdma_credits_cramped(const struct smbrdma_credits *credits);
+bool smbrdma_credits_all_in_transit(const struct smbrdma_credits *credits);
 
 void smbrdma_credits_relieve(struct smbrdma_credits *credits);
 bool smbrdma_credits_loan_due(const struct smbrdma_credits *credits, bool sending);

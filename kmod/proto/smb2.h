@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The parts of [MS-SMB2] that translation reads or rewrites. Section numbers are of that
+ * The parts of [MS-SMB2] that the module reads or rewrites. Section numbers are of that
  * document, and offsets count from the start of an SMB2 header.
  */
 #ifndef _SMBRDMA_PROTO_SMB2_H
@@ -20,14 +20,22 @@
 #define SMB2_DIALECT_302 0x0302
 #define SMB2_DIALECT_311 0x0311
 
+#define SMB2_FLAG_REPLY 0x1
 #define SMB2_FLAG_ASYNC 0x2
 #define SMB2_FLAG_SIGNED 0x8
 
 #define SMB2_STATUS_PENDING 0x00000103
 #define SMB2_STATUS_BUFFER_OVERFLOW 0x80000005
 #define SMB2_STATUS_INVALID_PARAMETER 0xc000000d
+#define SMB2_STATUS_MORE_PROCESSING 0xc0000016
+#define SMB2_STATUS_CANCELLED 0xc0000120
+#define SMB2_STATUS_SEVERITY_SHIFT 30
+#define SMB2_SEVERITY_ERROR 3
 
 #define SMB2_READ_FLAG_COMPRESS 0x2
+#define SMB2_LOCK_UNLOCK 0x4
+#define SMB2_LOCK_FAIL_IMMEDIATELY 0x10
+#define SMB2_FSCTL_PIPE_WAIT 0x00110018
 #define SMB2_CONTEXT_RDMA_TRANSFORM 7
 #define SMB2_RDMA_TRANSFORM_ENCRYPTION 1
 
@@ -40,6 +48,8 @@ enum smb2_command {
 	SMB2_SESSION_SETUP = 1,
 	SMB2_READ = 8,
 	SMB2_WRITE = 9,
+	SMB2_LOCK = 10,
+	SMB2_IOCTL = 11,
 	SMB2_CANCEL = 12,
 	SMB2_CHANGE_NOTIFY = 15,
 	SMB2_OPLOCK_BREAK = 18,
@@ -104,6 +114,10 @@ enum {
 	SMB2_READ_REPLY_LENGTH = 68,
 	SMB2_READ_REPLY_REMAINING = 72,
 	SMB2_READ_REPLY_SIZE = 80,
+
+	/* The LOCK request (2.2.26) at its first range, and the IOCTL request (2.2.31) */
+	SMB2_LOCK_FLAGS = 104,
+	SMB2_IOCTL_CODE = 68,
 
 	/* Oplock Break Notification (2.2.23.1) */
 	SMB2_OPLOCK_BREAK_SIZE = 88,

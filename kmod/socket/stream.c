@@ -246,14 +246,9 @@ int smbrdma_sock_recvmsg(struct socket *sock, struct msghdr *msg, size_t size, i
 }
 
 /* Whether less than SO_RCVLOWAT has arrived, and the peer has the credits to send more */
-static noinline_for_stack bool below_mark(struct smbrdma_conn *conn, int mark)
+static bool below_mark(struct smbrdma_conn *conn, int mark)
 {
-	struct smbrdma_info info;
-
-	if (smbrdma_conn_unread(conn) >= mark)
-		return false;
-	smbrdma_get_info(conn, &info);
-	return !(info.stalled & BIT(SMBRDMA_STALL_SLOW_READER));
+	return smbrdma_conn_unread(conn) < mark && !smbrdma_conn_starves_peer(conn);
 }
 
 static __poll_t poll_plain(struct sock *sk, struct smbrdma_conn *conn)

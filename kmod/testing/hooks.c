@@ -35,6 +35,16 @@ static bool bounce;
 module_param(bounce, bool, 0444);
 MODULE_PARM_DESC(bounce, "Bounce, merge and audit DMA on soft devices");
 
+/* For the benchmark of what observing costs. Change it only while no request is pending. */
+static bool unobserved;
+module_param(unobserved, bool, 0644);
+MODULE_PARM_DESC(unobserved, "Follow no SMB2 request, and sample no operation");
+
+bool smbrdma_hook_unobserved(void)
+{
+	return READ_ONCE(unobserved);
+}
+
 bool smbrdma_hook_bounce(void)
 {
 	return bounce;

@@ -22,6 +22,7 @@ enum smbrdma_hook {
 u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value);
 bool smbrdma_hook_fail(void);
 bool smbrdma_hook_bounce(void);
+bool smbrdma_hook_unobserved(void);
 void smbrdma_hook_delay_established(void);
 void smbrdma_hook_delay_polling(struct ib_cq *cq);
 #else
@@ -36,6 +37,11 @@ static inline bool smbrdma_hook_fail(void)
 }
 
 static inline bool smbrdma_hook_bounce(void)
+{
+	return false;
+}
+
+static inline bool smbrdma_hook_unobserved(void)
 {
 	return false;
 }

@@ -56,13 +56,16 @@ bad_own_options_are_quoted()
 	refuses '"size" is not one of: cause, connection' stalls -b size
 	refuses '--threshold: .*soon' stalls -t soon
 	refuses '--threshold: ' stalls -t 18446744073710
+	refuses '"reed" is not one of: negotiate, .*, oplock-break' ops -C read,reed
+	refuses '"size" is not one of: command, connection' ops -b size
+	refuses '--threshold: .*soon' ops -t soon
 	refuses 'one key' top -s bytes,stalled
 	refuses '--rows.*"0"' top -r 0
 	refuses '--max-events.*"x"' timeline -m x
 }
 
 cases=(bad_own_options_are_quoted)
-for tool in stalls latency top life timeline; do
+for tool in ops stalls latency top life timeline; do
 	cases+=("help_and_manual_agree $tool" "bad_common_options_are_quoted $tool")
 done
 run_cases "${cases[@]}"

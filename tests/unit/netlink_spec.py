@@ -66,6 +66,9 @@ def main(spec_path, header_path):
         name = definition['name']
         if definition['type'] == 'struct':
             claim_struct(definition)
+        elif definition['type'] == 'flags':
+            for bit, flag in enumerate(names_of(definition['entries'])):
+                claim(constant('smbrdma', name, flag), 1 << bit)
         else:
             claim_sequence('smbrdma-' + name, names_of(definition['entries']),
                            definition.get('value-start', 0), constant('smbrdma-nr', name + 's'))

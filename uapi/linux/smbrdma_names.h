@@ -136,7 +136,8 @@ enum smbrdma_unit {
 	X(SEND_QUEUE, "send-queue") \
 	X(MEMORY_REGIONS, "memory-regions") \
 	X(RDMA_CONTEXTS, "rdma-contexts") \
-	X(SLOW_READER, "slow-reader")
+	X(SLOW_READER, "slow-reader") \
+	X(SMALL_WINDOW, "small-window")
 
 /* X(ID, name): a send is one fragment, a control message has no payload */
 #define SMBRDMA_OPS(X) \
@@ -146,6 +147,28 @@ enum smbrdma_unit {
 	X(REGISTER, "register") \
 	X(INVALIDATE, "invalidate") \
 	X(CONTROL, "control")
+
+/* X(ID, name): the numbers are those of [MS-SMB2] 2.2.1 */
+#define SMBRDMA_COMMANDS(X) \
+	X(NEGOTIATE, "negotiate") \
+	X(SESSION_SETUP, "session-setup") \
+	X(LOGOFF, "logoff") \
+	X(TREE_CONNECT, "tree-connect") \
+	X(TREE_DISCONNECT, "tree-disconnect") \
+	X(CREATE, "create") \
+	X(CLOSE, "close") \
+	X(FLUSH, "flush") \
+	X(READ, "read") \
+	X(WRITE, "write") \
+	X(LOCK, "lock") \
+	X(IOCTL, "ioctl") \
+	X(CANCEL, "cancel") \
+	X(ECHO, "echo") \
+	X(QUERY_DIRECTORY, "query-directory") \
+	X(CHANGE_NOTIFY, "change-notify") \
+	X(QUERY_INFO, "query-info") \
+	X(SET_INFO, "set-info") \
+	X(OPLOCK_BREAK, "oplock-break")
 
 /* X(ID, name) */
 #define SMBRDMA_KEEPALIVES(X) \
@@ -186,7 +209,11 @@ enum smbrdma_unit {
 	X(STALL_NSEC, "stall-nsec", "Nanoseconds spent in stalls that have ended") \
 	X(SMB2_OPAQUE_MESSAGES, "smb2-opaque-messages", "Encrypted or compressed messages in SMB2 mode") \
 	X(SMB2_INVALID_REQUESTS, "smb2-invalid-requests", "RDMA channel requests that broke the rules, in SMB2 mode") \
-	X(SMB2_PAUSES, "smb2-pauses", "Times that the limits of SMB2 mode paused its input")
+	X(SMB2_PAUSES, "smb2-pauses", "Times that the limits of SMB2 mode paused its input") \
+	X(SMB_REQUESTS, "smb-requests", "SMB2 requests seen, each element of a compound by itself") \
+	X(SMB_ERRORS, "smb-errors", "SMB2 requests whose reply had an error status") \
+	X(OPAQUE_MESSAGES, "opaque-messages", "Encrypted or compressed messages, whose requests cannot be seen") \
+	X(UNTRACKED_REQUESTS, "untracked-requests", "SMB2 requests that could not be followed to their reply")
 
 #define __SMBRDMA_SETTING(id, ...)	SMBRDMA_SETTING_##id,
 #define __SMBRDMA_STATE(id, ...)	SMBRDMA_STATE_##id,
@@ -195,6 +222,7 @@ enum smbrdma_unit {
 #define __SMBRDMA_REASON(id, ...)	SMBRDMA_REASON_##id,
 #define __SMBRDMA_STALL(id, ...)	SMBRDMA_STALL_##id,
 #define __SMBRDMA_OP(id, ...)		SMBRDMA_OP_##id,
+#define __SMBRDMA_COMMAND(id, ...)	SMBRDMA_COMMAND_##id,
 #define __SMBRDMA_KEEPALIVE(id, ...)	SMBRDMA_KEEPALIVE_##id,
 #define __SMBRDMA_DEVICE_EVENT(id, ...)	SMBRDMA_DEVICE_##id,
 #define __SMBRDMA_COUNTER(id, ...)	SMBRDMA_COUNTER_##id,
@@ -208,10 +236,21 @@ enum smbrdma_transport { SMBRDMA_TRANSPORTS(__SMBRDMA_TRANSPORT) SMBRDMA_NR_TRAN
 enum smbrdma_reason { SMBRDMA_REASONS(__SMBRDMA_REASON) SMBRDMA_NR_REASONS };
 enum smbrdma_stall { SMBRDMA_STALLS(__SMBRDMA_STALL) SMBRDMA_NR_STALLS };
 enum smbrdma_op { SMBRDMA_OPS(__SMBRDMA_OP) SMBRDMA_NR_OPS };
+enum smbrdma_command { SMBRDMA_COMMANDS(__SMBRDMA_COMMAND) SMBRDMA_NR_COMMANDS };
 enum smbrdma_keepalive { SMBRDMA_KEEPALIVES(__SMBRDMA_KEEPALIVE) SMBRDMA_NR_KEEPALIVES };
 enum smbrdma_device_event { SMBRDMA_DEVICE_EVENTS(__SMBRDMA_DEVICE_EVENT) SMBRDMA_NR_DEVICE_EVENTS };
 
 /* clang-format on */
+
+/* The flags of an SMB2 request, in netlink and in the tracepoints */
+enum smbrdma_request_flag {
+	SMBRDMA_REQUEST_SERVED = 1 << 0, /* this end is the server */
+	SMBRDMA_REQUEST_INTERIM = 1 << 1, /* it has had an interim reply */
+	SMBRDMA_REQUEST_FAILED = 1 << 2, /* its reply had an error status */
+	/* Its duration says nothing: it waits by design, is a CANCEL, or was not followed. */
+	SMBRDMA_REQUEST_UNTIMED = 1 << 3,
+	SMBRDMA_REQUEST_UNANSWERED = 1 << 4, /* its connection ended first */
+};
 
 /*
  * A fault is an end that neither an owner, the peer nor an administrator asked

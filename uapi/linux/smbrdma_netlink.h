@@ -44,6 +44,8 @@ enum {
 	SMBRDMA_CMD_CONN_DEL_NTF, /* it ended, failed to start or was refused */
 	SMBRDMA_CMD_HISTORY_GET, /* dump: the latest CONN_DEL, oldest first */
 	SMBRDMA_CMD_STATS_GET, /* do: SMBRDMA_A_STATS_* */
+	SMBRDMA_CMD_REQUEST_GET, /* dump, from an age of NSEC if given: SMBRDMA_A_REQUEST_* */
+	SMBRDMA_CMD_HISTOGRAM_GET, /* dump: SMBRDMA_A_HISTOGRAM_* */
 
 	__SMBRDMA_CMD_MAX,
 	SMBRDMA_CMD_MAX = __SMBRDMA_CMD_MAX - 1
@@ -128,6 +130,38 @@ enum {
 	SMBRDMA_A_STALL_MAX = __SMBRDMA_A_STALL_MAX - 1
 };
 
+/* A pending SMB2 request: one that has no whole reply yet, and does not wait by design */
+enum {
+	SMBRDMA_A_REQUEST_CONN = 1, /* u64 */
+	SMBRDMA_A_REQUEST_MESSAGE_ID, /* u64 */
+	SMBRDMA_A_REQUEST_COMMAND, /* u32: enum smbrdma_command */
+	SMBRDMA_A_REQUEST_FLAGS, /* u32: enum smbrdma_request_flag */
+	SMBRDMA_A_REQUEST_BYTES, /* u32: the length of a READ or WRITE */
+	SMBRDMA_A_REQUEST_NSEC, /* u64: its age */
+	SMBRDMA_A_REQUEST_SERVER_NSEC, /* u64: of that, in the server program; 0 on a client */
+
+	__SMBRDMA_A_REQUEST_MAX,
+	SMBRDMA_A_REQUEST_MAX = __SMBRDMA_A_REQUEST_MAX - 1
+};
+
+/* Bucket N counts what is below 2^N microseconds and in no earlier one; the last has no bound. */
+#define SMBRDMA_NR_BUCKETS 28
+
+/* Of the SMB2 requests with a ROLE and a COMMAND, or of a sample of the RDMA operations OP */
+enum {
+	SMBRDMA_A_HISTOGRAM_ROLE = 1, /* u32: enum smbrdma_role; an acceptor is the server */
+	SMBRDMA_A_HISTOGRAM_COMMAND, /* u32: enum smbrdma_command */
+	SMBRDMA_A_HISTOGRAM_OP, /* u32: enum smbrdma_op */
+	SMBRDMA_A_HISTOGRAM_BUCKETS, /* SMBRDMA_NR_BUCKETS of u64 */
+	SMBRDMA_A_HISTOGRAM_NSEC, /* u64: the sum of the durations */
+	SMBRDMA_A_HISTOGRAM_ERRORS, /* u64: replies with an error status */
+
+	__SMBRDMA_A_HISTOGRAM_MAX,
+	SMBRDMA_A_HISTOGRAM_MAX = __SMBRDMA_A_HISTOGRAM_MAX - 1
+};
+
+#define SMBRDMA_ROUND_TRIP_SAMPLES 4
+
 enum {
 	SMBRDMA_A_CONN_ID = 1, /* u64 */
 	SMBRDMA_A_CONN_INFO, /* struct smbrdma_info, of any length */
@@ -140,6 +174,24 @@ enum {
 	SMBRDMA_A_CONN_ENDED_NSEC, /* u64: how long ago it ended */
 	SMBRDMA_A_CONN_SMB2, /* flag: see SMBRDMA_SO_SMB2 */
 	SMBRDMA_A_CONN_LABEL, /* string: see SMBRDMA_SO_LABEL */
+	SMBRDMA_A_CONN_PENDING, /* u32: SMB2 requests */
+	SMBRDMA_A_CONN_WAITING, /* u32: others, which wait by design */
+	SMBRDMA_A_CONN_OLDEST, /* nest, if any is pending: SMBRDMA_A_REQUEST_* */
+	SMBRDMA_A_CONN_TIMED, /* u64: requests that were pending and are done */
+	SMBRDMA_A_CONN_TIMED_NSEC, /* u64: the sum of their durations */
+	SMBRDMA_A_CONN_SERVER_NSEC, /* u64: of that, in the server program; 0 on a client */
+	SMBRDMA_A_CONN_PORT, /* u32: of the device; this and the next once connected */
+	SMBRDMA_A_CONN_QP_NUMBER, /* u32 */
+	SMBRDMA_A_CONN_PATH_MTU, /* u32: in bytes; absent on iWARP */
+	SMBRDMA_A_CONN_TRAFFIC_CLASS, /* u32: absent on iWARP, unless tos is set */
+	SMBRDMA_A_CONN_ROUND_TRIPS, /* u64: how many were sampled */
+	SMBRDMA_A_CONN_ROUND_TRIP_NSEC, /* u64: the least of the latest samples, or 0 */
+	SMBRDMA_A_CONN_BUSY_NSEC, /* u64: the time in which posted work was not complete */
+	SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC, /* u64: since such work last had a completion, or 0 */
+	SMBRDMA_A_CONN_PEER_WINDOW, /* u32: the most credits that the peer has left with this end */
+	SMBRDMA_A_CONN_FAILURE, /* string: what the adapter reported, if that ended it */
+	SMBRDMA_A_CONN_COMPLETION_STATUS, /* u32: enum ib_wc_status, if that was a completion */
+	SMBRDMA_A_CONN_VENDOR_ERROR, /* u32: of that completion */
 
 	__SMBRDMA_A_CONN_MAX,
 	SMBRDMA_A_CONN_MAX = __SMBRDMA_A_CONN_MAX - 1
@@ -165,6 +217,8 @@ enum {
 	SMBRDMA_A_STATS_STALL, /* nest, for each cause seen: SMBRDMA_A_STALL_* */
 	SMBRDMA_A_STATS_END, /* nest, for each reason seen: SMBRDMA_A_END_* */
 	SMBRDMA_A_STATS_VERSION, /* string: the module's release */
+	SMBRDMA_A_STATS_PENDING, /* u32: SMB2 requests, now */
+	SMBRDMA_A_STATS_OLDEST_NSEC, /* u64: the age of the oldest, or 0 */
 
 	__SMBRDMA_A_STATS_MAX,
 	SMBRDMA_A_STATS_MAX = __SMBRDMA_A_STATS_MAX - 1

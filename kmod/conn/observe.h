@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _SMBRDMA_CONN_OBSERVE_H
+#define _SMBRDMA_CONN_OBSERVE_H
+
+#include "internal.h"
+
+struct smbrdma_fragment;
+
+void smbrdma_observe_init(struct smbrdma_conn *conn);
+void smbrdma_observe_stop(struct smbrdma_conn *conn);
+
+void smbrdma_observe_received(struct smbrdma_conn *conn, const u8 *data, u32 size, u32 rest);
+void smbrdma_observe_queued(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment);
+void smbrdma_observe_delivered(struct smbrdma_conn *conn, u32 replies);
+void smbrdma_observe_transfer(struct smbrdma_conn *conn, enum smbrdma_op op, bool begins);
+
+void smbrdma_observe_summarize(struct smbrdma_conn *conn, struct smbrdma_request_stats *stats);
+
+#endif /* _SMBRDMA_CONN_OBSERVE_H */

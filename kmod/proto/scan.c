@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The scanner of scan.h. The bytes may change while it reads them, since the peer or the
+ * sender still has the memory, so every bound comes from one reading of NextCommand.
+ */
+#include "scan.h"
+#include "smb2.h"
+
+static void advance(struct smbrdma_piece *piece, u32 size)
+{
+	piece->data += size;
+	piece->size -= size;
+}
+
+/* Skips the rest of the last element, and returns whether @piece has more. */
+static bool pass_over(struct smbrdma_scan *scan, struct smbrdma_piece *piece)
+{
+	u32 size = min(scan->skip, piece->size);
+
+	advance(piece, size);
+	scan->skip -= size;
+	if (piece->size)
+		return true;
+	if (!piece->rest) {
+		scan->skip = 0;
+		scan->have = 0;
+		scan->in_compound = false;
+	}
+	return false;
+}
+
+/* Returns whether scan->head now holds @wanted bytes. */
+static bool gather(struct smbrdma_scan *scan, struct smbrdma_piece *piece, u32 wanted)
+{
+	u32 size = min(wanted - min(wanted, scan->have), piece->size);
+
+	memcpy(scan->head + scan->have, piece->data, size);
+	scan->have += size;
+	advance(piece, size);
+	return scan->have >= wanted;
+}
+
+/* An element whose NextCommand leads nowhere is taken as the last. */
+static u32 element_length(const u8 *header, u32 left)
+{
+	u32 next = get_le32(header + SMB2_HEADER_NEXT);
+
+	return next >= SMB2_HEADER_SIZE && next < left ? next : left;
+}
+
+static bool waits_by_design(const u8 *request, u32 length, u16 command)
+{
+	switch (command) {
+	case SMB2_CHANGE_NOTIFY:
+		return true;
+	case SMB2_LOCK:
+		return length >= SMB2_LOCK_FLAGS + sizeof(u32) &&
+		       !(get_le32(request + SMB2_LOCK_FLAGS) &
+			 (SMB2_LOCK_UNLOCK | SMB2_LOCK_FAIL_IMMEDIATELY));
+	case SMB2_IOCTL:
+		return length >= SMB2_IOCTL_CODE + sizeof(u32) &&
+		       get_le32(request + SMB2_IOCTL_CODE) == SMB2_FSCTL_PIPE_WAIT;
+	default:
+		return false;
+	}
+}
+
+static void describe(const u8 *head, u32 length, struct smbrdma_sight *sight)
+{
+	u32 flags = get_le32(head + SMB2_HEADER_FLAGS);
+
+	sight->id = get_le64(head + SMB2_HEADER_MESSAGE_ID);
+	sight->command = get_le16(head + SMB2_HEADER_COMMAND);
+	if (flags & SMB2_FLAG_REPLY) {
+		sight->status = get_le32(head + SMB2_HEADER_STATUS);
+		sight->kind = sight->status == SMB2_STATUS_PENDING && flags & SMB2_FLAG_ASYNC ?
+				      SMBRDMA_SIGHT_INTERIM :
+				      SMBRDMA_SIGHT_REPLY;
+		return;
+	}
+
+	sight->kind = SMBRDMA_SIGHT_REQUEST;
+	sight->waits = waits_by_design(head, length, sight->command);
+	if ((sight->command == SMB2_READ || sight->command == SMB2_WRITE) &&
+	    length >= SMB2_IO_LENGTH + sizeof(u32))
+		sight->bytes = get_le32(head + SMB2_IO_LENGTH);
+}
+
+static enum smbrdma_sight_kind opaque_kind(u32 protocol)
+{
+	if (protocol == SMB2_PROTOCOL_ENCRYPTED)
+		return SMBRDMA_SIGHT_ENCRYPTED;
+	return protocol == SMB2_PROTOCOL_COMPRESSED ? SMBRDMA_SIGHT_COMPRESSED :
+						      SMBRDMA_SIGHT_FOREIGN;
+}
+
+bool smbrdma_scan_next(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
+		       struct smbrdma_sight *sight)
+{
+	u32 left, length, protocol;
+	bool in_place, plain;
+	const u8 *head;
+
+	if (!pass_over(scan, piece))
+		return false;
+
+	left = scan->have + piece->size + piece->rest;
+	in_place = !scan->have && piece->size >= min(left, SMBRDMA_SCAN_HEAD);
+	head = in_place ? piece->data : scan->head;
+	/* The header comes first, since it says where the element ends. */
+	if (!in_place && !gather(scan, piece, min(left, (u32)SMB2_HEADER_SIZE)))
+		return false;
+	protocol = smb2_protocol(head, left);
+	plain = protocol == SMB2_PROTOCOL_PLAIN && left >= SMB2_HEADER_SIZE;
+	length = plain ? element_length(head, left) : left;
+	if (!in_place && plain && !gather(scan, piece, min(length, SMBRDMA_SCAN_HEAD)))
+		return false;
+
+	*sight = (struct smbrdma_sight){};
+	if (plain)
+		describe(head, length, sight);
+	else if (!scan->in_compound)
+		sight->kind = opaque_kind(protocol);
+	scan->skip = length - scan->have;
+	scan->have = 0;
+	scan->in_compound = true;
+	return true;
+}
+
+/* Every login takes more than one step, and a request is cancelled only at the client's wish. */
+bool smbrdma_status_is_error(u32 status)
+{
+	return status >> SMB2_STATUS_SEVERITY_SHIFT == SMB2_SEVERITY_ERROR &&
+	       status != SMB2_STATUS_MORE_PROCESSING && status != SMB2_STATUS_CANCELLED;
+}
