@@ -34,8 +34,8 @@ static const char doc[] =
 	"  smbrdma-ops -t 1s --json    for a log";
 
 static const struct argp_option own_options[] = {
-	{ "by", 'b', "LIST", 0, "Make histograms by command (the default), or by command,connection",
-	  0 },
+	{ "by", 'b', "LIST", 0,
+	  "Make histograms by command (the default), or by command,connection", 0 },
 	{ "command", 'C', "LIST", 0, "Trace only these, such as read,write,create", 0 },
 	{ "threshold", 't', "TIME", 0, "Print a line for requests this long (default: 100ms)", 0 },
 	{}
@@ -71,8 +71,8 @@ static void print_request(const struct event *request, bool is_ongoing)
 	char id[24], status[16];
 
 	if (heading_due)
-		printf("\n" LINE_FORMAT, "TIME", "CONN", "PEER", "COMMAND", "SIZE", "TOOK", "SERVER",
-		       "STATE");
+		printf("\n" LINE_FORMAT, "TIME", "CONN", "PEER", "COMMAND", "SIZE", "TOOK",
+		       "SERVER", "STATE");
 	heading_due = false;
 	snprintf(id, sizeof(id), "%llu", request->conn);
 	snprintf(status, sizeof(status), "0x%08x", request->request.status);

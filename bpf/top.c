@@ -64,14 +64,15 @@ static const char doc[] =
 static const struct argp_option own_options[] = {
 	{ "no-clear", 'C', NULL, 0, "Do not clear the screen", 0 },
 	{ "rows", 'r', "COUNT", 0, "Show at most this many (default: what fits the screen)", 0 },
-	{ "sort", 's', "KEY", 0, "bytes (the default), operations, stalled, oldest or connection", 0 },
+	{ "sort", 's', "KEY", 0, "bytes (the default), operations, stalled, oldest or connection",
+	  0 },
 	{}
 };
 
 static const char *sort_name(unsigned int key)
 {
-	static const char *const names[NR_SORTS] = { "bytes", "operations", "stalled",
-						     "connection", "oldest" };
+	static const char *const names[NR_SORTS] = { "bytes", "operations", "stalled", "connection",
+						     "oldest" };
 
 	return names[key];
 }

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# The peers that the tests of "smbdirectctl selftest" and "perf" run against.
+# The faulty, slow and old peers that the tests of smbdirectctl run against.
+
+TEST_PRELOADS := $(patsubst tests/selftests/preload/%.c,$(BUILD)/selftests/%.so, \
+	$(wildcard tests/selftests/preload/*.c))
 
 $(BUILD)/obj/tests/selftests/preload/%.o: CFLAGS += -fPIC -U_FORTIFY_SOURCE
-$(BUILD)/selftests/faulty.so: PART_LIBS = -shared
-$(BUILD)/selftests/faulty.so: $(call objects,tests/selftests/preload/faulty.c)
+$(TEST_PRELOADS): PART_LIBS = -shared
+$(TEST_PRELOADS): $(BUILD)/selftests/%.so: $(BUILD)/obj/tests/selftests/preload/%.o
 	$(link)
-selftests: $(BUILD)/selftests/faulty.so
+selftests: $(TEST_PRELOADS)
 
 # "perf" as it was in release 1.0.0, from the repository's history.
 RELEASE_COMMIT := 98b75d1

@@ -23,11 +23,12 @@ struct conn_filter {
 	int state; /* negative for any */
 };
 
-#define FILTER_OPTIONS                                                                         \
-	{                                                                                      \
-		[OPTION_PEER] = { "peer", 'p', "ADDRESS", "only this address, address and port, or network" }, \
-		[OPTION_DEVICE] = { "device", 'd', "NAME", "only this RDMA device" },          \
-		[OPTION_STATE] = { "state", 's', "STATE",                                      \
+#define FILTER_OPTIONS                                                                          \
+	{                                                                                       \
+		[OPTION_PEER] = { "peer", 'p', "ADDRESS",                                       \
+				  "only this address, address and port, or network" },          \
+		[OPTION_DEVICE] = { "device", 'd', "NAME", "only this RDMA device" },           \
+		[OPTION_STATE] = { "state", 's', "STATE",                                       \
 				   "connecting, negotiating, established, closing or closed" }, \
 	}
 
@@ -278,10 +279,11 @@ const struct command conn_list_command = {
 	.name = "conn",
 	.verb = "list",
 	.summary = "List the connections of this network namespace",
-	.details = "SENT and RECEIVED went inline, in messages. PLACED is what this end moved by RDMA\n"
-		   "read and write, which in SMB only the server does. SERVED is \"hand-off\" if the\n"
-		   "OWNER is an SMB server that the daemon gave the socket to, and \"relay\" if the\n"
-		   "daemon carries it to or from TCP.\n",
+	.details =
+		"SENT and RECEIVED went inline, in messages. PLACED is what this end moved by RDMA\n"
+		"read and write, which in SMB only the server does. SERVED is \"hand-off\" if the\n"
+		"OWNER is an SMB server that the daemon gave the socket to, and \"relay\" if the\n"
+		"daemon carries it to or from TCP.\n",
 	.options = FILTER_OPTIONS,
 	.examples = "  " PROGRAM " conn list\n"
 		    "  " PROGRAM " conn list --peer 192.0.2.0/24 --state established --json\n",
@@ -306,8 +308,9 @@ const struct command conn_kill_command = {
 	.args = "[ID]",
 	.max_args = 1,
 	.summary = "Close connections at once",
-	.details = "It closes the one with this ID, or all that 'conn list' shows with the same options.\n"
-		   "An owner gets an error. An SMB client will usually connect again.\n",
+	.details =
+		"It closes the one with this ID, or all that 'conn list' shows with the same options.\n"
+		"An owner gets an error. An SMB client will usually connect again.\n",
 	.options = FILTER_OPTIONS,
 	.examples = "  " PROGRAM " conn kill 42\n"
 		    "  " PROGRAM " conn kill --peer 192.0.2.7\n",

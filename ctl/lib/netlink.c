@@ -207,8 +207,8 @@ static int ask(struct netlink *nl, struct nl_msg *request,
 	return err;
 }
 
-static int collect(struct netlink *nl, struct nl_msg *request, void (*decode)(struct nlmsghdr *, void *),
-		size_t record_size, void *array)
+static int collect(struct netlink *nl, struct nl_msg *request,
+		   void (*decode)(struct nlmsghdr *, void *), size_t record_size, void *array)
 {
 	struct exchange exchange = { .nl = nl, .decode = decode, .record_size = record_size };
 	int err = perform(&exchange, request);

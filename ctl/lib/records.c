@@ -207,13 +207,13 @@ void endpoint_decode(struct nlmsghdr *message, void *record)
 }
 
 static const struct field request_fields[] = {
-		[SMBRDMA_A_REQUEST_CONN] = FIELD(read_value, request_record, conn),
-		[SMBRDMA_A_REQUEST_MESSAGE_ID] = FIELD(read_value, request_record, message_id),
-		[SMBRDMA_A_REQUEST_COMMAND] = FIELD(read_value, request_record, command),
-		[SMBRDMA_A_REQUEST_FLAGS] = FIELD(read_value, request_record, flags),
-		[SMBRDMA_A_REQUEST_BYTES] = FIELD(read_value, request_record, bytes),
-		[SMBRDMA_A_REQUEST_NSEC] = FIELD(read_value, request_record, nsec),
-		[SMBRDMA_A_REQUEST_SERVER_NSEC] = FIELD(read_value, request_record, server_nsec),
+	[SMBRDMA_A_REQUEST_CONN] = FIELD(read_value, request_record, conn),
+	[SMBRDMA_A_REQUEST_MESSAGE_ID] = FIELD(read_value, request_record, message_id),
+	[SMBRDMA_A_REQUEST_COMMAND] = FIELD(read_value, request_record, command),
+	[SMBRDMA_A_REQUEST_FLAGS] = FIELD(read_value, request_record, flags),
+	[SMBRDMA_A_REQUEST_BYTES] = FIELD(read_value, request_record, bytes),
+	[SMBRDMA_A_REQUEST_NSEC] = FIELD(read_value, request_record, nsec),
+	[SMBRDMA_A_REQUEST_SERVER_NSEC] = FIELD(read_value, request_record, server_nsec),
 };
 
 static void read_request(struct nlattr *nest, void *member, size_t size __always_unused)
@@ -269,10 +269,12 @@ void conn_decode(struct nlmsghdr *message, void *record)
 		[SMBRDMA_A_CONN_ROUND_TRIPS] = FIELD(read_value, conn_record, round_trips),
 		[SMBRDMA_A_CONN_ROUND_TRIP_NSEC] = FIELD(read_value, conn_record, round_trip_nsec),
 		[SMBRDMA_A_CONN_BUSY_NSEC] = FIELD(read_value, conn_record, busy_nsec),
-		[SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC] = FIELD(read_value, conn_record, unacknowledged_nsec),
+		[SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC] = FIELD(read_value, conn_record,
+							     unacknowledged_nsec),
 		[SMBRDMA_A_CONN_PEER_WINDOW] = FIELD(read_value, conn_record, peer_window),
 		[SMBRDMA_A_CONN_FAILURE] = FIELD(read_string, conn_record, failure),
-		[SMBRDMA_A_CONN_COMPLETION_STATUS] = FIELD(read_value, conn_record, completion_status),
+		[SMBRDMA_A_CONN_COMPLETION_STATUS] = FIELD(read_value, conn_record,
+							   completion_status),
 		[SMBRDMA_A_CONN_VENDOR_ERROR] = FIELD(read_value, conn_record, vendor_error),
 	};
 	struct conn_record *conn = record;

@@ -329,7 +329,8 @@ static void scan_replies(struct smbrdma_conn *conn, struct smbrdma_piece piece)
 	struct smbrdma_sight sight;
 
 	while (smbrdma_scan_next(&conn->observer.replying, &piece, &sight)) {
-		if (likely(sight.kind == SMBRDMA_SIGHT_REPLY) || sight.kind == SMBRDMA_SIGHT_INTERIM)
+		if (likely(sight.kind == SMBRDMA_SIGHT_REPLY) ||
+		    sight.kind == SMBRDMA_SIGHT_INTERIM)
 			see_reply(conn, &sight);
 		else if (smbrdma_sight_is_opaque(&sight))
 			see_opaque(conn, sight.kind, false);

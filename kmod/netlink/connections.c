@@ -62,7 +62,8 @@ static int put_pace(struct sk_buff *skb, const struct smbrdma_pace *pace)
 	return smbrdma_put_u64(skb, SMBRDMA_A_CONN_ROUND_TRIPS, pace->round_trips) ||
 	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_ROUND_TRIP_NSEC, pace->round_trip_nsec) ||
 	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_BUSY_NSEC, pace->busy_nsec) ||
-	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC, pace->unacknowledged_nsec) ||
+	       smbrdma_put_u64(skb, SMBRDMA_A_CONN_UNACKNOWLEDGED_NSEC,
+			       pace->unacknowledged_nsec) ||
 	       nla_put_u32(skb, SMBRDMA_A_CONN_PEER_WINDOW, pace->peer_window);
 }
 
@@ -89,8 +90,8 @@ int smbrdma_fill_conn(struct sk_buff *skb, struct net *net, const void *object)
 		smbrdma_put_address(skb, SMBRDMA_A_CONN_RELAY, &snapshot->relay)) ||
 	       (snapshot->smb2_mode && nla_put_flag(skb, SMBRDMA_A_CONN_SMB2)) ||
 	       (snapshot->label[0] && nla_put_string(skb, SMBRDMA_A_CONN_LABEL, snapshot->label)) ||
-	       (snapshot->ended &&
-		smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC, ktime_get_ns() - snapshot->ended)) ||
+	       (snapshot->ended && smbrdma_put_u64(skb, SMBRDMA_A_CONN_ENDED_NSEC,
+						   ktime_get_ns() - snapshot->ended)) ||
 	       smbrdma_put_requests(skb, &snapshot->requests) || put_path(skb, &snapshot->path) ||
 	       put_pace(skb, &snapshot->pace) || put_failure(skb, &snapshot->failure);
 }

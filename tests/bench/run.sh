@@ -19,7 +19,9 @@ broken=()
 for row; do
 	name=bench-$(basename "$row" .sh)
 	echo "== $name"
-	if TIMEOUT=${TIMEOUT:-$(tests/vm/header.sh "$row" timeout 600)} tests/vm/run.sh "$name" \
+	hooks=
+	[[ $(tests/vm/header.sh "$row" module) != hooks ]] || hooks=1
+	if TIMEOUT=${TIMEOUT:-$(tests/vm/header.sh "$row" timeout 600)} HOOKS=$hooks tests/vm/run.sh "$name" \
 		"PATH=\$PWD/$BUILD/bench:\$PATH $options $row"; then
 		records+=("$LOGS/$name/records.json")
 	else

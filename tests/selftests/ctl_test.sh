@@ -112,6 +112,25 @@ a_connection_is_shown_and_killed()
 	expect_exit 1 'there is no connection 99999' smbdirectctl conn show 99999
 }
 
+connections_are_killed_by_filter()
+{
+	local closed
+
+	perf_server
+	hold_connections 3
+	expect_exit 2 'give an ID, or --peer' smbdirectctl conn kill
+	expect_exit 1 'no connection matches' smbdirectctl conn kill --peer 198.51.100.0/24
+	expect_exit 1 'no connection matches' smbdirectctl conn kill 99999 --device "$SMBRDMA_DEVICE"
+	expect_exit 1 'not permitted' "${AS_NOBODY[@]}" smbdirectctl conn kill --state established
+	has_connections 6
+	# Stopped, it cannot close the others when it loses the first.
+	defer kill -CONT "$HOLDER_PID"
+	kill -STOP "$HOLDER_PID"
+	closed=$(smbdirectctl conn list --peer "$SMBRDMA_ADDR4:15445" --json | jq -c '.[] | { id }')
+	expect_eq "$(smbdirectctl conn kill --peer "$SMBRDMA_ADDR4:15445" --json)" "$closed"
+	wait_until 30 has_connections 0
+}
+
 a_refusal_outlasts_routine_closes()
 {
 	perf_server "$SMBRDMA_ADDR4:7445" --allow 198.51.100.0/24
@@ -246,6 +265,7 @@ make_scratch
 run_cases config_is_set_shown_and_reset a_refused_change_changes_nothing \
 	an_ordinary_user_is_told_what_to_do a_missing_module_is_explained versions_agree \
 	devices_and_listeners_are_listed connections_are_filtered a_connection_is_shown_and_killed \
+	connections_are_killed_by_filter \
 	a_refusal_outlasts_routine_closes ping_negotiates_on_the_standard_port \
 	monitor_reports_each_kind_of_event the_daemon_is_reported_and_reloaded \
 	a_mount_is_found_in_smbstatus hostile_names_stay_text

@@ -19,6 +19,7 @@ provoke_everything()
 	traffic read 1 5000
 	traffic invalidate
 	token=${ANSWER[0]}
+	traffic smb2
 	traffic keepalive
 	traffic flood
 	traffic drain
@@ -30,6 +31,8 @@ provoke_everything()
 	broken=${ANSWER[1]}
 	traffic send 1 1
 	traffic read-stale
+	FAILURE=$(smbdirectctl conn show "$broken" --json |
+		jq -r '"\(."adapter-error") \(."completion-status")"')
 	stop "$TRAFFIC_PID"
 	soft_device_del
 	soft_device_add
@@ -38,7 +41,7 @@ provoke_everything()
 		conn_start: conn=$client role=connector peer=$address$port
 		conn_state: conn=$server from=negotiating to=established reason=none
 		negotiated: conn=$scripted send_size=1024 receive_size=1024 max_send_message=131072 max_read_write_size=1048576 send_credits=[0-9]+ receive_credits=[0-9]+
-		conn_end: conn=$server peer=$address$port nsec=[1-9][0-9]+ bytes_out=100 bytes_in=[1-9][0-9]+ reason=peer-close
+		conn_end: conn=$server peer=$address$port nsec=[1-9][0-9]+ bytes_out=212 bytes_in=[1-9][0-9]+ reason=peer-close
 		send: conn=$client length=8112 remaining=1888 granted=[0-9]+ send_credits=[0-9]+ receive_credits=[0-9]+
 		receive: conn=$server length=1888 remaining=0 granted=[0-9]+ send_credits=[0-9]+ receive_credits=[0-9]+
 		window: conn=$server window=[1-9][0-9]*
@@ -46,6 +49,9 @@ provoke_everything()
 		stall_end: conn=$server cause=slow-reader pid=[0-9]+ nsec=[1-9][0-9]+
 		post: conn=$client op=register serial=[0-9]+ bytes=5000
 		complete: conn=$server op=read serial=[0-9]+ bytes=5000 error=0 nsec=[1-9][0-9]+
+		request: conn=$client command=read flags=0x0 message_id=7 status=0x00000000 bytes=512 nsec=[1-9][0-9]+ server_nsec=0
+		request: conn=$server command=read flags=0x1 message_id=7 status=0x00000000 bytes=512 nsec=[1-9][0-9]+ server_nsec=[1-9][0-9]+
+		opaque: conn=$server flags=0x1 to_server=1
 		remote_invalidate: conn=$client token=$token
 		keepalive: conn=$client event=probe-sent
 		keepalive: conn=$server event=probe-received
@@ -84,7 +90,9 @@ every_tracepoint_fires()
 		grep -m 1 -xE "smbrdma_$line" "$SCRATCH/trace" || missing+=$'\n'$line
 	done <"$SCRATCH/expected"
 	[[ -z $missing ]] || fail "nothing matched:$missing"
-	expect_fail grep -E '(role|from|to|reason|cause|op|event)=(\?|0x)' "$SCRATCH/trace"
+	[[ $SMBRDMA_DRIVER != rxe ]] || expect_match "$FAILURE" '^remote access error 10$'
+	[[ $SMBRDMA_DRIVER != siw ]] || expect_match "$FAILURE" '[a-z] error'
+	expect_fail grep -E '(role|from|to|reason|cause|op|command|event)=(\?|0x)' "$SCRATCH/trace"
 }
 
 # perf reads the format files, in which an enum's name would mean nothing.

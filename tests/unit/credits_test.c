@@ -36,6 +36,22 @@ CASE(first_grant_is_small_and_within_both_limits)
 	assert_int_equal(accepted(255, 255, 0).held, SMBRDMA_FIRST_WINDOW);
 }
 
+CASE(window_is_cramped_only_at_a_low_ceiling)
+{
+	struct smbrdma_credits growing = accepted(32, 255, 0), limited = accepted(2, 255, 0);
+	struct smbrdma_credits modest = accepted(255, 8, 0), ample = accepted(64, 255, 0);
+
+	assert_true(smbrdma_credits_cramped(&limited));
+	assert_true(smbrdma_credits_cramped(&modest));
+	assert_false(smbrdma_credits_cramped(&growing));
+	for (int i = 0; i < 3; i++) {
+		smbrdma_credits_grow(&growing, smbrdma_credits_shortfall(&growing));
+		smbrdma_credits_grow(&ample, smbrdma_credits_shortfall(&ample));
+	}
+	assert_true(smbrdma_credits_cramped(&growing));
+	assert_false(smbrdma_credits_cramped(&ample));
+}
+
 CASE(message_without_a_credit_is_refused)
 {
 	struct smbrdma_credits credits = accepted(255, 2, 0);
@@ -257,6 +273,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(first_grant_is_small_and_within_both_limits),
+		cmocka_unit_test(window_is_cramped_only_at_a_low_ceiling),
 		cmocka_unit_test(message_without_a_credit_is_refused),
 		cmocka_unit_test(send_credits_saturate),
 		cmocka_unit_test(last_credit_carries_a_grant_above_the_goal),

@@ -9,12 +9,14 @@
 #include "daemon/control.h"
 #include "doctor.h"
 #include "lib/spelling.h"
+#include "lib/units.h"
 #include "lib/util.h"
 
 enum {
 	OPTION_CONFIG,
 	OPTION_SAMBA_CONFIG,
-	OPTION_SKIP
+	OPTION_SKIP,
+	OPTION_WATCH
 };
 enum {
 	NEEDS_MODULE = 1 << 0,
@@ -52,6 +54,7 @@ static const struct check {
 	{ "encryption", check_encryption, NEEDS_SAMBA },
 	{ "clustering", check_clustering, NEEDS_SAMBA },
 	{ "requests", check_requests, NEEDS_MODULE },
+	{ "verdict", check_verdict, NEEDS_MODULE },
 };
 
 static int ask_module(struct doctor *doctor)
@@ -153,6 +156,9 @@ static int run_doctor(const struct call *call)
 
 	if (parse_skips(call->options[OPTION_SKIP] ?: "", skips, &error))
 		return fail_option(call, OPTION_SKIP, &error);
+	if (seconds_parse(call->options[OPTION_WATCH] ?: "3", 1000, 3600 * 1000, &doctor.watch_msec,
+			  &error))
+		return fail_option(call, OPTION_WATCH, &error);
 	status = ask_module(&doctor) ? fail_netlink(call) : EXIT_SUCCESS;
 	if (!status) {
 		ask_daemon(&doctor, call->options[OPTION_CONFIG]);
@@ -170,11 +176,14 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Check each precondition of SMB Direct and print the cure",
 	.details = "It changes nothing. A problem stops SMB Direct; a warning makes it slow, or keeps\n"
-		   "some clients on TCP. With either, the exit code is 1.\n",
+		   "some clients on TCP. With either, the exit code is 1. The last check watches the\n"
+		   "live connections, and says whether the server, the fabric, credits or the\n"
+		   "transport's queues hold them back; run it while a share is slow.\n",
 	.options = {
 		[OPTION_CONFIG] = { "config", 'c', "FILE", "in place of the running daemon's file" },
 		[OPTION_SAMBA_CONFIG] = { "samba-config", 's', "FILE", "in place of Samba's default smb.conf" },
 		[OPTION_SKIP] = { "skip", 0, "CHECK,...", "leave out checks that do not apply here" },
+		[OPTION_WATCH] = { "watch", 'w', "TIME", "how long to watch live connections (default: 3s)" },
 	},
 	.examples = "  " PROGRAM " doctor\n"
 		    "  " PROGRAM " doctor --skip interfaces,multichannel   # no Windows clients\n",

@@ -48,6 +48,8 @@ struct doctor {
 	char *samba; /* Samba's settings as testparm prints them, or NULL */
 	bool server_is_silent; /* a listener's server has not answered its probe */
 
+	uint64_t watch_msec;
+
 	const char *check; /* the name of the check that is running */
 	struct json_object *findings;
 	enum severity worst;
@@ -67,6 +69,8 @@ void finding_add(struct doctor *doctor, enum severity severity, const char *form
 void finding_set_cure(struct doctor *doctor, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void finding_set_line(struct doctor *doctor, const char *line);
+/* For a verdict. It takes over @connections, an array of IDs. */
+void finding_set_cause(struct doctor *doctor, const char *cause, struct json_object *connections);
 /* Whether @check has run already, and has neither failed nor skipped anything */
 bool check_has_passed(const struct doctor *doctor, const char *check);
 void findings_write_text(struct json_object *findings);
@@ -111,6 +115,9 @@ void check_forward(struct doctor *doctor);
 
 /* hand_off.c */
 void check_hand_off(struct doctor *doctor);
+
+/* live.c */
+void check_verdict(struct doctor *doctor);
 
 /* repairs.c */
 void check_repairs(struct doctor *doctor);

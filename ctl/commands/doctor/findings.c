@@ -46,6 +46,12 @@ void finding_set_line(struct doctor *doctor, const char *line)
 	json_set_text(latest(doctor), "line", line);
 }
 
+void finding_set_cause(struct doctor *doctor, const char *cause, struct json_object *connections)
+{
+	json_set_text(latest(doctor), "cause", cause);
+	json_set(latest(doctor), "connections", connections);
+}
+
 bool check_has_passed(const struct doctor *doctor, const char *check)
 {
 	struct json_object *finding;

@@ -63,6 +63,27 @@ static void send_messages(void)
 	}
 }
 
+static void carry(int from, int to, const uint8_t *message, uint32_t length)
+{
+	uint8_t *frame = new_frame(length, 0);
+
+	memcpy(frame + SMBRDMA_PREFIX_SIZE, message, length);
+	write_all(from, frame, SMBRDMA_PREFIX_SIZE + length);
+	read_all(to, frame, SMBRDMA_PREFIX_SIZE + length);
+}
+
+/* An SMB2 READ of 512 bytes with the MessageId 7, its reply, and an encrypted request */
+static void exchange_smb2(void)
+{
+	uint8_t message[112] = { 0xfe, 'S', 'M', 'B', [12] = 8, [24] = 7, [69] = 2 };
+
+	carry(pair.client, pair.server, message, sizeof(message));
+	message[16] = 1;
+	carry(pair.server, pair.client, message, sizeof(message));
+	message[0] = 0xfd;
+	carry(pair.client, pair.server, message, sizeof(message));
+}
+
 /* read|write COUNT SIZE: by the server, each with a registration by the client */
 static void transfer_many(unsigned long command)
 {
@@ -199,6 +220,7 @@ static const struct {
 } commands[] = { { "pair", open_pair },
 		 { "close", close_pair },
 		 { "send", send_messages },
+		 { "smb2", exchange_smb2 },
 		 { "read", read_many },
 		 { "write", write_many },
 		 { "invalidate", invalidate },

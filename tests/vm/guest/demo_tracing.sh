@@ -31,9 +31,19 @@ is_sending()
 		jq -e --argjson port "$1" 'any(.peer.port == $port and .counters."messages-sent" > 100)' >/dev/null
 }
 
+show_requests()
+{
+	step "Where a READ's time goes: to the server, or to the transport"
+	start_tool "$SCRATCH/ops" smbrdma-ops --command read --threshold 5s
+	dd if="$MOUNT/download" of=/dev/null bs=1M iflag=direct status=none
+	finish_tool "$SCRATCH/ops"
+	grep -q '^On average .* in the server and .* in the transport' "$SCRATCH/ops" ||
+		fail 'no READ was seen'
+}
+
 show_latency()
 {
-	step 'Where the time goes: the RDMA reads that carry a copy to the share'
+	step 'The fabric alone: the RDMA reads that carry a copy to the share'
 	start_tool "$SCRATCH/latency" smbrdma-latency --operation read
 	copy "$SCRATCH/upload" "$MOUNT/traced"
 	finish_tool "$SCRATCH/latency"
@@ -63,5 +73,6 @@ show_stall()
 	finish_tool "$SCRATCH/stalls"
 )
 
+show_requests
 show_latency
 show_stall
