@@ -23,6 +23,7 @@ uninstall_removes_all_but_an_edited_configuration()
 	for file in $CONFIG "lib/modules/$(<build/cache/kernel-6.12/release)/updates/smbrdma.ko" \
 		opt/smb/{sbin/smbdirectctl,include/{,smbrdma/}linux/smbrdma.h} \
 		opt/smb/{include/smbrdma/net/smbrdma.h,share/man/man7/smbrdma.7} \
+		opt/smb/{sbin/smbrdma-ops,share/man/man8/smbrdma-ops.8} \
 		opt/smb/share/smbrdma/monitoring/{alerts.yml,dashboard.json}; do
 		test -s "$SCRATCH/$file"
 	done
