@@ -24,6 +24,7 @@ Installing (docs/install.md; DESTDIR, PREFIX, KDIR, UNITDIR):
   install-ctl, uninstall-ctl              only smbdirectctl
   install-bpf, uninstall-bpf              only the tracing tools
   install-service, uninstall-service      only the unit, its user and its configuration
+  install-monitoring, uninstall-monitoring  only the alert rules and the dashboard
   install-headers, uninstall-headers      only the headers and smbrdma(7)
   install-adapters, uninstall-adapters    cifs.ko and ksmbd.ko, over the distribution's
   install-dkms, uninstall-dkms            the module's source, for DKMS
