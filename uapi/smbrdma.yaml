@@ -721,7 +721,7 @@ attribute-sets:
         doc: SMB2 requests that are pending now.
       - name: oldest-nsec
         type: u64
-        doc: The age of the oldest of them, or 0.
+        doc: The age of the oldest of them, or 0. On a server, only its time in the server program.
 
 operations:
   list:

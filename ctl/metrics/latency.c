@@ -66,7 +66,7 @@ void metrics_write_latency(FILE *out, const struct stats_record *stats,
 		       "SMB requests that have no reply yet, and do not wait by design");
 	metrics_sample(out, "pending_requests", stats->pending, NULL);
 	metrics_family(out, "oldest_pending_seconds", "gauge",
-		       "The age of the oldest pending SMB request");
+		       "How long the oldest pending SMB request has waited for its server");
 	metrics_sample_seconds(out, "oldest_pending_seconds", stats->oldest_nsec, NULL);
 
 	write_family(out, "operation_duration_seconds", "Time from an SMB request to its reply",

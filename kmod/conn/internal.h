@@ -171,6 +171,7 @@ struct smbrdma_observer {
 	struct list_head answered; /* those of both whose replies are passing, in that order */
 	struct list_head free;
 	u32 nr_entries; /* on all those lists */
+	u32 seed; /* of the hash, since the peer chooses the IDs */
 	u32 replies; /* final ones, in the message that is passing */
 	u64 serial; /* of the latest request */
 	u64 first_arriving; /* the first serial of a message that is not yet whole, or 0 */

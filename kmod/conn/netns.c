@@ -258,6 +258,9 @@ void smbrdma_netns_totals(struct net *net, struct smbrdma_totals *totals)
 		smbrdma_observe_summarize(conn, &requests);
 		spin_unlock_bh(&conn->lock);
 		totals->pending += requests.pending;
+		/* A client must not make its server look stuck by withholding data or credits. */
+		if (conn->role == SMBRDMA_ROLE_ACCEPTOR)
+			requests.oldest.nsec = requests.oldest.server_nsec;
 		totals->oldest_nsec = max(totals->oldest_nsec, requests.oldest.nsec);
 	}
 	mutex_unlock(&sn->lock);

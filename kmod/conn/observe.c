@@ -10,13 +10,15 @@
  */
 #include <linux/hashtable.h>
 #include <linux/highmem.h>
+#include <linux/jhash.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "host/trace.h"
 #include "observe.h"
 #include "tx.h"
 
-/* A connection keeps so many entries for life, and borrows the memory for more. */
+/* A connection keeps so many entries for life, and borrows more until the next trim. */
 #define KEPT_REQUESTS 32U
 /* As many as the SMB2 credits that Samba, ksmbd and Windows grant by default */
 #define MAX_REQUESTS 8192U
@@ -109,16 +111,37 @@ static struct smbrdma_request *request_get(struct smbrdma_conn *conn)
 
 static void request_put(struct smbrdma_conn *conn, struct smbrdma_request *request)
 {
-	struct smbrdma_observer *observer = &conn->observer;
+	list_move(&request->node, &conn->observer.free);
+	if (conn->observer.nr_entries > KEPT_REQUESTS)
+		smbrdma_timer_schedule_trim(conn);
+}
 
-	if (likely(observer->nr_entries <= KEPT_REQUESTS)) {
-		list_move(&request->node, &observer->free);
-		return;
+static void free_entries(struct smbrdma_conn *conn, u32 kept)
+{
+	struct smbrdma_observer *observer = &conn->observer;
+	struct smbrdma_request *request, *next;
+
+	list_for_each_entry_safe(request, next, &observer->free, node) {
+		if (observer->nr_entries <= kept)
+			break;
+		if (observer->nr_entries-- > KEPT_REQUESTS)
+			smbrdma_conn_charge(conn, -(long)sizeof(*request));
+		list_del(&request->node);
+		kfree(request);
 	}
-	list_del(&request->node);
-	observer->nr_entries--;
-	smbrdma_conn_charge(conn, -(long)sizeof(*request));
-	kfree(request);
+}
+
+/* Gives back the borrowed entries that are not in use. */
+void smbrdma_observe_trim(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	free_entries(conn, KEPT_REQUESTS);
+}
+
+static u32 key_of(const struct smbrdma_observer *observer, u64 id)
+{
+	return jhash_2words(lower_32_bits(id), upper_32_bits(id), observer->seed);
 }
 
 static u32 role_flag(const struct smbrdma_conn *conn)
@@ -155,7 +178,7 @@ static void see_request(struct smbrdma_conn *conn, const struct smbrdma_sight *s
 	request->phase = whole ? PHASE_OPEN : PHASE_ARRIVING;
 	if (is_server(conn))
 		request->mark = server_clock(conn, request, request->began);
-	hash_add(observer->open, &request->hashed, (u32)request->id);
+	hash_add(observer->open, &request->hashed, key_of(observer, request->id));
 
 	if (unlikely(sight->waits)) {
 		request->flags |= SMBRDMA_REQUEST_UNTIMED;
@@ -256,7 +279,7 @@ static void see_reply(struct smbrdma_conn *conn, const struct smbrdma_sight *sig
 	struct smbrdma_observer *observer = &conn->observer;
 	struct smbrdma_request *request;
 
-	hash_for_each_possible(observer->open, request, hashed, (u32)sight->id) {
+	hash_for_each_possible(observer->open, request, hashed, key_of(observer, sight->id)) {
 		if (request->id != sight->id)
 			continue;
 		if (sight->kind == SMBRDMA_SIGHT_INTERIM) {
@@ -474,6 +497,7 @@ void smbrdma_observe_init(struct smbrdma_conn *conn)
 	struct smbrdma_observer *observer = &conn->observer;
 
 	hash_init(observer->open);
+	observer->seed = get_random_u32();
 	INIT_LIST_HEAD(&observer->pending);
 	INIT_LIST_HEAD(&observer->waiting);
 	INIT_LIST_HEAD(&observer->answered);
@@ -492,8 +516,5 @@ void smbrdma_observe_stop(struct smbrdma_conn *conn)
 	list_splice_tail_init(&observer->waiting, &observer->pending);
 	list_for_each_entry_safe(request, next, &observer->pending, node)
 		drop(conn, request, SMBRDMA_REQUEST_UNANSWERED, now);
-	list_for_each_entry_safe(request, next, &observer->free, node)
-		kfree(request);
-	INIT_LIST_HEAD(&observer->free);
-	observer->nr_entries = 0;
+	free_entries(conn, 0);
 }

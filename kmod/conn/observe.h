@@ -7,6 +7,7 @@
 struct smbrdma_fragment;
 
 void smbrdma_observe_init(struct smbrdma_conn *conn);
+void smbrdma_observe_trim(struct smbrdma_conn *conn);
 void smbrdma_observe_stop(struct smbrdma_conn *conn);
 
 void smbrdma_observe_received(struct smbrdma_conn *conn, const u8 *data, u32 size, u32 rest);

@@ -16,6 +16,9 @@
 #include "testing/hooks.h"
 #include "tx.h"
 
+/* A prompt reader empties its queue within this time, even on a busy host. */
+#define PATIENCE (HZ / 20)
+
 void smbrdma_rx_free(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
 {
 	lockdep_assert_held(&conn->lock);
@@ -251,6 +254,8 @@ static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 		return;
 	}
 
+	if (!rx->unread)
+		conn->deadlines.patience = jiffies + PATIENCE;
 	list_move_tail(&rxb->node, &rx->completed);
 	WRITE_ONCE(rx->unread, rx->unread + rxb->prefix_size + rxb->length);
 	if (wq_has_sleeper(&rx->wait))

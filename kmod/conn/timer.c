@@ -6,14 +6,13 @@
  */
 #include "host/trace.h"
 #include "internal.h"
+#include "observe.h"
 #include "rx.h"
 #include "tx.h"
 
 #define TRIM_INTERVAL (2 * HZ)
 /* Well within the 5 s for which Windows waits for a credit */
 #define RELIEF_INTERVAL (2 * HZ)
-/* Longer than a busy host keeps a prompt reader from running */
-#define PATIENCE (HZ / 20)
 
 static unsigned long earlier(unsigned long a, unsigned long b)
 {
@@ -103,19 +102,21 @@ void smbrdma_timer_schedule_relief(struct smbrdma_conn *conn)
 }
 
 /*
- * Called while unread data fills a small window. Returns whether that has lasted too long
- * to be the window's fault. The caller ends the wait by clearing deadlines.patient.
+ * Called while unread data fills a small window. Returns whether the reader has been behind
+ * too long for that to be the window's fault. The caller ends the wait by clearing
+ * deadlines.patient.
  */
 bool smbrdma_timer_out_of_patience(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
 
+	if (passed(conn->deadlines.patience))
+		return true;
 	if (!conn->deadlines.patient) {
 		conn->deadlines.patient = true;
-		conn->deadlines.patience = jiffies + PATIENCE;
 		smbrdma_timer_arm(conn);
 	}
-	return passed(conn->deadlines.patience);
+	return false;
 }
 
 static void trim(struct smbrdma_conn *conn)
@@ -125,6 +126,7 @@ static void trim(struct smbrdma_conn *conn)
 	lockdep_assert_held(&conn->lock);
 
 	more |= smbrdma_rx_trim(conn);
+	smbrdma_observe_trim(conn);
 	if (unlikely(smbrdma_overdraft_held(&conn->memory))) {
 		more = true;
 		if (smbrdma_overdraft_overdue(smbrdma_jiffies(conn, CREDIT_TIMEOUT)))

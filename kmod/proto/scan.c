@@ -45,7 +45,14 @@ static u32 element_length(const u8 *header, u32 left)
 {
 	u32 next = get_le32(header + SMB2_HEADER_NEXT);
 
+	/* The compiler must not read the field again after it was checked. */
+	barrier();
 	return next >= SMB2_HEADER_SIZE && next < left ? next : left;
+}
+
+static bool waits_for_pipe(u32 code)
+{
+	return code == SMB2_FSCTL_PIPE_WAIT || code == SMB2_FSCTL_PIPE_TRANSCEIVE;
 }
 
 static bool waits_by_design(const u8 *request, u32 length, u16 command)
@@ -59,10 +66,21 @@ static bool waits_by_design(const u8 *request, u32 length, u16 command)
 			 (SMB2_LOCK_UNLOCK | SMB2_LOCK_FAIL_IMMEDIATELY));
 	case SMB2_IOCTL:
 		return length >= SMB2_IOCTL_CODE + sizeof(u32) &&
-		       get_le32(request + SMB2_IOCTL_CODE) == SMB2_FSCTL_PIPE_WAIT;
+		       waits_for_pipe(get_le32(request + SMB2_IOCTL_CODE));
 	default:
 		return false;
 	}
+}
+
+/* A WRITE with an RDMA channel has no data of its own, and gives the size in RemainingBytes. */
+static u32 io_size(const u8 *request, u32 length, u16 command)
+{
+	u32 field = SMB2_IO_LENGTH;
+
+	if (command == SMB2_WRITE && length >= SMB2_IO_SIZE &&
+	    get_le32(request + SMB2_WRITE_CHANNEL))
+		field = SMB2_WRITE_CHANNEL + SMB2_CHANNEL_REMAINING;
+	return length >= field + sizeof(u32) ? get_le32(request + field) : 0;
 }
 
 static void describe(const u8 *head, u32 length, struct smbrdma_sight *sight)
@@ -81,9 +99,8 @@ static void describe(const u8 *head, u32 length, struct smbrdma_sight *sight)
 
 	sight->kind = SMBRDMA_SIGHT_REQUEST;
 	sight->waits = waits_by_design(head, length, sight->command);
-	if ((sight->command == SMB2_READ || sight->command == SMB2_WRITE) &&
-	    length >= SMB2_IO_LENGTH + sizeof(u32))
-		sight->bytes = get_le32(head + SMB2_IO_LENGTH);
+	if (sight->command == SMB2_READ || sight->command == SMB2_WRITE)
+		sight->bytes = io_size(head, length, sight->command);
 }
 
 static enum smbrdma_sight_kind opaque_kind(u32 protocol)

@@ -39,7 +39,7 @@ struct smbrdma_sight {
 	enum smbrdma_sight_kind kind;
 	u64 id;
 	u32 status;
-	u32 bytes; /* the Length of a READ or WRITE request */
+	u32 bytes; /* how many a READ or WRITE request asks to move */
 	u16 command;
 	bool waits; /* a request that the server holds until something happens */
 };

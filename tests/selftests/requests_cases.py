@@ -198,7 +198,17 @@ def more_than_can_be_followed_are_counted():
         pair.expect(pending=MOST_FOLLOWED, untracked_requests=10)
         pair.answer(*(reply(ECHO, number) for number in numbers))
         pair.expect(pending=0, timed=MOST_FOLLOWED)
+        borrowed = pair.ends()[0]['memory']
+        until(lambda: pair.ends()[0]['memory'] <= borrowed - 64 * (MOST_FOLLOWED - 32))
         pair.ask(*(element(NOTIFY, 1) for _ in range(100)))
+
+
+@case
+def half_a_request_does_not_make_the_server_look_stuck():
+    with paired() as pair:
+        pair.client.sendall(frame([io(WRITE, 1, 100000)])[:50000])
+        until(lambda: pair.ends()[1].get('oldest', {}).get('nsec', 0) > 3 * 10**8)
+        expect(pair.ends()[1]['oldest']['server-nsec'], 0)
 
 
 @case
@@ -236,6 +246,16 @@ def a_small_window_is_told_from_a_slow_reader():
         pair.server.sendall(frame([bytes(200000)]))
         until(lambda: stalls(pair).get('slow-reader', {}).get('current-nsec', 0) > 10**8)
         assert 'current-nsec' not in stalls(pair)['small-window']
+    with paired(RECEIVE_CREDITS, 16) as pair:
+        pair.server.setblocking(False)
+        data = frame([bytes(8000)]) * 200
+        for _ in range(100):
+            with contextlib.suppress(BlockingIOError):
+                data = data[pair.server.send(data):]
+            pair.client.recv(8004, socket.MSG_WAITALL)
+            time.sleep(0.005)
+        spent = {cause: stall['nsec'] for cause, stall in stalls(pair).items()}
+        assert spent['slow-reader'] > spent.get('small-window', 0), spent
     with paired() as pair:
         for _ in range(10):
             pair.answer(bytes(200000))

@@ -80,15 +80,28 @@ CASE(only_some_requests_wait_by_design)
 	add(SMB2_CHANGE_NOTIFY, 96, 0);
 	put_le32(add(SMB2_LOCK, 112, 0) + 104, 0x1);
 	put_le32(add(SMB2_IOCTL, 120, 0) + 68, 0x00110018);
+	put_le32(add(SMB2_IOCTL, 120, 0) + 68, 0x0011c017);
 	put_le32(add(SMB2_LOCK, 112, 0) + 104, 0x12);
 	put_le32(add(SMB2_LOCK, 112, 0) + 104, 0x4);
 	put_le32(add(SMB2_IOCTL, 120, 0) + 68, 0x001440f2);
 	add(SMB2_LOCK, 104, 0);
 	add(SMB2_READ, 64, 0);
 
-	assert_int_equal(scan_by(length), 8);
-	for (int i = 0; i < 8; i++)
-		assert_int_equal(sights[i].waits, i < 3);
+	assert_int_equal(scan_by(length), 9);
+	for (int i = 0; i < 9; i++)
+		assert_int_equal(sights[i].waits, i < 4);
+}
+
+CASE(a_placed_write_has_its_size_in_remaining_bytes)
+{
+	u8 *write = add(SMB2_WRITE, 128, 0);
+
+	put_le32(write + 100, 1 << 20);
+	assert_int_equal(scan_by(5), 1);
+	assert_int_equal(sights[0].bytes, 0);
+	put_le32(write + 96, 2);
+	assert_int_equal(scan_by(5), 1);
+	assert_int_equal(sights[0].bytes, 1 << 20);
 }
 
 CASE(only_an_asynchronous_pending_reply_is_interim)
@@ -156,6 +169,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(a_compound_is_the_same_in_pieces_of_any_size, forget),
 		cmocka_unit_test_setup(only_some_requests_wait_by_design, forget),
+		cmocka_unit_test_setup(a_placed_write_has_its_size_in_remaining_bytes, forget),
 		cmocka_unit_test_setup(only_an_asynchronous_pending_reply_is_interim, forget),
 		cmocka_unit_test_setup(a_bad_next_command_ends_the_compound, forget),
 		cmocka_unit_test_setup(only_a_whole_message_is_opaque, forget),

@@ -10,7 +10,10 @@ source "$(dirname "$0")/../adapters.sh"
 
 FIO_MSEC=${FIO_MSEC:-400}
 UNOBSERVED=/sys/module/smbrdma/parameters/unobserved
-declare -A WORK=([16]='4 KiB random read, depth 16' [1]='4 KiB random read, depth 1')
+declare -A WORK
+for depth in 1 16 128; do
+	WORK[$depth]="4 KiB random read, depth $depth"
+done
 
 # measure SIDE: sets DONE to the requests made, and SEEN to those that the two ends counted.
 measure()
