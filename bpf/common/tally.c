@@ -27,6 +27,8 @@ static void add_value(struct cell_value *sum, const struct cell_value *value)
 	sum->count += value->count;
 	sum->bytes += value->bytes;
 	sum->nsec += value->nsec;
+	sum->server_nsec += value->server_nsec;
+	sum->errors += value->errors;
 	if (value->max_nsec > sum->max_nsec)
 		sum->max_nsec = value->max_nsec;
 }
@@ -77,6 +79,7 @@ bool tally_next(const struct tally *tally, size_t *position, struct histogram *h
 			continue;
 		}
 		histogram->bytes += cell->value.bytes;
+		histogram->errors += cell->value.errors;
 		if (cell->key.bucket == BUCKET_UNTIMED) {
 			histogram->untimed = cell->value.count;
 			continue;

@@ -198,17 +198,8 @@ def more_than_can_be_followed_are_counted():
         pair.expect(pending=MOST_FOLLOWED, untracked_requests=10)
         pair.answer(*(reply(ECHO, number) for number in numbers))
         pair.expect(pending=0, timed=MOST_FOLLOWED)
-        borrowed = pair.ends()[0]['memory']
-        until(lambda: pair.ends()[0]['memory'] <= borrowed - 64 * (MOST_FOLLOWED - 32))
+        until(lambda: nl.do('stats-get', {})['memory'] < 64 * MOST_FOLLOWED)
         pair.ask(*(element(NOTIFY, 1) for _ in range(100)))
-
-
-@case
-def half_a_request_does_not_make_the_server_look_stuck():
-    with paired() as pair:
-        pair.client.sendall(frame([io(WRITE, 1, 100000)])[:50000])
-        until(lambda: pair.ends()[1].get('oldest', {}).get('nsec', 0) > 3 * 10**8)
-        expect(pair.ends()[1]['oldest']['server-nsec'], 0)
 
 
 @case

@@ -14,7 +14,7 @@ source "$(dirname "$0")/lib/ctl.sh"
 # On the client. An ECHO that goes unanswered would make cifs reconnect.
 mount_at_scratch()
 {
-	smb_mount rdma,cache=none,echo_interval=600
+	smb_mount rdma,cache=none,echo_interval=600 "$SMBRDMA_PEER_ADDR4"
 	ln -s "$MOUNT" "$SCRATCH/mount"
 }
 
@@ -65,7 +65,7 @@ expect_verdict()
 	else
 		findings=$(on_peer verdict)
 	fi
-	jq -r --arg on "$1" '.[] | "\($on): \(.finding)"' <<<"$findings"
+	jq -r --arg on "$1" '.[] | "\($on): \(.finding)", (.cure // empty)' <<<"$findings"
 	expect_eq "$(jq -r 'map("\(.cause) \(.status)") | join(", ")' <<<"$findings")" \
 		"$2 $([[ $2 == none ]] && echo ok || echo warning)" "the verdict on the $1"
 	expect_match "$(jq -r '.[] | "\(.finding); \(.cure)"' <<<"$findings")" "${3:-.}" 'the finding'

@@ -50,6 +50,8 @@ static struct conn_record record_at(const struct load *load, uint64_t second)
 
 	conn.timed_nsec = conn.timed * (load->server_msec + load->transport_msec) * MSEC;
 	conn.server_nsec = conn.timed * load->server_msec * MSEC;
+	conn.counters[SMBRDMA_COUNTER_MESSAGES_SENT] = conn.timed;
+	conn.counters[SMBRDMA_COUNTER_MESSAGES_RECEIVED] = conn.timed;
 	conn.counters[SMBRDMA_COUNTER_RDMA_WRITES] = conn.timed;
 	conn.counters[SMBRDMA_COUNTER_RDMA_WRITE_BYTES] = conn.timed * load->size;
 	*(load->stuck ? &stall->current_nsec : &stall->nsec) = second * load->stall_percent * 10 *
@@ -100,6 +102,7 @@ CASE(few_samples_must_show_a_longer_delay)
 {
 	EXPECT(DELAY, .requests = 60, .size = 4096, .round_trips = 60, .round_trip_msec = 15);
 	EXPECT(NONE, .requests = 60, .size = 4096, .round_trips = 2, .round_trip_msec = 15);
+	EXPECT(NONE, .requests = 60, .size = 1 << 20, .round_trips = 60, .round_trip_msec = 15);
 	EXPECT(DELAY, .requests = 9, .size = 1 << 20, .round_trip_msec = 50, .busy_percent = 99);
 	EXPECT(NONE, .requests = 9, .size = 1 << 20, .round_trip_msec = 50, .busy_percent = 5);
 }

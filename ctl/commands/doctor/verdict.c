@@ -15,9 +15,13 @@
 #define LEAST_LOSSES 3
 #define PACKETS_PER_LOSS 100000
 #define UNACKNOWLEDGED_NSEC MSEC(2000)
-/* A few samples of the round trip may all have met a busy CPU, so they must be further out. */
+/*
+ * A few samples of the round trip may all have met a busy CPU, and any may have queued behind
+ * the connection's own bulk data. Then they must be further out.
+ */
 #define LONG_ROUND_TRIP_NSEC MSEC(10)
 #define MANY_ROUND_TRIPS 16
+#define BULK_MESSAGE 16384
 #define UNMISTAKABLE_ROUND_TRIP_NSEC MSEC(40)
 
 #define AMPLE_WINDOW 64
@@ -179,11 +183,13 @@ static uint64_t long_round_trip(const struct watched *watched)
 {
 	/* Large transfers give no samples, so the last ones from before them must do. */
 	uint64_t nsec = watched->round_trip_nsec ?: watched->last.round_trip_nsec;
-	bool many = GROWTH(watched, round_trips) >= MANY_ROUND_TRIPS;
+	uint64_t messages = COUNTED(watched, MESSAGES_SENT) + COUNTED(watched, MESSAGES_RECEIVED);
+	bool sure = GROWTH(watched, round_trips) >= MANY_ROUND_TRIPS &&
+		    bytes_moved(watched) <= BULK_MESSAGE * messages;
 
 	if (!watched->round_trip_nsec && !transport_is_full(watched))
 		return 0;
-	return nsec >= (many ? LONG_ROUND_TRIP_NSEC : UNMISTAKABLE_ROUND_TRIP_NSEC) ? nsec : 0;
+	return nsec >= (sure ? LONG_ROUND_TRIP_NSEC : UNMISTAKABLE_ROUND_TRIP_NSEC) ? nsec : 0;
 }
 
 static bool holds_small_work(const struct watched *watched, enum smbrdma_stall queue)

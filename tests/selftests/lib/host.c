@@ -120,6 +120,12 @@ static int parse_stats(struct nl_msg *message, void *result)
 		case SMBRDMA_A_STATS_MEMORY:
 			stats->memory = nla_get_u64(attribute);
 			break;
+		case SMBRDMA_A_STATS_PENDING:
+			stats->pending = nla_get_u32(attribute);
+			break;
+		case SMBRDMA_A_STATS_OLDEST_NSEC:
+			stats->oldest_nsec = nla_get_u64(attribute);
+			break;
 		case SMBRDMA_A_STATS_REFUSED:
 			stats->refused = nla_get_u64(attribute);
 			break;

@@ -15,6 +15,7 @@ struct host_stats {
 	uint64_t memory;
 	uint64_t refused;
 	uint64_t established;
+	uint64_t pending, oldest_nsec;
 	uint64_t ended[SMBRDMA_NR_REASONS];
 };
 

@@ -47,6 +47,21 @@ TEST_F(fragments, credit_target_counts_down)
 	EXPECT_EQ(1, sock_info(peer->fd).peer_credit_target);
 }
 
+TEST_F(fragments, half_a_request_is_no_wait_for_the_server)
+{
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+	uint8_t half[128] = "\xfeSMB";
+
+	peer_send_fragment(peer, half, sizeof(half), sizeof(half));
+	peer_settle(peer);
+	EXPECT_EQ(variant->role == SMBRDMA_ROLE_ACCEPTOR, host_stats().pending);
+	EXPECT_EQ(0, host_stats().oldest_nsec);
+
+	peer_send_fragment(peer, half, sizeof(half), 0);
+	peer_settle(peer);
+	EXPECT_EQ(variant->role == SMBRDMA_ROLE_ACCEPTOR, host_stats().oldest_nsec > 0);
+}
+
 TEST_F(fragments, lengths_vary_down_to_zero)
 {
 	struct peer *peer = echoing_peer(variant->role, SMALL_OFFER);
