@@ -113,6 +113,9 @@ static int config_set(const struct call *call)
 					  setting_specs[id].name);
 		if (setting_parse(id, value, &wanted.value[id], &error))
 			return fail_usage(call->command, "%s", error.text);
+		if (!setting_check(id, wanted.value[id], &error) &&
+		    setting_is_doubtful(id, value, wanted.value[id], &error))
+			fprintf(stderr, PROGRAM ": warning: %s\n", error.text);
 		wanted.present[id] = true;
 	}
 	if (netlink_change_settings(call->nl, &wanted, NULL))

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "command.h"
-#include "config/config.h"
+#include "config/meaning.h"
 #include "daemon/control.h"
 #include "daemon/daemon.h"
+#include "daemon/report.h"
+#include "lib/escape.h"
 #include "lib/util.h"
 #include "print/print.h"
 
@@ -16,33 +18,69 @@ enum {
 	OPTION_VERBOSE
 };
 
-static int print_result(const char *text)
+enum {
+	OPTION_DRY_RUN
+};
+
+static void complain(const char *prefix, struct json_object *text)
 {
-	static const struct view view[] = { { "configuration", .path = "result" }, {} };
+	struct error safe;
+
+	fprintf(stderr, PROGRAM ": %s%s\n", prefix,
+		escape(json_object_get_string(text), safe.text, sizeof(safe.text)));
+}
+
+/* Prints and drops @result, whose warnings and errors go to standard error. Returns the exit code. */
+static int conclude(void (*write)(struct json_object *), struct json_object *result)
+{
+	struct json_object *errors = json_get(result, "errors"), *error = json_get(result, "error");
+	struct json_object *line;
+
+	json_for_each(line, json_get(result, "warnings"))
+		complain("warning: ", line);
+	print_prose(write, json_object_get(result));
+	fflush(stdout);
+	json_for_each(line, errors)
+		complain("", line);
+	if (error && !json_length(errors))
+		complain("", error);
+	json_object_put(result);
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void write_check(struct json_object *result)
+{
+	if (!json_get(result, "error"))
+		puts("configuration valid");
+}
+
+static int check(const char *path)
+{
+	struct config *config = config_read(path, NULL);
 	struct json_object *result = json_new_object();
 
-	json_set_text(result, "result", text);
-	print_event(view, result);
-	return EXIT_SUCCESS;
+	json_set_text(result, "result", config->errors.count ? "invalid" : "valid");
+	json_set(result, "files", config_describe_lines(&config->files));
+	json_set(result, "warnings", config_describe_lines(&config->warnings));
+	json_set(result, "errors", config_describe_lines(&config->errors));
+	if (config->errors.count)
+		json_set_text(result, "error", config->errors.lines[0]);
+	else
+		config_describe(result, config);
+	config_free(config);
+	return conclude(write_check, result);
 }
 
 static int run_or_check(const struct call *call)
 {
 	const char *path = call->options[OPTION_CONFIG] ?: CONFIG_DEFAULT_PATH;
-	struct config *config;
-	struct error error;
 
-	if (!call->options[OPTION_CHECK])
-		return daemon_run(path, call->options[OPTION_VERBOSE]);
-
-	config = config_load(path, &error);
-	if (!config)
-		return fail("%s", error.text);
-	config_free(config);
-	return print_result("valid");
+	if (call->options[OPTION_CHECK])
+		return check(path);
+	return daemon_run(path, call->options[OPTION_VERBOSE]);
 }
 
-static int reload_failed(int err, char *cause)
+static int reload_failed(int err)
 {
 	if (err == -ESRCH)
 		return fail(
@@ -50,24 +88,53 @@ static int reload_failed(int err, char *cause)
 			" daemon'");
 	if (err == -EPERM || err == -EACCES)
 		return fail("not permitted: run this as root, or as the daemon's user");
-	if (!cause)
-		return fail("cannot reach the daemon: %s", strerror(-err));
-	for (char *at = strchr(cause, '\n'); at; at = strchr(at, '\n'))
-		*at = at[1] ? ' ' : '\0';
-	return fail("%s", cause);
+	if (err == -EOPNOTSUPP)
+		return fail("the running daemon is too old for --dry-run; restart it");
+	return fail("cannot reach the daemon: %s", strerror(-err));
 }
 
-static int reload(const struct call *call __always_unused)
+static void say(const char *line)
 {
-	char *cause;
-	int err = control_reload(&cause);
+	puts(line);
+}
 
-	if (err) {
-		err = reload_failed(err, cause);
-		free(cause);
-		return err;
-	}
-	return print_result("reloaded");
+static void write_report(struct json_object *report)
+{
+	bool dry_run = json_object_get_boolean(json_get(report, "dry-run"));
+	bool has_effects = report_tell(report, say);
+
+	if (json_get(report, "error"))
+		return;
+	if (dry_run)
+		puts(has_effects ? "dry run: nothing was changed" :
+				   "a reload would change nothing");
+	else if (has_effects || !json_get(report, "changes"))
+		puts("configuration reloaded");
+	else
+		puts("configuration reloaded; nothing changed");
+}
+
+/* A daemon that has run since before an upgrade sends at most an error. */
+static void complete_old_report(struct json_object *report, int err)
+{
+	static const char warning[] =
+		"the running daemon is too old to read drop-ins or to say what changed; restart it";
+
+	if (!err)
+		json_set_text(report, "result", "reloaded");
+	json_append(json_set(report, "warnings", json_new_array()), json_new_text(warning));
+}
+
+static int reload(const struct call *call)
+{
+	struct json_object *report;
+	int err = control_reload(call->options[OPTION_DRY_RUN], &report);
+
+	if (!report)
+		return reload_failed(err);
+	if (!json_get(report, "result"))
+		complete_old_report(report, err);
+	return conclude(write_report, report);
 }
 
 const struct command daemon_command = {
@@ -77,19 +144,25 @@ const struct command daemon_command = {
 		   "the requests in flight have finished.\n",
 	.options = {
 		[OPTION_CONFIG] = { "config", 'c', "FILE", "in place of " CONFIG_DEFAULT_PATH },
-		[OPTION_CHECK] = { "check", 0, NULL, "only validate the file" },
+		[OPTION_CHECK] = { "check", 0, NULL, "only report the errors of the file and its drop-ins" },
 		[OPTION_VERBOSE] = { "verbose", 'v', NULL, "log every connection, not only faults" },
 	},
 	.examples = "  " PROGRAM " daemon\n"
-		    "  " PROGRAM " daemon --check -c new.conf\n",
+		    "  " PROGRAM " daemon --check -c new.conf\n"
+		    "  " PROGRAM " daemon --check --json | jq .listeners\n",
 	.run = run_or_check,
 };
 
 const struct command reload_command = {
 	.name = "reload",
-	.summary = "Make the running daemon read its file again",
-	.details = "Connections that the changes do not affect stay up. If the file is wrong, the\n"
-		   "old configuration keeps running and the error is printed here.\n",
-	.examples = "  " PROGRAM " reload\n",
+	.summary = "Make the running daemon read its files again",
+	.details =
+		"It prints what changed, the connections that it cut, the values from 'config set'\n"
+		"that it reverted, and the sections that could not start. Other connections stay\n"
+		"up. If a file is wrong, the old configuration keeps running.\n",
+	.options = { [OPTION_DRY_RUN] = { "dry-run", 'n', NULL,
+					  "only print what a reload would do" } },
+	.examples = "  " PROGRAM " reload --dry-run\n"
+		    "  " PROGRAM " reload\n",
 	.run = reload,
 };

@@ -13,7 +13,7 @@ enum {
 	OPTION_ALL
 };
 
-static const struct view section_table[] = {
+static const struct view listener_section_table[] = {
 	{ "NAME", .path = "name" },
 	{ "STATE", .path = "state" },
 	{ "TARGET", "target", STYLE_ADDRESS, .optional = true },
@@ -21,6 +21,20 @@ static const struct view section_table[] = {
 	{ "HANDED OVER", "handed-over", STYLE_NUMBER, .optional = true },
 	{ "MEMORY", "memory", .style = STYLE_BYTES },
 	{ "ERROR", "error", .optional = true },
+	{},
+};
+
+static const struct view connector_section_table[] = {
+	{ "NAME", .path = "name" },
+	{ "STATE", .path = "state" },
+	{ "SERVER", "server-name", .optional = true },
+	{ "TARGET", "target", STYLE_ADDRESS, .optional = true },
+	{ "CONNECTIONS", "connections", .style = STYLE_NUMBER },
+	{ "OVER TCP", "over-tcp", STYLE_NUMBER, .optional = true },
+	{ "FALLBACKS", "counters/tcp-fallbacks", STYLE_NUMBER, .optional = true },
+	{ "MEMORY", "memory", .style = STYLE_BYTES },
+	{ "ERROR", "error", .optional = true },
+	{ "WHY TCP", "fallback-cause", .optional = true },
 	{},
 };
 
@@ -58,9 +72,10 @@ static const struct view status_view[] = {
 	{ "Time in stalls", "counters/stall-nsec", .style = STYLE_NSEC },
 	{ "Devices", "devices", .table = device_table },
 	{ "Listeners", "listeners", .table = listener_table },
-	{ "The daemon's listeners", "daemon/listeners", .optional = true, .table = section_table },
+	{ "The daemon's listeners", "daemon/listeners", .optional = true,
+	  .table = listener_section_table },
 	{ "The daemon's connectors", "daemon/connectors", .optional = true,
-	  .table = section_table },
+	  .table = connector_section_table },
 	{ "Recent closes and refusals", "recent", .table = recent_table },
 	{ "Recent faults in the gateway", "daemon/recent", .optional = true, .table = fault_table },
 	{},

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/address.h"
+#include "lib/util.h"
 #include "syntax.h"
 
 #define BLANKS " \t\f\v"
@@ -110,6 +111,8 @@ static int read_line(struct syntax *syntax, char *line)
 	int err;
 
 	line += strspn(line, BLANKS);
+	if (*line == '[')
+		syntax->title(syntax);
 	err = cut_comment(line, syntax->error);
 	if (err)
 		return err;
@@ -129,35 +132,33 @@ static int read_line(struct syntax *syntax, char *line)
 }
 
 /* @end points to the NUL that terminates @text; any earlier one was in the file. */
-static int read_lines(struct syntax *syntax, char *text, const char *end)
+static void read_lines(struct syntax *syntax, char *text, const char *end)
 {
-	int err = 0;
-
-	while (!err && text < end) {
+	while (text < end) {
 		char *line = text, *stop = line + strcspn(line, "\r\n");
 
 		syntax->line++;
-		if (stop < end && !*stop)
-			return error_set(syntax->error, EINVAL,
-					 "there is a NUL byte; save the file as UTF-8");
+		if (stop < end && !*stop) {
+			error_set(syntax->error, EINVAL,
+				  "there is a NUL byte; save the file as UTF-8");
+			syntax->fault(syntax);
+			return;
+		}
 		text = stop + (strncmp(stop, "\r\n", 2) ? 1 : 2);
 		*stop = '\0';
-		err = read_line(syntax, line);
+		if (read_line(syntax, line))
+			syntax->fault(syntax);
 	}
-	return err;
 }
 
-int syntax_read(struct syntax *syntax, const char *text, size_t size)
+void syntax_read(struct syntax *syntax, const char *text, size_t size)
 {
-	char *copy = calloc(1, size + 1);
-	int err;
+	char *copy = checked(calloc(1, size + 1));
 
-	if (!copy)
-		return error_set(syntax->error, ENOMEM, "out of memory");
 	memcpy(copy, text, size);
 	for (char *at = copy; (at = strstr(at, NO_BREAK_SPACE));)
 		at[0] = at[1] = ' ';
-	err = read_lines(syntax, skip_bom(copy), copy + size);
+	syntax->line = 0;
+	read_lines(syntax, skip_bom(copy), copy + size);
 	free(copy);
-	return err;
 }

@@ -7,16 +7,18 @@
 
 #include "lib/error.h"
 
-/* A handler returns 0, or a negative errno with the cause in @error. It may edit its text. */
+/* @section and @entry may edit their text, and return 0 or a negative errno, setting @error. */
 struct syntax {
+	void (*title)(struct syntax *syntax); /* a line starts with '[', well formed or not */
 	int (*section)(struct syntax *syntax, char *title);
 	int (*entry)(struct syntax *syntax, const char *key, char *value);
+	void (*fault)(struct syntax *syntax); /* the line is wrong, for the cause in @error */
 	struct error *error;
-	unsigned int line; /* the line being read; after a failure, the one at fault */
+	unsigned int line; /* the one that is being read */
 };
 
-/* Returns 0, or stops at the first error. */
-int syntax_read(struct syntax *syntax, const char *text, size_t size);
+/* Goes on with the next line after a fault, unless the text has a NUL byte. */
+void syntax_read(struct syntax *syntax, const char *text, size_t size);
 
 /* Trims @text and takes off its quotes, in place. */
 char *syntax_unquote(char *text);

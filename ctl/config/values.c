@@ -81,16 +81,23 @@ static int parse_list(char *text, struct listener_config *listener,
 
 int value_address_list(char *text, void *target, struct error *error)
 {
-	return parse_list(text, target, add_address, error);
+	struct listener_config *listener = target;
+
+	listener->address_count = 0;
+	return parse_list(text, listener, add_address, error);
 }
 
 int value_network_list(char *text, void *target, struct error *error)
 {
-	return parse_list(text, target, add_network, error);
+	struct listener_config *listener = target;
+
+	listener->allow_count = 0;
+	return parse_list(text, listener, add_network, error);
 }
 
 static int parse_name(const char *text, char *name, size_t size, struct error *error)
 {
+	memset(name, 0, size);
 	if (same_word(text, "any"))
 		return 0;
 	if (strpbrk(text, " \t,/"))
@@ -150,13 +157,32 @@ int value_hand_off(char *text, void *target, struct error *error)
 	return 0;
 }
 
+int value_fallback(char *text, void *target, struct error *error)
+{
+	bool *fallback = target;
+
+	*fallback = same_word(text, "tcp");
+	if (*fallback || same_word(text, "none") ||
+	    (!value_boolean(text, fallback, error) && !*fallback))
+		return 0;
+	return error_set(error, EINVAL, "'%.64s' is neither 'tcp' nor 'no'", text);
+}
+
+static int wildcard_error(const char *text, struct error *error)
+{
+	return error_set(error, EINVAL, "'%.64s' is a wildcard, not a server's address", text);
+}
+
 int value_rdma_server(char *text, void *target, struct error *error)
 {
-	if (address_parse(text, target, error))
+	struct connector_config *connector = target;
+
+	if (address_parse_or_name(text, &connector->server, connector->host,
+				  sizeof(connector->host), error))
 		return -EINVAL;
-	if (address_is_any(target))
-		return error_set(error, EINVAL, "'%.64s' is a wildcard, not a server's address",
-				 text);
+	if (*connector->host ? same_word(connector->host, "any") :
+			       address_is_any(&connector->server))
+		return wildcard_error(text, error);
 	return 0;
 }
 
@@ -168,7 +194,9 @@ static int default_to_smb_port(struct smbrdma_address *address)
 
 int value_smb_server(char *text, void *target, struct error *error)
 {
-	return value_rdma_server(text, target, error) ?: default_to_smb_port(target);
+	if (address_parse(text, target, error))
+		return -EINVAL;
+	return address_is_any(target) ? wildcard_error(text, error) : default_to_smb_port(target);
 }
 
 int value_smb_listen(char *text, void *target, struct error *error)

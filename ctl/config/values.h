@@ -6,8 +6,8 @@
 #include "config.h"
 
 /*
- * @target is the member that the key sets. The address and network lists take the whole struct
- * listener_config instead.
+ * @target is the member that the key sets, whose earlier value is replaced. The address and network
+ * lists take the whole struct listener_config instead, and the RDMA server a struct connector_config.
  */
 typedef int value_parser(char *text, void *target, struct error *error);
 
@@ -18,6 +18,7 @@ value_parser value_device;
 value_parser value_port;
 value_parser value_boolean;
 value_parser value_hand_off;
+value_parser value_fallback;
 value_parser value_rdma_server;
 value_parser value_smb_server;
 value_parser value_smb_listen;

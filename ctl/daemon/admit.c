@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Holds an accepted connection, unread, for as long as backoff.c asks. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "daemon/admit.h"
 #include "daemon/backoff.h"
 #include "daemon/connections.h"
+#include "daemon/dial.h"
 #include "daemon/handed.h"
 #include "daemon/sections.h"
 #include "lib/util.h"
@@ -20,28 +20,32 @@ struct waiting {
 	sd_event_source *timer;
 };
 
-static void close_for(const struct waiting *waiting, enum gateway_reason reason, const char *detail)
+static void serve(const struct route *route, int fd)
 {
-	struct gateway_end end = {};
-
-	gateway_end_set(&end, reason, "%s", detail);
-	section_record_end(&waiting->route, &end);
-	close(waiting->fd);
+	if (route->section->listener)
+		handed_open(route, fd);
+	else
+		dial_start(route, fd);
 }
 
 static void end_wait(struct waiting *waiting)
 {
-	struct section *section = waiting->route.section;
+	const struct route *route = &waiting->route;
+	struct section *section = route->section;
+	int fd = waiting->fd;
 
 	waiting->route.start_nsec = monotonic_nsec();
 	if (section->daemon->draining)
-		close_for(waiting, GATEWAY_REASON_SHUTDOWN, "it had not reached the server");
-	else if (!section_admits(section, &waiting->route.client))
-		close_for(waiting, GATEWAY_REASON_RECONFIGURED, "it is no longer admitted");
+		connection_refuse(route, fd, GATEWAY_REASON_SHUTDOWN,
+				  "it had not reached the server");
+	else if (!section_admits(section, &route->client))
+		connection_refuse(route, fd, GATEWAY_REASON_RECONFIGURED,
+				  "it is no longer admitted");
 	else if (waiting->turn_away)
-		close_for(waiting, GATEWAY_REASON_HELD_OFF, "its client keeps repeating a fault");
+		connection_refuse(route, fd, GATEWAY_REASON_HELD_OFF,
+				  "its client keeps repeating a fault");
 	else
-		handed_open(&waiting->route, waiting->fd);
+		serve(route, fd);
 
 	section->connection_count--;
 	sd_event_source_disable_unref(waiting->timer);
@@ -68,7 +72,7 @@ void admit(struct section *section, int fd, const struct smbrdma_address *client
 					  (route.start_nsec + verdict.wait_nsec) / 1000,
 					  ACCURACY_USEC, on_timer, waiting) < 0) {
 		free(waiting);
-		handed_open(&route, fd);
+		serve(&route, fd);
 		return;
 	}
 	waiting->route = route;
@@ -87,4 +91,12 @@ void admit_stop(struct daemon *daemon)
 		next = LIST_NEXT(waiting, link);
 		end_wait(waiting);
 	}
+}
+
+void admit_visit(struct daemon *daemon, route_visitor *visit, void *context)
+{
+	const struct waiting *waiting;
+
+	LIST_FOREACH(waiting, &daemon->waiting, link)
+		visit(&waiting->route, context);
 }

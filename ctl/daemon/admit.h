@@ -9,5 +9,6 @@
 void admit(struct section *section, int fd, const struct smbrdma_address *client);
 /* Closes the connections that still wait. */
 void admit_stop(struct daemon *daemon);
+void admit_visit(struct daemon *daemon, route_visitor *visit, void *context);
 
 #endif

@@ -47,6 +47,7 @@ static void destroy(struct connection *connection)
 	remove_rule(connection);
 	LIST_REMOVE(connection, link);
 	connection->route.section->connection_count--;
+	connection->route.section->tcp_count -= connection->over_tcp;
 	connection->worker->connection_count--;
 	free(connection);
 	sections_reap(daemon);
@@ -104,20 +105,18 @@ static int connect_for_listener(struct connection *connection, int client_fd, st
 	return fd;
 }
 
-static int connect_for_connector(struct connection *connection, int client_fd, struct error *error)
+int connection_open_rdma(struct route *route, struct error *error)
 {
-	int fd;
+	int fd = socket_connect_rdma(&route->server, SOCKET_NO_WAIT, error);
 
-	socket_tune_tcp(client_fd);
-	fd = socket_connect_rdma(&connection->route.server, SOCKET_NO_WAIT, error);
 	if (fd >= 0) {
-		connection->route.id = label_socket(connection->route.section, fd);
-		link_to_tcp(fd, connection->route.client);
+		route->id = label_socket(route->section, fd);
+		link_to_tcp(fd, route->client);
 	}
 	return fd;
 }
 
-static enum gateway_reason reason_of_connect_error(int err)
+enum gateway_reason connection_reason_of(int err)
 {
 	switch (-err) {
 	case EPERM:
@@ -143,7 +142,7 @@ static bool give_to_worker(const struct connection *draft, const int fds[2])
 	struct worker *worker = dispatch_choose_worker(section->daemon);
 	const struct ipc_command command = {
 		.tag = draft->tag,
-		.type = IPC_START,
+		.type = draft->over_tcp ? IPC_START_TUNNEL : IPC_START,
 		.start = { section->role, section->stats_index },
 	};
 
@@ -155,6 +154,7 @@ static bool give_to_worker(const struct connection *draft, const int fds[2])
 	connection->worker = worker;
 	worker->connection_count++;
 	section->connection_count++;
+	section->tcp_count += connection->over_tcp;
 	LIST_INSERT_HEAD(&section->daemon->connections, connection, link);
 	log_line(LOG_DEBUG, "%s %s: connection %" PRIu64 " from %s to %s", section_kind(section),
 		 section->name, connection->route.id, address_text(&connection->route.client),
@@ -162,27 +162,43 @@ static bool give_to_worker(const struct connection *draft, const int fds[2])
 	return true;
 }
 
+void connection_refuse(const struct route *route, int fd, enum gateway_reason reason,
+		       const char *detail)
+{
+	end_with(&(struct connection){ .route = *route }, reason, detail);
+	close(fd);
+}
+
+static void start(struct connection *draft, const int fds[2])
+{
+	draft->tag = ++draft->route.section->daemon->last_tag;
+	if (give_to_worker(draft, fds))
+		return;
+	connection_refuse(&draft->route, fds[0], GATEWAY_REASON_NO_RESOURCES,
+			  "no worker could take it");
+	close(fds[1]);
+	remove_rule(draft);
+}
+
+void connection_start(const struct route *route, const int fds[2], bool over_tcp)
+{
+	struct connection draft = { .route = *route, .over_tcp = over_tcp };
+
+	if (over_tcp)
+		draft.route.id = 0;
+	start(&draft, fds);
+}
+
 void connection_relay(const struct route *route, int fd)
 {
-	struct section *section = route->section;
-	struct connection draft = { .route = *route, .tag = ++section->daemon->last_tag };
+	struct connection draft = { .route = *route };
 	struct error error;
-	int fds[2] = { fd };
+	int server_fd = connect_for_listener(&draft, fd, &error);
 
-	if (section->role == RELAY_LISTENER)
-		fds[1] = connect_for_listener(&draft, fd, &error);
+	if (server_fd < 0)
+		connection_refuse(route, fd, connection_reason_of(server_fd), error.text);
 	else
-		fds[1] = connect_for_connector(&draft, fd, &error);
-
-	if (fds[1] < 0) {
-		end_with(&draft, reason_of_connect_error(fds[1]), error.text);
-		close(fd);
-	} else if (!give_to_worker(&draft, fds)) {
-		end_with(&draft, GATEWAY_REASON_NO_RESOURCES, "no worker could take it");
-		close(fds[0]);
-		close(fds[1]);
-		remove_rule(&draft);
-	}
+		start(&draft, (int[]){ fd, server_fd });
 }
 
 /* All local addresses count as one server: each channel reaches it at the address it dialled. */
@@ -275,5 +291,15 @@ void connections_review(struct daemon *daemon)
 		if (daemon->draining ||
 		    !section_admits(connection->route.section, &connection->route.client))
 			dispatch_command(connection->worker, &command, NULL);
+	}
+}
+
+void connections_visit(struct daemon *daemon, route_visitor *visit, void *context)
+{
+	const struct connection *connection;
+
+	LIST_FOREACH(connection, &daemon->connections, link) {
+		if (!connection->ended)
+			visit(&connection->route, context);
 	}
 }

@@ -68,15 +68,16 @@ static int ask(const char *request, struct json_object **reply)
 	return err == -EAGAIN ? -ETIMEDOUT : err;
 }
 
-int control_reload(char **error)
+int control_reload(bool dry_run, struct json_object **report)
 {
-	struct json_object *reply, *text;
-	int err = ask(CONTROL_REQUEST_RELOAD, &reply);
+	int err = ask(dry_run ? CONTROL_REQUEST_DRY_RUN : CONTROL_REQUEST_RELOAD, report);
 
-	*error = NULL;
-	if (err == -EINVAL && json_object_object_get_ex(reply, "error", &text))
-		*error = strdup(json_object_get_string(text));
-	json_object_put(reply);
+	if (*report && (!err || err == -EINVAL)) {
+		json_object_object_del(*report, "errno");
+	} else {
+		json_object_put(*report);
+		*report = NULL;
+	}
 	return err;
 }
 

@@ -8,35 +8,52 @@
 #ifndef CTL_DAEMON_CONTROL_H
 #define CTL_DAEMON_CONTROL_H
 
+#include <stdbool.h>
 #include <sys/un.h>
 
 struct json_object;
 
 #define CONTROL_REQUEST_STATUS "status"
 #define CONTROL_REQUEST_RELOAD "reload"
+#define CONTROL_REQUEST_DRY_RUN "dry-run"
 
 int control_address(struct sockaddr_un *address);
 
 /*
- * Only root and the daemon's own user may reload. With -EINVAL, *@error is text for the caller
- * to print and free: what is wrong with the file, or which of its sections could not start.
- * Otherwise it is NULL.
+ * Only root and the daemon's own user may reload, or ask for a dry run. With 0 and with -EINVAL
+ * the caller drops *@report with json_object_put(); otherwise it is NULL. Its keys are:
+ *
+ *	result			"reloaded", "valid" after a dry run, or "refused"
+ *	dry-run			true or false
+ *	error			only with -EINVAL: the first of "errors", or a section that failed
+ *	errors, warnings	lines about the files; with errors, nothing is applied
+ *	changes			as config_compare() gives them
+ *	reverted		settings from "config set" that are overwritten: setting, old, new
+ *	cut			connections: section, id, peer, cause
+ *	not-started		sections: section, state, error
+ *
+ * A daemon of release 1.0.0 sends only "error", and refuses a dry run with -EOPNOTSUPP.
  */
-int control_reload(char **error);
+int control_reload(bool dry_run, struct json_object **report);
 
 /*
  * Anyone may ask. The caller drops *@status with json_object_put(). Its keys are:
  *
  *	pid, workers		numbers
  *	config			the file's absolute path
- *	config-changed		true if the file has changed since it was last applied
+ *	config-changed		true if the file or a drop-in has changed since it was last applied
  *	draining		true after SIGTERM
  *	listeners, connectors	arrays of sections:
  *		name
  *		state		"listening", "waiting" (for the module, an
  *				interface or an address) or "failed"
  *		error		unless listening: why not, and the cure
- *		target		the address of "forward" or "server"; null for the default
+ *		target		the address of "forward" or "server"; null for the default, or
+ *				for a host name that has not been looked up
+ *		server-name	connectors only: the host name in "server", or null
+ *		fallback	connectors only: "tcp" or "no"
+ *		over-tcp	connectors only: of its connections, the ones that have fallen back
+ *		fallback-cause	connectors only: why the latest one fell back, or null
  *		connections	open now
  *		hand-off	listeners only: "auto", "yes" or "no"
  *		handed-over	listeners only: of those connections, the ones that the server holds

@@ -10,7 +10,7 @@
 
 #include "daemon/control.h"
 #include "daemon/control_server.h"
-#include "daemon/reconcile.h"
+#include "daemon/reload.h"
 #include "daemon/status.h"
 
 /* Anyone may connect and then stall, so a new client displaces an older one instead of waiting. */
@@ -40,17 +40,6 @@ static void hang_up(struct control_client *client)
 	*client = (struct control_client){};
 }
 
-static struct json_object *outcome(int err, const char *text)
-{
-	struct json_object *reply = json_object_new_object();
-
-	if (err)
-		json_object_object_add(reply, "errno", json_object_new_int(err));
-	if (text)
-		json_object_object_add(reply, "error", json_object_new_string(text));
-	return reply;
-}
-
 static bool is_trusted(int fd)
 {
 	struct ucred peer;
@@ -60,17 +49,25 @@ static bool is_trusted(int fd)
 	       (!peer.uid || peer.uid == geteuid());
 }
 
+static struct json_object *with_errno(struct json_object *reply, int err)
+{
+	json_set_number(reply, "errno", err);
+	return reply;
+}
+
 static struct json_object *answer(struct control_client *client, int fd)
 {
-	struct error error;
+	bool dry_run = !strcmp(client->request, CONTROL_REQUEST_DRY_RUN "\n");
+	struct json_object *report;
 
 	if (!strcmp(client->request, CONTROL_REQUEST_STATUS "\n"))
 		return status_describe(client->daemon);
-	if (strcmp(client->request, CONTROL_REQUEST_RELOAD "\n"))
-		return outcome(EOPNOTSUPP, NULL);
+	if (!dry_run && strcmp(client->request, CONTROL_REQUEST_RELOAD "\n"))
+		return with_errno(json_new_object(), EOPNOTSUPP);
 	if (!is_trusted(fd))
-		return outcome(EPERM, NULL);
-	return reload(client->daemon, &error) ? outcome(EINVAL, error.text) : outcome(0, NULL);
+		return with_errno(json_new_object(), EPERM);
+	report = reload(client->daemon, dry_run);
+	return json_get(report, "error") ? with_errno(report, EINVAL) : report;
 }
 
 /* read_request() and write_reply() return false when the client is to be disconnected. */

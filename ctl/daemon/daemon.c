@@ -13,12 +13,14 @@
 #include "daemon/connections.h"
 #include "daemon/control_server.h"
 #include "daemon/daemon.h"
+#include "daemon/dial.h"
 #include "daemon/handed.h"
 #include "daemon/http.h"
 #include "daemon/listen.h"
 #include "daemon/lock.h"
 #include "daemon/log.h"
 #include "daemon/reconcile.h"
+#include "daemon/reload.h"
 #include "daemon/schedule.h"
 #include "daemon/sections.h"
 #include "daemon/upkeep.h"
@@ -41,6 +43,7 @@ static void start_draining(struct daemon *daemon)
 	daemon->draining = true;
 	listen_close_all(daemon);
 	admit_stop(daemon);
+	dials_review(daemon);
 	connections_review(daemon);
 	/* An sd-event timer without a handler ends the loop when it fires. */
 	if (LIST_EMPTY(&daemon->connections) ||
@@ -52,11 +55,10 @@ static void start_draining(struct daemon *daemon)
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
 {
 	struct daemon *daemon = context;
-	struct error error;
 
 	(void)source;
 	if (info->ssi_signo == SIGHUP)
-		reload(daemon, &error);
+		json_object_put(reload(daemon, false));
 	else if (!daemon->draining)
 		start_draining(daemon);
 	else if (info->ssi_signo == SIGINT)
@@ -134,6 +136,7 @@ static void stop(struct daemon *daemon)
 	daemon->draining = true;
 	listen_close_all(daemon);
 	admit_stop(daemon);
+	dials_review(daemon);
 	upkeep_stop(daemon);
 	http_stop(daemon);
 	workers_destroy(daemon);

@@ -217,7 +217,7 @@ void handed_open(const struct route *route, int fd)
 	int channel, err;
 	pid_t pid;
 
-	if (!listener || listener->hand_off == HAND_OFF_NO) {
+	if (listener->hand_off == HAND_OFF_NO) {
 		connection_relay(route, fd);
 		return;
 	}
@@ -410,9 +410,24 @@ void handed_review(struct daemon *daemon)
 	struct handed *handed;
 
 	LIST_FOREACH(handed, &daemon->handed->all, link) {
-		if (!section_admits(handed->route.section, &handed->route.client))
-			handed->excluded |= !netlink_kill_conn(daemon->netlink, handed->route.id);
+		int err;
+
+		if (section_admits(handed->route.section, &handed->route.client))
+			continue;
+		err = netlink_kill_conn(daemon->netlink, handed->route.id);
+		handed->excluded |= !err;
+		if (err == -EPERM || err == -EACCES)
+			log_line(LOG_ERR, "cannot cut connection %" PRIu64 ": %s", handed->route.id,
+				 netlink_error(daemon->netlink));
 	}
+}
+
+void handed_visit(struct daemon *daemon, route_visitor *visit, void *context)
+{
+	const struct handed *handed;
+
+	LIST_FOREACH(handed, &daemon->handed->all, link)
+		visit(&handed->route, context);
 }
 
 int handed_start(struct daemon *daemon, struct error *error)

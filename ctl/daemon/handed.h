@@ -17,5 +17,6 @@ void handed_adopt(struct daemon *daemon);
 void handed_review(struct daemon *daemon);
 /* Brings each section's @handed_stats up to date. */
 void handed_refresh(struct daemon *daemon);
+void handed_visit(struct daemon *daemon, route_visitor *visit, void *context);
 
 #endif

@@ -153,6 +153,16 @@ bool http_reconcile(struct daemon *daemon)
 	return false;
 }
 
+int http_foresee(const struct daemon *daemon, const struct smbrdma_address *address,
+		 struct error *error)
+{
+	const struct http_server *http = daemon->http;
+
+	if (!address->family || (http && http->child.pid && http->address.port == address->port))
+		return 0;
+	return socket_try_bind(&(struct binding){ .address = *address }, IPPROTO_TCP, error);
+}
+
 const char *http_error(const struct daemon *daemon)
 {
 	const struct http_server *http = daemon->http;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Works out which listening sockets each section needs, keeps those open, and accepts on them. */
+/* Keeps open the listening sockets that each section needs, and accepts on them. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -7,6 +7,8 @@
 
 #include "daemon/admit.h"
 #include "daemon/backoff.h"
+#include "daemon/bindings.h"
+#include "daemon/endpoints.h"
 #include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
@@ -21,16 +23,6 @@ struct listen_socket {
 	struct binding binding;
 	sd_event_source *source; /* owns the socket */
 	bool wanted;
-};
-
-/* One pass over a section's listening sockets. */
-struct scan {
-	struct section *section;
-	const struct settings *settings;
-	/* False in the first pass, which only closes: another section may want the address. */
-	bool opening;
-	enum section_state state;
-	struct error error;
 };
 
 static int on_accept(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -98,11 +90,11 @@ static void apply_hold_offs(struct listen_socket *sock)
 static int listen_socket_refresh(struct listen_socket *sock, struct error *error)
 {
 	const struct listener_config *listener = sock->section->listener;
-	int err = 0;
+	int fd = sd_event_source_get_io_fd(sock->source), err = 0;
 
 	if (listener)
-		err = socket_set_allow(sd_event_source_get_io_fd(sock->source), listener->allow,
-				       listener->allow_count, error);
+		err = socket_set_allow(fd, listener->allow, listener->allow_count, error) ?:
+			      socket_set_settings(fd, &sock->binding.settings, error);
 	else
 		apply_hold_offs(sock);
 	sd_event_source_set_enabled(sock->source, err ? SD_EVENT_OFF : SD_EVENT_ON);
@@ -131,149 +123,54 @@ static void want_none(struct section *section)
 		sock->wanted = false;
 }
 
+/* A socket cannot hand a setting back to the host, so one that loses a setting is replaced. */
+static bool can_serve(const struct binding *held, const struct binding *wanted)
+{
+	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++)
+		if (held->settings.present[id] && !wanted->settings.present[id])
+			return false;
+	return address_equal(&held->address, &wanted->address) &&
+	       held->ifindex == wanted->ifindex && !strcmp(held->device, wanted->device) &&
+	       held->port == wanted->port && held->iwarp_port == wanted->iwarp_port;
+}
+
 static struct listen_socket *find_socket(struct section *section, const struct binding *binding)
 {
 	struct listen_socket *sock;
 
 	LIST_FOREACH(sock, &section->sockets, link) {
-		const struct binding *its = &sock->binding;
-
-		if (address_equal(&its->address, &binding->address) &&
-		    its->ifindex == binding->ifindex && !strcmp(its->device, binding->device) &&
-		    its->port == binding->port && its->iwarp_port == binding->iwarp_port)
+		if (can_serve(&sock->binding, binding))
 			return sock;
 	}
 	return NULL;
 }
 
-/*
- * Keeps the first error of the worst kind. A missing module, device or address only means
- * waiting.
- */
-static void note_error(struct scan *scan, int err, const struct error *error)
-{
-	enum section_state state = SECTION_FAILED;
-
-	if (err == -EPROTONOSUPPORT || err == -ENODEV || err == -EADDRNOTAVAIL)
-		state = SECTION_WAITING;
-	if (err && state > scan->state) {
-		scan->state = state;
-		scan->error = *error;
-	}
-}
-
-static void want_socket(struct scan *scan, const struct binding *binding)
+static int keep_socket(struct scan *scan, const struct binding *binding,
+		       struct error *error __always_unused)
 {
 	struct listen_socket *sock = find_socket(scan->section, binding);
-	struct error error;
-	int err;
 
 	if (sock)
 		sock->wanted = true;
-	if (!scan->opening)
-		return;
-	err = sock ? listen_socket_refresh(sock, &error) :
-		     listen_socket_open(scan->section, binding, &error);
-	note_error(scan, err, &error);
-}
-
-/* Whether the relay may have to connect from a client's address */
-static bool needs_routing(const struct listener_config *listener)
-{
-	return listener->preserve_address && listener->hand_off != HAND_OFF_YES;
-}
-
-/* Whether clients of @family can be forwarded. A loopback "forward" serves both IP versions. */
-static bool can_forward(const struct listener_config *listener, int family)
-{
-	const struct smbrdma_address *forward = &listener->forward;
-
-	return !needs_routing(listener) || !forward->family || forward->family == family ||
-	       address_is_loopback(forward);
-}
-
-static int check_preservation(struct section *section, int family, struct error *error)
-{
-	static const char cure[] = "set \"preserve-address = no\"";
-	const struct smbrdma_address *forward = &section->listener->forward;
-
-	if (!needs_routing(section->listener))
-		return 0;
-	if (!can_forward(section->listener, family))
-		return error_set(error, EINVAL,
-				 "%s cannot see a client of the other IP version; %s",
-				 address_text(forward), cure);
-	if (forward->family && !address_is_loopback(forward) && !socket_host_is_local(forward))
-		return error_set(error, EINVAL,
-				 "%s is not on this host, so it cannot see clients' addresses; %s",
-				 address_text(forward), cure);
-	if (routing_prepare(&section->daemon->routing, family, error))
-		return error_set(error, EPERM, "%s; run with CAP_NET_ADMIN, or %s", error->text,
-				 cure);
 	return 0;
 }
 
-static void want_address(struct scan *scan, struct binding *binding,
-			 const struct smbrdma_address *address)
+static int open_socket(struct scan *scan, const struct binding *binding, struct error *error)
 {
-	struct error error;
-	int err = check_preservation(scan->section, address->family, &error);
+	struct listen_socket *sock = find_socket(scan->section, binding);
 
-	note_error(scan, err, &error);
-	binding->address = *address;
-	binding->address.port = scan->section->listener->port;
-	if (!err)
-		want_socket(scan, binding);
-}
-
-/* Preserving a client's IPv6 address also needs IPv6 on "lo". */
-static bool can_use_ipv6(const struct listener_config *listener)
-{
-	const struct smbrdma_address loopback = { .family = AF_INET6, .addr[15] = 1 };
-
-	return !access("/proc/net/if_inet6", F_OK) &&
-	       (!needs_routing(listener) || socket_host_is_local(&loopback));
-}
-
-static void scan_listener(struct scan *scan, const struct listener_config *listener)
-{
-	const struct smbrdma_address any4 = { .family = AF_INET }, any6 = { .family = AF_INET6 };
-	struct binding binding = {};
-
-	memcpy(binding.device, listener->device, sizeof(binding.device));
-	if (!listener->port) {
-		binding.port = scan->settings->value[SMBRDMA_SETTING_PORT];
-		binding.iwarp_port = scan->settings->value[SMBRDMA_SETTING_IWARP_PORT];
-	}
-	if (*listener->interface) {
-		binding.ifindex = if_nametoindex(listener->interface);
-		if (!binding.ifindex) {
-			scan->state = SECTION_WAITING;
-			error_set(&scan->error, ENODEV, "there is no interface \"%s\"",
-				  listener->interface);
-			return;
-		}
-	}
-
-	for (size_t i = 0; i < listener->address_count; i++)
-		want_address(scan, &binding, &listener->addresses[i]);
-	if (!listener->address_count && can_forward(listener, AF_INET))
-		want_address(scan, &binding, &any4);
-	if (!listener->address_count && can_forward(listener, AF_INET6) &&
-	    (can_use_ipv6(listener) || !can_forward(listener, AF_INET)))
-		want_address(scan, &binding, &any6);
+	if (!sock)
+		return listen_socket_open(scan->section, binding, error);
+	sock->wanted = true;
+	sock->binding = *binding;
+	return listen_socket_refresh(sock, error);
 }
 
 static void scan_section(struct scan *scan)
 {
-	struct section *section = scan->section;
-
-	want_none(section);
-	if (section->listener)
-		scan_listener(scan, section->listener);
-	if (section->connector)
-		want_socket(scan, &(struct binding){ .address = section->connector->accept });
-	close_unwanted(section);
+	want_none(scan->section);
+	bindings_scan(scan);
+	close_unwanted(scan->section);
 }
 
 static void set_state(struct section *section, const struct scan *scan)
@@ -301,14 +198,11 @@ bool listen_reconcile(struct daemon *daemon)
 	if (netlink_get_settings(daemon->netlink, &record))
 		record = (struct settings_record){};
 
+	/* The first pass only closes: another section may want the address. */
 	TAILQ_FOREACH(section, &daemon->sections, link)
-		scan_section(&(struct scan){ .section = section, .settings = &record.values });
+		scan_section(&(struct scan){ section, &record.values, .want = keep_socket });
 	TAILQ_FOREACH(section, &daemon->sections, link) {
-		struct scan scan = {
-			.section = section,
-			.settings = &record.values,
-			.opening = true,
-		};
+		struct scan scan = { section, &record.values, .want = open_socket };
 
 		if (section_is_retired(section))
 			continue;
@@ -317,6 +211,39 @@ bool listen_reconcile(struct daemon *daemon)
 		complete &= section->state == SECTION_LISTENING;
 	}
 	return complete;
+}
+
+int listen_check(const struct section *section, struct error *error)
+{
+	const struct listen_socket *sock;
+
+	LIST_FOREACH(sock, &section->sockets, link) {
+		if (section->listener &&
+		    endpoints_check(section->daemon->netlink, &sock->binding, error))
+			return -EADDRNOTAVAIL;
+	}
+	return 0;
+}
+
+bool listen_holds(struct section *section, const struct binding *binding)
+{
+	return find_socket(section, binding);
+}
+
+bool listen_overlaps(const struct daemon *daemon, enum relay_role role,
+		     const struct binding *binding)
+{
+	const struct listen_socket *sock;
+	const struct section *section;
+
+	TAILQ_FOREACH(section, &daemon->sections, link) {
+		LIST_FOREACH(sock, &section->sockets, link) {
+			if (section->role == role &&
+			    bindings_overlap(role, &sock->binding, binding))
+				return true;
+		}
+	}
+	return false;
 }
 
 unsigned int listen_close_dead(struct daemon *daemon)

@@ -44,9 +44,6 @@ static int prepare(struct daemon *daemon, enum relay_role role, const char *name
 	if (section_find(daemon, role, name))
 		return 0;
 	stats_index = find_free_stats_index(daemon);
-	if (stats_index == GATEWAY_MAX_SECTIONS)
-		return error_set(error, EINVAL, "%s: more than %u listeners and connectors",
-				 daemon->config_path, GATEWAY_MAX_SECTIONS);
 	section = malloc(sizeof(*section));
 	if (!section)
 		return error_set(error, ENOMEM, "out of memory");
@@ -64,9 +61,27 @@ static int prepare(struct daemon *daemon, enum relay_role role, const char *name
 	return 0;
 }
 
+int sections_check_room(struct daemon *daemon, const struct config *config, struct error *error)
+{
+	size_t count = config->listener_count + config->connector_count;
+	const struct section *section;
+
+	/* A section that is removed keeps its statistics until the switch is over. */
+	TAILQ_FOREACH(section, &daemon->sections, link) {
+		if (section->role == RELAY_LISTENER)
+			count += !config_find_listener(config, section->name);
+		else
+			count += !config_find_connector(config, section->name);
+	}
+	if (count > GATEWAY_MAX_SECTIONS)
+		return error_set(error, EINVAL, "%s: more than %u listeners and connectors",
+				 daemon->config_path, GATEWAY_MAX_SECTIONS);
+	return 0;
+}
+
 int sections_prepare(struct daemon *daemon, const struct config *config, struct error *error)
 {
-	int err = 0;
+	int err = sections_check_room(daemon, config, error);
 
 	for (size_t i = 0; !err && i < config->listener_count; i++)
 		err = prepare(daemon, RELAY_LISTENER, config->listeners[i].name, error);
@@ -126,15 +141,8 @@ void section_total(const struct section *section, struct section_stats *total)
 
 bool section_admits(const struct section *section, const struct smbrdma_address *client)
 {
-	const struct listener_config *listener = section->listener;
-
-	if (!listener)
-		return section->connector;
-	for (size_t i = 0; i < listener->allow_count; i++) {
-		if (network_contains(&listener->allow[i], client))
-			return true;
-	}
-	return !listener->allow_count;
+	return section->listener ? listener_admits(section->listener, client) :
+				   !!section->connector;
 }
 
 /* A connector's server may be up and serve TCP, and still not be reachable over RDMA. */

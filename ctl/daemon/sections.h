@@ -5,6 +5,8 @@
 
 #include "daemon/state.h"
 
+/* Fails if there would be too many sections while switching to @config. */
+int sections_check_room(struct daemon *daemon, const struct config *config, struct error *error);
 /* Allocates the sections that are new in @config, as retired, so that switching cannot fail. */
 int sections_prepare(struct daemon *daemon, const struct config *config, struct error *error);
 /* Points each section at its part of @config, and retires the others. NULL retires all. */

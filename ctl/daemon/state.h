@@ -5,6 +5,7 @@
  * Each section of the configuration file has listening sockets. For each connection that one
  * accepts, the daemon either hands the socket to the server (handed.c), or connects to the server
  * and gives both sockets to a worker, which reports how the connection ended (connections.c).
+ * A connector may have several ways to its server to try first (dial.c).
  */
 #ifndef CTL_DAEMON_STATE_H
 #define CTL_DAEMON_STATE_H
@@ -13,6 +14,7 @@
 #include <systemd/sd-event.h>
 
 #include "config/config.h"
+#include "daemon/lookup.h"
 #include "daemon/repairs.h"
 #include "daemon/routing.h"
 #include "gateway/relay/ipc.h"
@@ -45,12 +47,18 @@ struct section {
 	unsigned int stats_index; /* its place in each worker's @stats */
 	size_t connection_count, handed_count; /* all; and of those, the ones handed over */
 	uint64_t accepted, ends[GATEWAY_NR_REASONS];
-	struct section_stats handed_stats;
+	struct section_stats handed_stats; /* and what else the daemon counts itself */
 	uint64_t
 		logged_counters[GATEWAY_NR_COUNTERS]; /* as sections_log_refusals() last saw them */
 	LIST_HEAD(, streak) streaks; /* of clients whose connections fail */
 	struct error hand_off_error; /* why the latest connection was not handed over, or empty */
 	enum hand_off_cause hand_off_cause;
+
+	/* A connector's */
+	LIST_HEAD(, dial) dials;
+	struct lookup lookup;
+	size_t tcp_count; /* of its connections, the ones that have fallen back */
+	struct error fallback_cause; /* why the latest connection fell back, or empty */
 };
 
 /* Where a connection comes from and leads to */
@@ -61,6 +69,8 @@ struct route {
 	uint64_t start_nsec; /* when the daemon began to serve it; 0 if an earlier daemon did */
 };
 
+typedef void route_visitor(const struct route *route, void *context);
+
 /* A relayed connection */
 struct connection {
 	LIST_ENTRY(connection) link;
@@ -68,7 +78,7 @@ struct connection {
 	struct worker *worker;
 	uint64_t tag;
 	struct smbrdma_address routed; /* our TCP address if it has a routing rule, else family 0 */
-	bool authenticated, ended;
+	bool authenticated, ended, over_tcp;
 	uint8_t client_guid[SMB2_GUID_SIZE];
 };
 
@@ -95,7 +105,7 @@ struct daemon {
 	sd_event_source *reconcile_timer, *upkeep_timer;
 	int lock_fd;
 	char *config_path;
-	uint64_t config_stamp; /* of the file, when @config was read */
+	uint64_t config_stamp; /* of the files, when @config was read */
 	struct config *config;
 	uint32_t tag; /* runtime_tag() */
 	bool draining;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "daemon/handed.h"
-#include "daemon/reconcile.h"
+#include "daemon/reload.h"
 #include "daemon/sections.h"
 #include "daemon/status.h"
 #include "lib/json.h"
@@ -11,6 +11,17 @@
 #include "lib/util.h"
 
 #define COUNTER_NAME(id, name, meaning) name,
+
+static const struct smbrdma_address *target_of(const struct section *section)
+{
+	const struct connector_config *connector = section->connector;
+
+	if (!connector)
+		return &section->listener->forward;
+	if (*connector->host && !strcmp(section->lookup.name, connector_server_text(connector)))
+		return section->lookup.found.addresses;
+	return &connector->server;
+}
 
 static struct json_object *describe_section(const struct section *section)
 {
@@ -22,8 +33,6 @@ static struct json_object *describe_section(const struct section *section)
 	};
 	struct json_object *object = json_new_object();
 	struct json_object *counters = json_new_object(), *ends = json_new_object();
-	const struct smbrdma_address *target = section->listener ? &section->listener->forward :
-								   &section->connector->server;
 	struct section_stats total;
 
 	section_total(section, &total);
@@ -36,7 +45,7 @@ static struct json_object *describe_section(const struct section *section)
 	json_set_text(object, "state", state_names[section->state]);
 	if (section->state != SECTION_LISTENING)
 		json_set_text(object, "error", section->error.text);
-	json_set_address(object, "target", target);
+	json_set_address(object, "target", target_of(section));
 	json_set_number(object, "connections", section->connection_count);
 	if (section->listener) {
 		json_set_text(object, "hand-off", hand_off_names[section->listener->hand_off]);
@@ -44,6 +53,11 @@ static struct json_object *describe_section(const struct section *section)
 		json_set_text(object, "hand-off-error", section->hand_off_error.text);
 		json_set_text(object, "hand-off-cause",
 			      hand_off_cause_names[section->hand_off_cause]);
+	} else {
+		json_set_text(object, "server-name", section->connector->host);
+		json_set_text(object, "fallback", section->connector->fallback ? "tcp" : "no");
+		json_set_number(object, "over-tcp", section->tcp_count);
+		json_set_text(object, "fallback-cause", section->fallback_cause.text);
 	}
 	json_set_number(object, "memory", total.memory);
 	json_set(object, "counters", counters);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Parses, formats and compares IP addresses and networks. */
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <errno.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -11,6 +12,7 @@
 #include "units.h"
 
 #define HOST_SIZE 256
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_."
 
 static bool is_ip(unsigned int family)
 {
@@ -129,6 +131,39 @@ int address_parse(const char *text, struct smbrdma_address *address, struct erro
 	if (split_port(text, host, &port, error) || parse_host(host, address, error))
 		return -EINVAL;
 	address->port = port;
+	return 0;
+}
+
+/* Mistyped addresses count too, such as "192.0.2", "0xc0.1" and "192.0.2.l". */
+static bool is_meant_as_address(const char *host)
+{
+	size_t numeric = strspn(host, "0123456789."), dots = 0;
+
+	for (size_t i = 0; i < numeric; i++)
+		dots += host[i] == '.';
+	return !host[numeric] || strchr(host, ':') || inet_aton(host, &(struct in_addr){}) ||
+	       (dots == 3 && !strchr(host + numeric, '.'));
+}
+
+int address_parse_or_name(const char *text, struct smbrdma_address *address, char *name,
+			  size_t name_size, struct error *error)
+{
+	char host[HOST_SIZE] = "";
+	uint16_t port = 0;
+
+	*name = '\0';
+	if (split_port(text, host, &port, error))
+		return -EINVAL;
+	if (*text == '[' || is_meant_as_address(host))
+		return address_parse(text, address, error);
+	for (char *at = host; *at; at++)
+		*at = tolower((unsigned char)*at);
+	if (host[strspn(host, NAME_CHARACTERS)] || strchr("-.", *host) || strstr(host, "..") ||
+	    strlen(host) >= name_size)
+		return error_set(error, EINVAL, "'%.64s' is neither an address nor a host name",
+				 text);
+	snprintf(name, name_size, "%s", host);
+	*address = (struct smbrdma_address){ .port = port };
 	return 0;
 }
 

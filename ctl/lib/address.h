@@ -30,6 +30,12 @@ int address_parse(const char *text, struct smbrdma_address *address, struct erro
 int network_parse(const char *text, struct smbrdma_network *network, struct error *error);
 int port_parse(const char *text, uint16_t *port, struct error *error);
 
+/*
+ * As address_parse(), but it also takes a host name, which it does not look up. Then @address has
+ * only its port, and the name is in @name, in lower case; otherwise @name is empty.
+ */
+int address_parse_or_name(const char *text, struct smbrdma_address *address, char *name,
+			  size_t name_size, struct error *error);
 /* As address_parse(), but resolves host names too. Returns the count, which is at most @room. */
 int address_resolve(const char *text, struct smbrdma_address *addresses, int room,
 		    struct error *error);

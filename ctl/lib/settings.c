@@ -66,6 +66,20 @@ int setting_check(int id, uint64_t value, struct error *error)
 			 setting_text(id, spec->maximum));
 }
 
+bool setting_is_doubtful(int id, const char *text, uint64_t value, struct error *warning)
+{
+	uint64_t bare;
+
+	if (setting_specs[id].unit != SMBRDMA_UNIT_MSEC || !value || value >= 1000 ||
+	    count_parse(text, &bare, warning))
+		return false;
+	error_set(warning, 0,
+		  "%s: a bare %" PRIu64 " means %" PRIu64 " milliseconds; write %" PRIu64
+		  "s for seconds, or %" PRIu64 "ms if that is meant",
+		  setting_specs[id].name, value, value, value, value);
+	return true;
+}
+
 static const char *group_name(uint64_t id)
 {
 	const struct group *group;

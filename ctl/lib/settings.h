@@ -34,6 +34,8 @@ int setting_find(const char *name, struct error *error);
 /* Both return 0 or -EINVAL. Only setting_check() looks at the range, as the module also does. */
 int setting_parse(int id, const char *text, uint64_t *value, struct error *error);
 int setting_check(int id, uint64_t value, struct error *error);
+/* Whether @text, parsed as @value, is a time that was probably meant in seconds; says so if it is. */
+bool setting_is_doubtful(int id, const char *text, uint64_t value, struct error *warning);
 
 char *setting_format(int id, uint64_t value, char *text);
 

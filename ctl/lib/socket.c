@@ -131,6 +131,16 @@ int socket_set_allow(int fd, const struct smbrdma_network *allow, size_t count, 
 	return 0;
 }
 
+int socket_set_settings(int fd, const struct settings *settings, struct error *error)
+{
+	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++)
+		if (settings->present[id] &&
+		    socket_set_option(fd, SOL_SMBRDMA, id, settings->value[id]))
+			return error_set(error, errno, "cannot set \"%s\": %s",
+					 setting_specs[id].name, strerror(errno));
+	return 0;
+}
+
 static int apply_binding(int fd, const struct binding *binding)
 {
 	const struct smbrdma_address *address = &binding->address;
@@ -157,13 +167,30 @@ int socket_listen_rdma(const struct binding *binding, const struct smbrdma_netwo
 
 	if (fd < 0)
 		return fd;
-	if (socket_set_allow(fd, allow, allow_count, error)) {
+	if (socket_set_allow(fd, allow, allow_count, error) ||
+	    socket_set_settings(fd, &binding->settings, error)) {
 		close(fd);
 		return -EINVAL;
 	}
 	if (apply_binding(fd, binding) || listen(fd, BACKLOG))
 		return socket_fail(fd, "listen on", &binding->address, error);
 	return fd;
+}
+
+int socket_try_bind(const struct binding *binding, int protocol, struct error *error)
+{
+	int fd = socket_open(binding->address.family, protocol, 0, error);
+	bool is_tcp = protocol == IPPROTO_TCP;
+
+	if (fd < 0)
+		return fd;
+	if (is_tcp)
+		socket_set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	if (is_tcp ? socket_bind(fd, &binding->address) : apply_binding(fd, binding))
+		return socket_fail(fd, is_tcp ? "listen on TCP" : "listen on", &binding->address,
+				   error);
+	close(fd);
+	return 0;
 }
 
 int socket_connect_rdma(const struct smbrdma_address *server, uint32_t timeout_msec,

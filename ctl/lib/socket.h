@@ -9,6 +9,7 @@
 #include <netinet/in.h>
 
 #include "address.h"
+#include "settings.h"
 
 /* In place of a timeout: return a non-blocking socket that is still connecting. */
 #define SOCKET_NO_WAIT 0
@@ -20,6 +21,7 @@ struct binding {
 	char device[SMBRDMA_DEVICE_NAME_SIZE];
 	/* The standard ports at bind time: a socket does not follow a change of those settings. */
 	uint32_t port, iwarp_port;
+	struct settings settings; /* those in which its connections differ from the host's */
 };
 
 /*
@@ -31,6 +33,8 @@ int socket_open(int family, int protocol, int flags, struct error *error);
 /* The socket is non-blocking. An empty @allow admits every client. */
 int socket_listen_rdma(const struct binding *binding, const struct smbrdma_network *allow,
 		       size_t allow_count, struct error *error);
+/* Binds as socket_listen_rdma() or socket_listen_tcp() would, and closes again. Returns 0 if it can. */
+int socket_try_bind(const struct binding *binding, int protocol, struct error *error);
 /* Waits up to @timeout_msec for negotiation to finish. Port 0 means the device's standard port. */
 int socket_connect_rdma(const struct smbrdma_address *server, uint32_t timeout_msec,
 			struct error *error);
@@ -59,6 +63,8 @@ int socket_read_info(int fd, struct smbrdma_info *info, struct error *error);
 
 int socket_set_allow(int fd, const struct smbrdma_network *allow, size_t count,
 		     struct error *error);
+/* A setting that a socket has been given cannot be handed back to the host. */
+int socket_set_settings(int fd, const struct settings *settings, struct error *error);
 /* Turns on TCP_NODELAY and SO_KEEPALIVE. */
 void socket_tune_tcp(int fd);
 /* The family is 0 if getsockname() fails. */

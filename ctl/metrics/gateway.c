@@ -53,6 +53,8 @@ static const struct family families[] = {
 	{ "gateway_connections", "gauge", "Connections now", write_number, "connections" },
 	{ "gateway_handed_connections", "gauge", "Of those, the ones that the server holds",
 	  write_number, "handed-over" },
+	{ "gateway_tcp_connections", "gauge", "Connections now that have fallen back to TCP",
+	  write_number, "over-tcp" },
 	{ "gateway_memory_bytes", "gauge", "Memory held in buffers", write_number, "memory" },
 	{ "gateway_connections_ended_total", "counter", "Connections ended", write_ends, "ends" },
 	GATEWAY_COUNTERS(COUNTER_FAMILY)

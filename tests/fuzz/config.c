@@ -17,7 +17,8 @@ static const char seed[] = "\xef\xbb\xbf[defaults]\r\nmax_send_size = '1.5 KiB' 
 			   "[listener a]\naddress = 192.0.2.1, fe80::1%1\ninterface = \"e#\"\n"
 			   "device = any\nport = 0x1bd\nallow = 192.0.2.0/24 ::/0\n"
 			   "forward = [::1]:445\npreserve-address = no\n"
-			   "[listener b]\nallow = any\nhand-off = auto\n"
+			   "[listener b]\nallow = any\nhand-off = auto\ntos = 104\n"
+			   "[connector d]\naccept = ::1\nserver = nas.example:445\nfallback = tcp\n"
 			   "[connector c]\naccept = 127.0.0.1\nserver = ::ffff:192.0.2.1\n"
 			   "[metrics]\nlisten = 127.0.0.1:9445\n";
 
@@ -52,6 +53,14 @@ static void check_listener(const struct listener_config *listener, const void *d
 		       (listener->allow[i].family == AF_INET ? 32 : 128));
 }
 
+static void check_connector(const struct connector_config *connector)
+{
+	assert(connector->accept.port);
+	/* Its server is either an address or a name. */
+	assert(!connector->server.family != !*connector->host);
+	assert(strnlen(connector->host, CONFIG_HOST_SIZE) < CONFIG_HOST_SIZE);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct error error, again;
@@ -68,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < config->listener_count; i++)
 		check_listener(&config->listeners[i], data, size);
 	for (size_t i = 0; i < config->connector_count; i++)
-		assert(config->connectors[i].accept.port && config->connectors[i].server.family);
+		check_connector(&config->connectors[i]);
 	config_free(config);
 	return 0;
 }

@@ -79,8 +79,8 @@ every_tool_has_its_options()
 
 tools_offer_their_values()
 {
-	completes 'bytes operations stalled connection' smbrdma-top --sort ''
-	completes 'bytes operations stalled connection' smbrdma-top --sort =
+	completes 'bytes operations stalled connection oldest' smbrdma-top --sort ''
+	completes 'bytes operations stalled connection oldest' smbrdma-top --sort =
 	completes stalled smbrdma-top --sort = s
 	completes 'read register' smbrdma-latency -o re
 	completes read,register smbrdma-latency --operation read,re

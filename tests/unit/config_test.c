@@ -207,7 +207,19 @@ static void errors_name_line_and_cause(void **state __always_unused)
 		{ LISTENER "alow = any", "f:3: unknown key 'alow'; did you mean 'allow'?" },
 		{ LISTENER "zzz = 1",
 		  "f:3: unknown key 'zzz'; the choices are: address, interface," },
-		{ LISTENER "tos = 1", "f:3: 'tos' belongs under [defaults]" },
+		{ LISTENER "max-memory = 1G", "f:3: 'max-memory' belongs under [defaults]" },
+		{ LISTENER "tos = 256", "f:3: tos: 256 is outside the range 0 to 255" },
+		{ "[connector a]\nfallback = yes",
+		  "f:2: fallback: 'yes' is neither 'tcp' nor 'no'" },
+		{ "[connector a]\nserver = any", "f:2: server: 'any' is a wildcard" },
+		{ "[connector a]\nserver = ::", "f:2: server: '::' is a wildcard" },
+		{ "[connector a]\nserver = 192.0.2", "f:2: server: '192.0.2' is not" },
+		{ "[connector a]\nserver = 192.0.2.l", "f:2: server: '192.0.2.l' is not" },
+		{ "[connector a]\nserver = nas:0", "f:2: server: '0' is not a port" },
+		{ "[connector a]\nserver = //nas/share", "f:2: server: '//nas/share' is neither" },
+		{ "[connector a]\nserver = nas1, nas2", "f:2: server: 'nas1, nas2' is neither" },
+		{ "[connector a]\nserver = a..b", "f:2: server: 'a..b' is neither" },
+		{ LISTENER "forward = nas", "f:3: forward: 'nas' is not" },
 		{ "allow = any", "f:1: 'allow' belongs under [listener NAME]" },
 		{ "x = 1", "f:1: 'x' comes before any [section]" },
 		{ "[listner a]", "f:1: unknown section 'listner'; did you mean 'listener'?" },
@@ -275,6 +287,45 @@ static void errors_name_line_and_cause(void **state __always_unused)
 	expect_error("[defaults]\n\0", 12, "f:2: there is a NUL byte");
 }
 
+static void a_server_may_be_a_name(void **state __always_unused)
+{
+	static const char *const cases[][3] = {
+		{ "nas", "nas", "nas" },
+		{ "NAS-1.Example.com.:5445", "nas-1.example.com.", "nas-1.example.com.:5445" },
+		{ "3par", "3par", "3par" },
+		{ "192.0.2.1.example", "192.0.2.1.example", "192.0.2.1.example" },
+		{ "192.0.2.1:445", "", "192.0.2.1:445" },
+		{ "2001:db8::1", "", "2001:db8::1" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char *text = text_format("[connector a]\naccept = ::1\nserver = %s", cases[i][0]);
+		struct config *config = parse(text);
+
+		assert_string_equal(config->connectors->host, cases[i][1]);
+		assert_string_equal(connector_server_text(config->connectors), cases[i][2]);
+		assert_false(config->connectors->fallback);
+		config_free(config);
+		free(text);
+	}
+}
+
+static void only_a_short_bare_time_draws_a_warning(void **state __always_unused)
+{
+	struct config *config = parse(
+		"[defaults]\ncredit-timeout = 120\naccept-timeout = 120ms\n"
+		"connect-timeout = 1000\nack-timeout = 0\nsend-credits = 120\n"
+		"keepalive-timeout = '999'\nkeepalive-interval = 0.5s");
+
+	assert_int_equal(config->defaults.value[SMBRDMA_SETTING_CREDIT_TIMEOUT], 120);
+	assert_int_equal(config->warnings.count, 2);
+	assert_string_equal(
+		config->warnings.lines[0],
+		"f:2: credit-timeout: a bare 120 means 120 milliseconds; write 120s for seconds, or 120ms if that is meant");
+	assert_non_null(strstr(config->warnings.lines[1], "f:7: keepalive-timeout: a bare 999"));
+	config_free(config);
+}
+
 static void unreadable_files_are_named(void **state __always_unused)
 {
 	static const char *const cases[][2] = {
@@ -301,6 +352,8 @@ int main(void)
 		cmocka_unit_test(a_stray_mark_hides_the_first_title),
 		cmocka_unit_test(long_lines_are_read_whole),
 		cmocka_unit_test(errors_name_line_and_cause),
+		cmocka_unit_test(a_server_may_be_a_name),
+		cmocka_unit_test(only_a_short_bare_time_draws_a_warning),
 		cmocka_unit_test(unreadable_files_are_named),
 	};
 

@@ -153,7 +153,7 @@ manuals_list_every_key()
 	for section in 'listener NAME' 'connector NAME' metrics; do
 		printf '[%s]\n? = 1\n' "$section" >"$SCRATCH/conf"
 		expect_fail smbdirectctl daemon --check -c "$SCRATCH/conf" 2>"$SCRATCH/err"
-		keys=$(sed 's/.*the choices are: //; s/, /\n/g' "$SCRATCH/err" | sort)
+		keys=$(sed -n 's/, /\n/g; s/.*the choices are: //p' "$SCRATCH/err" | sort)
 		expect_eq "$(plain ctl/man/smbdirect.conf.5 |
 			sed -nE "/^.SS \[$section/,/^.S[SH] /s/^([a-z-]+) \(.*/\1/p" | sort)" "$keys"
 		expect_eq "$(sed -nE "/^### \[$section/,/^### /"'s/^\| `([a-z-]+)`.*/\1/p' \
@@ -166,8 +166,13 @@ the_manuals_examples_are_valid()
 	# shellcheck disable=SC2016 # backquotes of Markdown
 	sed -n '/^```ini/,/^```/{/^```/!p}' docs/configuration.md >"$SCRATCH/conf"
 	grep -q listener "$SCRATCH/conf"
-	plain ctl/man/smbdirect.conf.5 | sed -n '/^.EX/,/^.EE/{/^\./!p}' | diff "$SCRATCH/conf" -
+	plain ctl/man/smbdirect.conf.5 | sed -n '/^.SH EXAMPLES/,/^.EE/{/^\./!p}' |
+		diff "$SCRATCH/conf" -
 	smbdirectctl daemon --check -c "$SCRATCH/conf" >/dev/null 2>&1
+	expect_eq "$(grep '^//.* cifs ' docs/gateway.md)" \
+		"$(plain ctl/man/smbdirect.conf.5 | grep '^//.* cifs ' || echo missing)" 'the fstab line'
+	sed -n 's/^;//p' dist/smbdirect.conf >"$SCRATCH/conf"
+	expect_match "$(smbdirectctl daemon --check --json -c "$SCRATCH/conf")" '"fallback": *"tcp"'
 }
 
 checking_a_file_gives_json()

@@ -37,6 +37,7 @@ static const struct check {
 	{ "mtu", check_mtu, NEEDS_MODULE },
 	{ "counters", check_counters, NEEDS_MODULE },
 	{ "configuration", check_configuration, 0 },
+	{ "reloaded", check_reloaded, 0 },
 	{ "listener", check_listener, NEEDS_MODULE },
 	{ "port-conflict", check_port_conflict, NEEDS_MODULE | NEEDS_SERVER },
 	{ "memory-lock", check_memory_lock, 0 },

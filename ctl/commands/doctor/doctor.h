@@ -98,6 +98,9 @@ void check_cifs(struct doctor *doctor);
 /* connector.c */
 void check_connector(struct doctor *doctor);
 
+/* reloaded.c */
+void check_reloaded(struct doctor *doctor);
+
 /* service.c */
 void check_configuration(struct doctor *doctor);
 void check_listener(struct doctor *doctor);

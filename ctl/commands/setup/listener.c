@@ -179,6 +179,7 @@ static int add_to(struct edit *edit, const struct config *config, const struct s
 		  const struct listener_config *wanted, struct error *error)
 {
 	const struct listener_config *existing = find_listener(config, module, wanted);
+	const struct listener_config *namesake = config_find_listener(config, "samba");
 	const char *text = edit->before ?: "";
 	struct block block = {};
 	char *networks;
@@ -188,11 +189,18 @@ static int add_to(struct edit *edit, const struct config *config, const struct s
 			  existing->name, caveat(existing));
 		return 0;
 	}
-	if (existing && (strcmp(existing->name, "samba") || !find_block(text, &block)))
+	if (existing && (strcmp(existing->name, "samba") || strcmp(existing->file, edit->path) ||
+			 !find_block(text, &block)))
 		return error_set(
 			error, EEXIST,
 			"%s:%u: [listener %s] is your own, and does not admit those clients; add them to its 'allow', and run this again",
-			edit->path, existing->line, existing->name);
+			existing->file, existing->line, existing->name);
+	/* In another file than ours, the two would silently become one section. */
+	if (!existing && namesake)
+		return error_set(error, EEXIST,
+				 "%s:%u: " TITLE
+				 " is on another port; rename it, and run this again",
+				 namesake->file, namesake->line);
 	if (!existing)
 		block.start = block.end = strchr(text, '\0');
 
@@ -206,7 +214,7 @@ static int add_to(struct edit *edit, const struct config *config, const struct s
 
 static struct config *parse(const struct edit *edit, const char *text, struct error *error)
 {
-	return config_parse(edit->path, text ?: "", strlen(text ?: ""), error);
+	return config_if_valid(config_read(edit->path, text ?: ""), error);
 }
 
 static int check_result(const struct edit *edit, struct error *error)
@@ -250,5 +258,6 @@ int listener_remove(struct edit *edit, struct error *error)
 	edit_set(edit, text_format("%.*s%s", (int)(block.start - text), text, block.end));
 	error_set(&edit->summary, 0, "remove " TITLE);
 	free(block.networks);
-	return 0;
+	/* A drop-in may add keys to the listener, which cannot stand alone. */
+	return check_result(edit, error);
 }

@@ -98,15 +98,17 @@ static void systemctl(struct setup *setup, const char *verb, const char *option,
 
 static void reload_daemon(struct setup *setup)
 {
-	char *cause = NULL;
-	int err = setup->dry_run ? 0 : control_reload(&cause);
+	struct json_object *report = NULL;
+	int err = setup->dry_run ? 0 : control_reload(false, &report);
 
 	if (err)
 		add_step(setup, "failed",
-			 text_format(PROGRAM " reload: %s", cause ?: strerror(-err)), NULL);
+			 text_format(PROGRAM " reload: %s",
+				     report ? json_get_text(report, "error") : strerror(-err)),
+			 NULL);
 	else
 		add_step(setup, done(setup), text_format(PROGRAM " reload"), NULL);
-	free(cause);
+	json_object_put(report);
 }
 
 static bool is_same_file(const char *one, const char *other)

@@ -25,6 +25,8 @@ enum relay_role {
 enum ipc_command_type {
 	/* Carries two sockets: the accepted one, then the one that is connecting to the server. */
 	IPC_START,
+	/* As IPC_START, for two connected TCP sockets. */
+	IPC_START_TUNNEL,
 	/* Stop reading requests, and end once those in flight are answered. */
 	IPC_DRAIN,
 	/* Send the client a lease break that another of its channels lost. */

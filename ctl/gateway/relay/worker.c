@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "gateway/relay/relay.h"
+#include "gateway/relay/tunnel.h"
 #include "gateway/relay/worker.h"
 #include "lib/units.h"
 
@@ -21,12 +22,14 @@ struct worker_loop {
 	int daemon_fd, epoll_fd, timer_fd, retry_fd;
 	struct section_stats *stats;
 	LIST_HEAD(, relay) relays;
+	struct tunnels tunnels;
 	bool ticking, retrying;
 	bool has_gone_relays;
 };
 
-static void set_ticking(struct worker_loop *loop, bool ticking)
+static void update_ticking(struct worker_loop *loop)
 {
+	bool ticking = !LIST_EMPTY(&loop->relays) || !LIST_EMPTY(&loop->tunnels.all);
 	const struct itimerspec period = { { .tv_sec = ticking }, { .tv_sec = ticking } };
 
 	if (ticking != loop->ticking)
@@ -57,7 +60,7 @@ static void reap(struct worker_loop *loop)
 		}
 	}
 	loop->has_gone_relays = false;
-	set_ticking(loop, !LIST_EMPTY(&loop->relays));
+	update_ticking(loop);
 }
 
 static void tick(struct worker_loop *loop)
@@ -72,6 +75,8 @@ static void tick(struct worker_loop *loop)
 		relay_tick(relay);
 		note_state(loop, relay);
 	}
+	tunnels_tick(&loop->tunnels);
+	update_ticking(loop);
 }
 
 static void retry(struct worker_loop *loop)
@@ -89,19 +94,26 @@ static void retry(struct worker_loop *loop)
 	}
 }
 
+static bool take_over(struct worker_loop *loop, const struct ipc_command *command, const int fds[2])
+{
+	struct section_stats *stats = &loop->stats[command->start.stats_index];
+	struct relay *relay;
+
+	if (command->type == IPC_START_TUNNEL)
+		return tunnel_create(&loop->tunnels, command->tag, fds, stats);
+	relay = relay_create(command, fds[0], fds[1], stats, loop->epoll_fd, loop->daemon_fd);
+	if (relay)
+		LIST_INSERT_HEAD(&loop->relays, relay, link);
+	return relay;
+}
+
 static void start(struct worker_loop *loop, const struct ipc_command *command, const int fds[2])
 {
 	struct ipc_event event = { .tag = command->tag, .type = IPC_ENDED };
-	struct relay *relay = NULL;
 
 	/* At our limit of open files, the kernel drops the descriptors that were passed. */
-	if (fds[1] >= 0)
-		relay = relay_create(command, fds[0], fds[1],
-				     &loop->stats[command->start.stats_index], loop->epoll_fd,
-				     loop->daemon_fd);
-	if (relay) {
-		LIST_INSERT_HEAD(&loop->relays, relay, link);
-		set_ticking(loop, true);
+	if (fds[1] >= 0 && take_over(loop, command, fds)) {
+		update_ticking(loop);
 		return;
 	}
 
@@ -128,6 +140,8 @@ static void run_command(struct worker_loop *loop, const struct ipc_command *comm
 		note_state(loop, relay);
 		return;
 	}
+	if (command->type == IPC_DRAIN)
+		tunnel_drain(&loop->tunnels, command->tag, command->drain_reason);
 }
 
 /* Returns false once the daemon has gone. */
@@ -152,7 +166,7 @@ static bool receive_command(struct worker_loop *loop)
 		return size < 0 && errno == EAGAIN;
 	if (CMSG_FIRSTHDR(&message))
 		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
-	if (command.type == IPC_START)
+	if (command.type == IPC_START || command.type == IPC_START_TUNNEL)
 		start(loop, &command, fds);
 	else
 		run_command(loop, &command);
@@ -174,11 +188,12 @@ int worker_run(int daemon_fd, struct section_stats *stats)
 		.timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK),
 		.retry_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK),
 		.stats = stats,
+		.tunnels = { .epoll_fd = epoll_create1(0), .daemon_fd = daemon_fd },
 	};
 	struct epoll_event events[MAX_EVENTS];
 
 	if (watch(&loop, &loop.daemon_fd) || watch(&loop, &loop.timer_fd) ||
-	    watch(&loop, &loop.retry_fd))
+	    watch(&loop, &loop.retry_fd) || watch(&loop, &loop.tunnels.epoll_fd))
 		return EXIT_FAILURE;
 
 	for (;;) {
@@ -194,6 +209,8 @@ int worker_run(int daemon_fd, struct section_stats *stats)
 				tick(&loop);
 			} else if (source == &loop.retry_fd) {
 				retry(&loop);
+			} else if (source == &loop.tunnels.epoll_fd) {
+				tunnels_handle(&loop.tunnels);
 			} else if (source != &loop.daemon_fd) {
 				relay_handle(side, events[i].events);
 				note_state(&loop, side->relay);

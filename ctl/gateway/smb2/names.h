@@ -26,7 +26,8 @@
 	X(OVERSIZED_REQUESTS, "oversized-requests", "Requests that failed because the server could not take them") \
 	X(OVERSIZED_REPLIES, "oversized-replies", "Requests that failed because the client could not take the reply") \
 	X(SIGNED_PLACEMENTS, "signed-placements", "Requests that failed because they were signed and had an RDMA channel") \
-	X(DELAYED, "delayed", "Connections that had to wait because of their client's earlier faults")
+	X(DELAYED, "delayed", "Connections that had to wait because of their client's earlier faults") \
+	X(TCP_FALLBACKS, "tcp-fallbacks", "Connections carried over TCP because SMB Direct failed")
 
 /* Why the gateway ended a connection. X(ID, name, cure or NULL if it is routine) */
 #define GATEWAY_REASONS(X) \

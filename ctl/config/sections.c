@@ -1,8 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Works out the address of the server to which a listener or a connector leads. */
+/* Questions about a listener or a connector: whom it admits, and to which server it leads. */
 #include <stdio.h>
+#include <string.h>
 
 #include "config.h"
+
+const struct listener_config *config_find_listener(const struct config *config, const char *name)
+{
+	for (size_t i = 0; i < config->listener_count; i++)
+		if (!strcmp(config->listeners[i].name, name))
+			return &config->listeners[i];
+	return NULL;
+}
+
+const struct connector_config *config_find_connector(const struct config *config, const char *name)
+{
+	for (size_t i = 0; i < config->connector_count; i++)
+		if (!strcmp(config->connectors[i].name, name))
+			return &config->connectors[i];
+	return NULL;
+}
+
+bool listener_admits(const struct listener_config *listener, const struct smbrdma_address *client)
+{
+	for (size_t i = 0; i < listener->allow_count; i++)
+		if (network_contains(&listener->allow[i], client))
+			return true;
+	return !listener->allow_count;
+}
 
 /*
  * By default the server is at the address that the client connected to. To keep the client's
