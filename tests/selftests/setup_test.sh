@@ -129,6 +129,24 @@ links_and_missing_files()
 	test -c $DROP_IN
 }
 
+the_daemons_drop_ins_count()
+{
+	prepare
+	mkdir "$CONF.d"
+	printf '%s\n' '[listener samba]' "allow = $NETWORK" >"$CONF.d/a.conf"
+	expect_exit 0 'already admits' "${SETUP[@]}" --allow $NETWORK
+	expect_exit 1 'a.conf:1: .listener samba. is your own' "${SETUP[@]}" --allow any
+	echo 'port = 4460' >>"$CONF.d/a.conf"
+	expect_exit 1 'a.conf:1: .listener samba. is on another port' "${SETUP[@]}" --allow any
+	cmp "$CONF" "$SCRATCH/original"
+
+	rm "$CONF.d/a.conf"
+	"${SETUP[@]}" --allow $NETWORK >/dev/null
+	printf '%s\n' '[listener samba]' 'tos = 104' >"$CONF.d/a.conf"
+	expect_exit 1 "a.conf:1: this listener has no 'allow'" "${SETUP[@]}" --undo
+	smbdirectctl daemon --check -c "$CONF" >/dev/null
+}
+
 the_users_lines_stay()
 {
 	prepare
@@ -242,4 +260,4 @@ require_device
 require_commands smbd jq
 run_cases it_sets_up_once_and_undoes files_as_people_save_them links_and_missing_files \
 	the_users_lines_stay mistakes_change_nothing samba_restarts_only_on_request \
-	overlap_goes_by_the_port_settings run_works_from_any_prefix
+	overlap_goes_by_the_port_settings run_works_from_any_prefix the_daemons_drop_ins_count
