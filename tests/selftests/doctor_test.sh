@@ -213,6 +213,8 @@ bad_configuration()
 	gateway_start
 	echo 'prot = 1' >>"$DAEMON_CONF"
 	doctor_says 1 configuration problem "smbdirect.conf:4: unknown key 'prot'"
+	sed -i 's/^prot = 1/[defaults]\ncredit-timeout = 120/' "$DAEMON_CONF"
+	doctor_says 1 configuration note 'smbdirect.conf:5: .*credit-timeout'
 }
 
 port_taken_by_another_server()

@@ -10,15 +10,17 @@
 void check_configuration(struct doctor *doctor)
 {
 	const struct config *config = doctor->config;
-	int unreadable = access(doctor->config_path, R_OK) ? errno : 0;
+	bool missing = access(doctor->config_path, F_OK) && errno == ENOENT;
 
 	if (config) {
 		finding_add(doctor, SEVERITY_OK, "%s is valid (listeners: %zu, connectors: %zu)",
 			    doctor->config_path, config->listener_count, config->connector_count);
-	} else if (unreadable == EACCES) {
+		for (size_t i = 0; i < config->warnings.count; i++)
+			finding_add(doctor, SEVERITY_NOTE, "%s", config->warnings.lines[i]);
+	} else if (geteuid() && strstr(doctor->config_error.text, strerror(EACCES))) {
 		finding_add(doctor, SEVERITY_SKIPPED, "%s; run this as root",
 			    doctor->config_error.text);
-	} else if (unreadable == ENOENT && !doctor->daemon &&
+	} else if (missing && !doctor->daemon &&
 		   !strcmp(doctor->config_path, CONFIG_DEFAULT_PATH)) {
 		finding_add(doctor, SEVERITY_NOTE, "there is no %s; only the daemon needs it",
 			    doctor->config_path);
