@@ -312,23 +312,43 @@ static int find_key(const struct section_type *type, const char *name, struct er
 	return word_find(name, "key", type->keys, type->key_count, sizeof(struct key), error);
 }
 
+/* Unlike find_key(), it spends no time on wording an error. */
+static bool takes_key(const struct section_type *type, const char *name)
+{
+	for (int id = 1; !type->keys && id < SMBRDMA_NR_SETTINGS; id++)
+		if (same_word(name, setting_specs[id].name))
+			return true;
+	for (size_t i = 0; i < type->key_count; i++)
+		if (same_word(name, type->keys[i].name))
+			return true;
+	return false;
+}
+
+static void list_keys(const struct section_type *type, struct error *error)
+{
+	char list[sizeof(error->text)] = "";
+
+	for (size_t i = 0, used = 0; i < type->key_count && used < sizeof(list); i++)
+		used += snprintf(list + used, sizeof(list) - used, "%s%s",
+				 i ? ", " : "; the choices are: ", type->keys[i].name);
+	error_set(error, EINVAL, "%s%s", error->text, list);
+}
+
 /* If the key belongs to another section, say so instead of suggesting the nearest spelling. */
 static int unknown_key(struct parser *parser, const char *name)
 {
 	const struct section_type *type = parser->section ? parser->section->type : NULL;
-	struct error *error = &parser->error, ignored;
+	struct error *error = &parser->error;
 
 	for (const struct section_type *home = types; home < types + NR_SECTION_TYPES; home++)
-		if (find_key(home, name, &ignored) >= 0)
+		if (takes_key(home, name))
 			return error_set(error, EINVAL, "'%s' belongs under [%s%s]", name,
 					 home->name, home->add ? " NAME" : "");
 	if (!type)
 		return error_set(error, EINVAL, "'%.64s' comes before any [section]", name);
 	/* With no spelling to suggest, word_find() lists the choices only if they are few. */
 	if (!strstr(error->text, "'; "))
-		for (size_t i = 0; i < type->key_count; i++)
-			error_set(error, EINVAL, "%s%s%s", error->text,
-				  i ? ", " : "; the choices are: ", type->keys[i].name);
+		list_keys(type, error);
 	return -EINVAL;
 }
 
