@@ -84,6 +84,7 @@ relaying_is_explained()
 	echo 'hand-off = yes' >>"$DAEMON_CONF"
 	doctor_says 1 hand-off problem 'turns clients away'
 	sed -i 's/= yes/= no/' "$DAEMON_CONF"
+	smbdirectctl reload >/dev/null
 	doctor_says 0 hand-off note "relays, .* it has 'hand-off = no'"
 }
 
