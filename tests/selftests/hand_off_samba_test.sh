@@ -42,6 +42,24 @@ clients_copy_files()
 	expect_json '.daemon.listeners[0].counters | .["handed-over"] == .accepted' status
 }
 
+a_reload_names_the_connection_that_it_cuts()
+{
+	local id
+
+	samba_start
+	gateway_start
+	smb_mount rdma
+	id=$(smbdirectctl conn list --json | jq '.[] | select(.role == "acceptor").id')
+	sed -i 's|allow = any|allow = 198.51.100.0/24|' "$DAEMON_CONF"
+	expect_exit 0 "would cut connection $id from" smbdirectctl reload --dry-run
+	expect_json '.state == "established"' conn show "$id"
+	expect_json ".cut | map([.id, .cause]) == [[$id, \"not-allowed\"]]" reload
+	wait_until 60 json_is '.reason == "killed"' conn show "$id"
+	# So that the unmount need not wait for a server
+	sed -i 's|allow = .*|allow = any|' "$DAEMON_CONF"
+	smbdirectctl reload >/dev/null
+}
+
 lease_breaks_are_left_to_smbd()
 {
 	local scenario
@@ -163,4 +181,4 @@ rdma_client_start
 run_cases clients_copy_files lease_breaks_are_left_to_smbd durable_handle_survives_a_cut \
 	thousands_of_requests_finish sendfile_serves_every_read smbd_is_named_and_sees_the_client \
 	hosts_deny_applies only_bound_interfaces_are_served auto_follows_how_samba_was_started \
-	tcp_needs_neither_daemon_nor_module
+	tcp_needs_neither_daemon_nor_module a_reload_names_the_connection_that_it_cuts
