@@ -20,9 +20,13 @@ struct waiting {
 	sd_event_source *timer;
 };
 
+/* The module checked "allow" at the request, and a reload may have changed it since. */
 static void serve(const struct route *route, int fd)
 {
-	if (route->section->listener)
+	if (!section_admits(route->section, &route->client))
+		connection_refuse(route, fd, GATEWAY_REASON_RECONFIGURED,
+				  "it is no longer admitted");
+	else if (route->section->listener)
 		handed_open(route, fd);
 	else
 		dial_start(route, fd);
@@ -38,10 +42,7 @@ static void end_wait(struct waiting *waiting)
 	if (section->daemon->draining)
 		connection_refuse(route, fd, GATEWAY_REASON_SHUTDOWN,
 				  "it had not reached the server");
-	else if (!section_admits(section, &route->client))
-		connection_refuse(route, fd, GATEWAY_REASON_RECONFIGURED,
-				  "it is no longer admitted");
-	else if (waiting->turn_away)
+	else if (waiting->turn_away && section_admits(section, &route->client))
 		connection_refuse(route, fd, GATEWAY_REASON_HELD_OFF,
 				  "its client keeps repeating a fault");
 	else

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns a section's keys into the bindings of its listening sockets. */
 #include <errno.h>
-#include <sys/capability.h>
 #include <unistd.h>
 
 #include "daemon/bindings.h"
+#include "daemon/child.h"
 #include "lib/util.h"
 
 /*
@@ -47,15 +47,9 @@ static bool can_forward(const struct listener_config *listener, int family)
 
 static int prepare_routing(const struct scan *scan, int family, struct error *error)
 {
-	cap_flag_value_t permitted = CAP_CLEAR;
-	cap_t capabilities;
-
 	if (!scan->dry_run)
 		return routing_prepare(&scan->section->daemon->routing, family, error);
-	capabilities = checked(cap_get_proc());
-	cap_get_flag(capabilities, CAP_NET_ADMIN, CAP_EFFECTIVE, &permitted);
-	cap_free(capabilities);
-	return permitted == CAP_SET ? 0 : error_set(error, EPERM, "cannot add a route");
+	return has_net_admin() ? 0 : error_set(error, EPERM, "cannot add a route");
 }
 
 static int check_preservation(const struct scan *scan, int family, struct error *error)

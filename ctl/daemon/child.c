@@ -147,3 +147,13 @@ int child_stop(struct child *child)
 	child->pid = 0;
 	return status;
 }
+
+bool has_net_admin(void)
+{
+	cap_flag_value_t effective = CAP_CLEAR;
+	cap_t capabilities = checked(cap_get_proc());
+
+	cap_get_flag(capabilities, CAP_NET_ADMIN, CAP_EFFECTIVE, &effective);
+	cap_free(capabilities);
+	return effective == CAP_SET;
+}

@@ -33,6 +33,8 @@ int child_start(struct child *child, const struct child_spec *spec, struct error
 bool child_is_alive(const struct child *child);
 /* Kills the child, and returns its wait status. */
 int child_stop(struct child *child);
+/* Whether this process may change settings and routes */
+bool has_net_admin(void);
 
 /* In a child that takes no commands: sleeps until the daemon has closed its socket or died. */
 void child_wait_for_daemon(int daemon_fd);

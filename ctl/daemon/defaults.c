@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/child.h"
 #include "daemon/defaults.h"
 #include "lib/netlink.h"
 #include "lib/runtime.h"
@@ -53,6 +54,21 @@ static bool record(const struct settings *defaults, const char *mode)
 bool defaults_restore_list(const struct settings *defaults)
 {
 	return record(defaults, "wxe");
+}
+
+int defaults_foresee(struct daemon *daemon, const struct settings *defaults, struct error *error)
+{
+	struct settings written = *defaults;
+	struct settings_record host;
+
+	if (has_net_admin() || netlink_get_settings(daemon->netlink, &host))
+		return 0;
+	find_removed(defaults, &written);
+	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++)
+		if (written.present[id])
+			return error_set(error, EPERM, "%s: [defaults]: the daemon lacks CAP_NET_ADMIN",
+					 daemon->config_path);
+	return 0;
 }
 
 int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error)

@@ -10,6 +10,8 @@
  * @daemon->defaults_pending set.
  */
 int defaults_apply(struct daemon *daemon, const struct settings *defaults, struct error *error);
+/* Returns what defaults_apply() would, and changes nothing. */
+int defaults_foresee(struct daemon *daemon, const struct settings *defaults, struct error *error);
 /* Writes the list of the keys of @defaults again if it has gone, and returns whether it did. */
 bool defaults_restore_list(const struct settings *defaults);
 

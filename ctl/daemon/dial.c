@@ -250,11 +250,25 @@ static void give_up_all(struct section *section, enum gateway_reason reason)
 	}
 }
 
+static void end_fallback(struct section *section)
+{
+	struct dial *dial = LIST_FIRST(&section->dials), *next;
+
+	section->fallback_cause = (struct error){};
+	for (; dial; dial = next) {
+		next = LIST_NEXT(dial, link);
+		if (is_over_tcp(dial))
+			give_up(dial, GATEWAY_REASON_RECONFIGURED, "it may no longer use TCP");
+	}
+}
+
 void dials_review(struct daemon *daemon)
 {
 	struct section *section;
 
 	TAILQ_FOREACH(section, &daemon->sections, link) {
+		if (section->connector && !section->connector->fallback)
+			end_fallback(section);
 		if (daemon->draining) {
 			give_up_all(section, GATEWAY_REASON_SHUTDOWN);
 		} else if (!section->connector) {

@@ -405,8 +405,9 @@ void handed_adopt(struct daemon *daemon)
 	handed_review(daemon);
 }
 
-void handed_review(struct daemon *daemon)
+unsigned int handed_review(struct daemon *daemon)
 {
+	unsigned int uncut = 0;
 	struct handed *handed;
 
 	LIST_FOREACH(handed, &daemon->handed->all, link) {
@@ -416,10 +417,13 @@ void handed_review(struct daemon *daemon)
 			continue;
 		err = netlink_kill_conn(daemon->netlink, handed->route.id);
 		handed->excluded |= !err;
-		if (err == -EPERM || err == -EACCES)
-			log_line(LOG_ERR, "cannot cut connection %" PRIu64 ": %s", handed->route.id,
-				 netlink_error(daemon->netlink));
+		if (!err || err == -ENOENT || err == -ENOPROTOOPT)
+			continue;
+		log_line(LOG_ERR, "cannot cut connection %" PRIu64 ": %s", handed->route.id,
+			 netlink_error(daemon->netlink));
+		uncut++;
 	}
+	return uncut;
 }
 
 void handed_visit(struct daemon *daemon, route_visitor *visit, void *context)

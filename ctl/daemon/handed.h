@@ -13,8 +13,8 @@ void handed_stop(struct daemon *daemon);
 void handed_open(const struct route *route, int fd);
 /* Finds the connections that an earlier daemon handed over. The sections must exist. */
 void handed_adopt(struct daemon *daemon);
-/* Closes the connections that the configuration no longer admits. */
-void handed_review(struct daemon *daemon);
+/* Closes the connections that the configuration no longer admits; returns how many it cannot. */
+unsigned int handed_review(struct daemon *daemon);
 /* Brings each section's @handed_stats up to date. */
 void handed_refresh(struct daemon *daemon);
 void handed_visit(struct daemon *daemon, route_visitor *visit, void *context);

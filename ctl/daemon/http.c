@@ -7,8 +7,10 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "daemon/bindings.h"
 #include "daemon/control.h"
 #include "daemon/http.h"
+#include "daemon/listen.h"
 #include "daemon/log.h"
 #include "daemon/schedule.h"
 #include "lib/socket.h"
@@ -153,14 +155,26 @@ bool http_reconcile(struct daemon *daemon)
 	return false;
 }
 
-int http_foresee(const struct daemon *daemon, const struct smbrdma_address *address,
-		 struct error *error)
+int http_foresee(const struct daemon *daemon, const struct config *config, struct error *error)
 {
+	const struct binding wanted = { .address = config->metrics };
 	const struct http_server *http = daemon->http;
+	bool runs = http && http->child.pid;
+	int err;
 
-	if (!address->family || (http && http->child.pid && http->address.port == address->port))
+	if (!wanted.address.family || (runs && address_equal(&http->address, &wanted.address)))
 		return 0;
-	return socket_try_bind(&(struct binding){ .address = *address }, IPPROTO_TCP, error);
+	for (size_t i = 0; i < config->connector_count; i++)
+		if (bindings_overlap(RELAY_CONNECTOR, &wanted,
+				     &(struct binding){ .address = config->connectors[i].accept }))
+			return error_set(error, EADDRINUSE, "cannot listen on %s: [connector %s] has it",
+					 address_text(&wanted.address), config->connectors[i].name);
+	err = socket_try_bind(&wanted, IPPROTO_TCP, error);
+	/* A socket of ours that is in the way would have been closed. */
+	if (err == -EADDRINUSE && ((runs && http->address.port == wanted.address.port) ||
+				   listen_overlaps(daemon, RELAY_CONNECTOR, &wanted)))
+		return 0;
+	return err;
 }
 
 const char *http_error(const struct daemon *daemon)

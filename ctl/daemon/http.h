@@ -9,9 +9,8 @@
 bool http_reconcile(struct daemon *daemon);
 /* Why the server is not running although it is configured, or NULL. */
 const char *http_error(const struct daemon *daemon);
-/* Returns 0 if the server could run at @address, which may be "off". It changes nothing. */
-int http_foresee(const struct daemon *daemon, const struct smbrdma_address *address,
-		 struct error *error);
+/* Returns 0 if the server could run as @config says, or is off there. It changes nothing. */
+int http_foresee(const struct daemon *daemon, const struct config *config, struct error *error);
 /* Stops a server whose socket no longer listens, and returns whether it did. */
 bool http_stop_if_deaf(struct daemon *daemon);
 void http_stop(struct daemon *daemon);

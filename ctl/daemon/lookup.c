@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +30,8 @@ static int run(int daemon_fd, int extra_fd __always_unused, void *name)
 	/* SIGIO ends this process when the daemon closes the socket, and SIGALRM when time is up. */
 	fcntl(daemon_fd, F_SETOWN, getpid());
 	fcntl(daemon_fd, F_SETFL, O_ASYNC);
+	if (!recv(daemon_fd, &count, sizeof(count), MSG_DONTWAIT))
+		return EXIT_FAILURE;
 	alarm(LOOKUP_SEC);
 	count = address_resolve(name, answer.servers.addresses, MAX_RESOLVED_ADDRESSES,
 				&answer.error);
@@ -42,6 +45,19 @@ static int stop(struct lookup *lookup)
 {
 	lookup->source = sd_event_source_disable_unref(lookup->source);
 	return child_stop(&lookup->child);
+}
+
+/* A name server that blocks a name may answer 0.0.0.0, which would lead back to this host. */
+static bool names_hosts(const struct server_list *servers)
+{
+	for (unsigned int i = 0; i < servers->count; i++) {
+		const struct smbrdma_address *address = &servers->addresses[i];
+
+		if ((address->family != AF_INET && address->family != AF_INET6) ||
+		    address_is_any(address))
+			return false;
+	}
+	return true;
 }
 
 static int on_answer(sd_event_source *source __always_unused, int fd,
@@ -61,6 +77,9 @@ static int on_answer(sd_event_source *source __always_unused, int fd,
 	} else if (!answer.servers.count) {
 		error_set(&lookup->error, 0, "%.*s", (int)sizeof(answer.error.text) - 1,
 			  answer.error.text);
+	} else if (!names_hosts(&answer.servers)) {
+		error_set(&lookup->error, 0, "cannot look up '%s': its address is that of no host",
+			  lookup->name);
 	} else {
 		lookup->found = answer.servers;
 		lookup->error = (struct error){};

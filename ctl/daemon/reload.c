@@ -30,7 +30,7 @@ bool config_file_changed(const struct daemon *daemon)
 	return config_stamp(daemon->config_path) != daemon->config_stamp;
 }
 
-/* On success it takes over @config. */
+/* On success it takes over @config. Connections that were handed over are left to the caller. */
 static int apply(struct daemon *daemon, struct config *config, uint64_t stamp, struct error *error)
 {
 	int err = sections_prepare(daemon, config, error) ?:
@@ -44,7 +44,6 @@ static int apply(struct daemon *daemon, struct config *config, uint64_t stamp, s
 		reconcile(daemon);
 		dials_review(daemon);
 		connections_review(daemon);
-		handed_review(daemon);
 	}
 	sections_reap(daemon);
 	return err;
@@ -131,19 +130,23 @@ static void foresee(struct daemon *daemon, const struct plan *plan, const struct
 {
 	struct error error;
 
-	if (sections_check_room(daemon, plan->config, &error)) {
+	if (sections_check_room(daemon, plan->config, &error) ||
+	    defaults_foresee(daemon, &plan->config->defaults, &error)) {
 		report_refuse(plan->report, error.text);
 		return;
 	}
 	foresee_sections(daemon, plan->config, host, note_section, plan->report);
-	if (http_foresee(daemon, &plan->config->metrics, &error))
+	if (http_foresee(daemon, plan->config, &error))
 		report_add_not_started(plan->report, "metrics", NULL, SECTION_FAILED, error.text);
 }
 
-static void note_outcome(struct daemon *daemon, struct json_object *report)
+static void finish(struct daemon *daemon, struct json_object *report)
 {
+	unsigned int uncut = handed_review(daemon);
 	const struct section *section;
 
+	if (uncut)
+		report_uncut(report, uncut);
 	TAILQ_FOREACH(section, &daemon->sections, link)
 		note_section(section, report);
 	if (http_error(daemon))
@@ -178,7 +181,7 @@ static void read_and_apply(struct daemon *daemon, bool dry_run, struct json_obje
 	else if (apply(daemon, config, stamp, &error))
 		report_refuse(report, error.text);
 	else
-		note_outcome(daemon, report);
+		finish(daemon, report);
 	if (config != daemon->config)
 		config_free(config);
 }

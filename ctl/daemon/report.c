@@ -115,6 +115,16 @@ void report_add_cut(struct json_object *report, const struct route *route, const
 	json_set_text(cut, "cause", cause);
 }
 
+void report_uncut(struct json_object *report, unsigned int count)
+{
+	struct error line;
+
+	error_set(&line, 0,
+		  "reloaded, but could not cut %u of the excluded connections; as root, use 'smbdirectctl conn kill'",
+		  count);
+	json_set_text(report, "error", line.text);
+}
+
 void report_add_reverted(struct json_object *report, int setting, uint64_t old, uint64_t new)
 {
 	struct json_object *reverted = add_effect(report, "reverted");

@@ -10,6 +10,8 @@ struct json_object *report_create(bool dry_run);
 /* Adds a cause for which nothing is applied, and drops the effects that were planned. */
 void report_refuse(struct json_object *report, const char *error);
 void report_add_cut(struct json_object *report, const struct route *route, const char *cause);
+/* Says that @count of the cuts have failed. */
+void report_uncut(struct json_object *report, unsigned int count);
 void report_add_reverted(struct json_object *report, int setting, uint64_t old, uint64_t new);
 /* @name is NULL for a section that has none. */
 void report_add_not_started(struct json_object *report, const char *kind, const char *name,

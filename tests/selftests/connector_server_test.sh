@@ -220,6 +220,8 @@ a_refusal_falls_back()
 	smb_unmount
 	wait_until 60 daemon_is '.connectors[0].connections == 0'
 	expect_connector '."over-tcp" == 0 and .memory == 0 and .ends."client-closed" == 1'
+	daemon_reload "${NAS[@]}" 'server = nas.test:4460'
+	expect_connector '."fallback-cause" == null'
 }
 
 # The transport ends the connection, cifs reconnects, and the new request gets no answer.
@@ -256,6 +258,11 @@ both_causes_are_logged()
 	connector_start "server = $SMBRDMA_ADDR4" 'fallback = tcp'
 	is_turned_away ".*rejected.*; and over TCP, $SMBRDMA_ADDR4:445: Connection refused"
 	expect_connector '.counters."tcp-fallbacks" == 0'
+	connector_finding_is problem 'cannot reach .*; nor, over TCP, .*refused'
+
+	name_is 0.0.0.0
+	daemon_reload "${NAS[@]}" 'server = nas.test' 'fallback = tcp'
+	is_turned_away '.*its address is that of no host'
 
 	daemon_reload '[connector nas]' 'accept = 0.0.0.0' "server = $SMBRDMA_ADDR4" 'fallback = tcp'
 	timeout 60 cat </dev/tcp/127.0.0.1/445

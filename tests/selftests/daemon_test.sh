@@ -152,6 +152,8 @@ runs_without_privileges()
 	wait_until 60 logged 'cannot start: .*CAP_NET_ADMIN.*preserve-address = no'
 	daemon_reload "${FILES[@]}" 'port = 4462' 'preserve-address = no'
 	answers "$SMBRDMA_ADDR4:4462"
+	printf '%s\n' '[defaults]' 'tos = 4' >>"$DAEMON_CONF"
+	expect_refusal 'defaults.: .*CAP_NET_ADMIN' smbdirectctl reload --dry-run
 }
 
 workers_hold_no_privileges()

@@ -173,6 +173,37 @@ addresses_may_change_hands()
 	echoes 6
 }
 
+the_metrics_address_is_foreseen()
+{
+	start_loop '[metrics]' 'listen = 127.0.0.1:9445'
+	edit '[metrics]' 'listen = 198.51.100.7:9445'
+	reload_as_foreseen 1
+	edit "${LOOP[@]}" '[metrics]' 'listen = 127.0.0.1:4455'
+	reload_as_foreseen 1
+	expect_reported '."not-started" | map(.section)' '["metrics"]'
+	edit '[metrics]' 'listen = 127.0.0.1:4455'
+	reload_as_foreseen 0
+}
+
+# The module has admitted it, and the daemon has yet to accept it.
+a_queued_client_does_not_escape_a_new_allow()
+{
+	make_scratch
+	daemon_start "${FILES[@]}"
+	wait_until 60 rdma_listens
+	defer kill -CONT "$DAEMON_PID"
+	kill -STOP "$DAEMON_PID"
+	edit '[listener files]' 'allow = 198.51.100.0/24'
+	kill -HUP "$DAEMON_PID"
+	spawn "$SCRATCH/client" python3 -IS -c 'import socket, sys
+client = socket.socket(socket.AF_INET, socket.SOCK_STREAM, 259)
+client.connect((sys.argv[1], 445))
+client.recv(1)' "$SMBRDMA_ADDR4"
+	wait_until 60 json_is 'length == 2 and all(.state == "established")' conn list
+	kill -CONT "$DAEMON_PID"
+	wait_until 60 daemon_is '.listeners[0].ends.reconfigured == 1'
+}
+
 every_error_is_printed_and_logged()
 {
 	start_loop
@@ -266,11 +297,12 @@ an_older_daemon_gives_a_clear_result()
 }
 
 require_device
-require_commands socat jq setpriv
+require_commands socat jq setpriv python3
 echo_server_start
 run_cases effects_are_foreseen_printed_and_logged no_change_is_reported_as_none \
 	a_removed_section_cuts_its_connections run_time_settings_are_reverted \
 	every_section_that_cannot_start_is_named a_port_that_is_taken_means_waiting \
+	the_metrics_address_is_foreseen a_queued_client_does_not_escape_a_new_allow \
 	addresses_may_change_hands every_error_is_printed_and_logged a_bare_time_draws_a_warning \
 	sighup_logs_the_report doctor_notices_what_is_not_reloaded \
 	an_older_daemon_gives_a_clear_result

@@ -145,6 +145,8 @@ the_daemons_drop_ins_count()
 	printf '%s\n' '[listener samba]' 'tos = 104' >"$CONF.d/a.conf"
 	expect_exit 1 "a.conf:1: this listener has no 'allow'" "${SETUP[@]}" --undo
 	smbdirectctl daemon --check -c "$CONF" >/dev/null
+	echo "allow = $NETWORK" >>"$CONF.d/a.conf"
+	expect_exit 0 'a.conf:1 keeps it serving' "${SETUP[@]}" --undo
 }
 
 the_users_lines_stay()

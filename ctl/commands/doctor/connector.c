@@ -25,8 +25,12 @@ static void add_probes(struct doctor *doctor, const struct connector_config *con
 			    "[connector %s] leads to this machine's server, which does not answer",
 			    connector->name);
 	} else {
-		for (int i = 0; i < count; i++)
+		for (int i = 0; i < count; i++) {
 			probes_add(probes, &servers[i], true, connector);
+			servers[i].port = SMB_TCP_PORT;
+			if (connector->fallback)
+				probes_add(probes, &servers[i], false, connector);
+		}
 	}
 }
 
@@ -44,7 +48,7 @@ static const char *cure_for(const struct probe *probe)
 	}
 }
 
-static void report_probe(struct doctor *doctor, const struct probe *probe)
+static void report_probe(struct doctor *doctor, const struct probe *probe, const struct probe *tcp)
 {
 	const struct connector_config *connector = probe->section;
 	bool unreachable = probe->result == PROBE_UNREACHABLE;
@@ -58,10 +62,13 @@ static void report_probe(struct doctor *doctor, const struct probe *probe)
 		finding_add(doctor, SEVERITY_SKIPPED, "run this as root");
 		return;
 	}
-	if (unreachable && connector->fallback)
+	if (unreachable && tcp && tcp->result == PROBE_ANSWERED)
 		finding_add(doctor, SEVERITY_WARNING,
 			    "[connector %s] falls back to TCP, since SMB Direct does not reach %s",
 			    connector->name, probe->error.text);
+	else if (unreachable && tcp)
+		finding_add(doctor, SEVERITY_PROBLEM, "[connector %s] cannot reach %s; nor, over TCP, %s",
+			    connector->name, probe->error.text, tcp->error.text);
 	else
 		finding_add(doctor, SEVERITY_PROBLEM, "[connector %s] %s %s", connector->name,
 			    unreachable ? "cannot reach" : "gets no SMB from", probe->error.text);
@@ -70,12 +77,12 @@ static void report_probe(struct doctor *doctor, const struct probe *probe)
 
 /* Of a name's addresses, the one that got furthest speaks for the connector. */
 static const struct probe *best_probe(const struct probes *probes,
-				      const struct connector_config *connector)
+				      const struct connector_config *connector, bool rdma)
 {
 	const struct probe *best = NULL;
 
 	for (size_t i = 0; i < probes->count; i++)
-		if (probes->all[i].section == connector &&
+		if (probes->all[i].section == connector && probes->all[i].rdma == rdma &&
 		    (!best || probes->all[i].result > best->result))
 			best = &probes->all[i];
 	return best;
@@ -90,10 +97,11 @@ void check_connector(struct doctor *doctor)
 		add_probes(doctor, &doctor->config->connectors[i], &probes);
 	probes_run(&probes);
 	for (size_t i = 0; i < count; i++) {
-		const struct probe *best = best_probe(&probes, &doctor->config->connectors[i]);
+		const struct connector_config *connector = &doctor->config->connectors[i];
+		const struct probe *best = best_probe(&probes, connector, true);
 
 		if (best)
-			report_probe(doctor, best);
+			report_probe(doctor, best, best_probe(&probes, connector, false));
 	}
 	free(probes.all);
 }

@@ -244,6 +244,7 @@ int listener_remove(struct edit *edit, struct error *error)
 {
 	const char *text = edit->before ?: "";
 	struct config *config = parse(edit, text, error);
+	const struct listener_config *kept;
 	struct block block;
 
 	if (!config)
@@ -258,6 +259,14 @@ int listener_remove(struct edit *edit, struct error *error)
 	edit_set(edit, text_format("%.*s%s", (int)(block.start - text), text, block.end));
 	error_set(&edit->summary, 0, "remove " TITLE);
 	free(block.networks);
-	/* A drop-in may add keys to the listener, which cannot stand alone. */
-	return check_result(edit, error);
+	/* A drop-in may add keys to the listener, which cannot stand alone, or define it whole. */
+	if (check_result(edit, error))
+		return -EINVAL;
+	config = parse(edit, edit->after, error);
+	kept = config ? config_find_listener(config, "samba") : NULL;
+	if (kept)
+		error_set(&edit->summary, 0, "remove " TITLE ", but %s:%u keeps it serving",
+			  kept->file, kept->line);
+	config_free(config);
+	return 0;
 }
