@@ -15,6 +15,7 @@
 
 #include "daemon/child.h"
 #include "daemon/log.h"
+#include "lib/util.h"
 
 #define NOBODY 65534
 

@@ -66,7 +66,8 @@ int defaults_foresee(struct daemon *daemon, const struct settings *defaults, str
 	find_removed(defaults, &written);
 	for (int id = 1; id < SMBRDMA_NR_SETTINGS; id++)
 		if (written.present[id])
-			return error_set(error, EPERM, "%s: [defaults]: the daemon lacks CAP_NET_ADMIN",
+			return error_set(error, EPERM,
+					 "%s: [defaults]: the daemon lacks CAP_NET_ADMIN",
 					 daemon->config_path);
 	return 0;
 }

@@ -167,7 +167,8 @@ int http_foresee(const struct daemon *daemon, const struct config *config, struc
 	for (size_t i = 0; i < config->connector_count; i++)
 		if (bindings_overlap(RELAY_CONNECTOR, &wanted,
 				     &(struct binding){ .address = config->connectors[i].accept }))
-			return error_set(error, EADDRINUSE, "cannot listen on %s: [connector %s] has it",
+			return error_set(error, EADDRINUSE,
+					 "cannot listen on %s: [connector %s] has it",
 					 address_text(&wanted.address), config->connectors[i].name);
 	err = socket_try_bind(&wanted, IPPROTO_TCP, error);
 	/* A socket of ours that is in the way would have been closed. */

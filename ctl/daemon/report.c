@@ -119,9 +119,10 @@ void report_uncut(struct json_object *report, unsigned int count)
 {
 	struct error line;
 
-	error_set(&line, 0,
-		  "reloaded, but could not cut %u of the excluded connections; as root, use 'smbdirectctl conn kill'",
-		  count);
+	error_set(
+		&line, 0,
+		"reloaded, but could not cut %u of the excluded connections; as root, use 'smbdirectctl conn kill'",
+		count);
 	json_set_text(report, "error", line.text);
 }
 

@@ -6,6 +6,9 @@
 #include "scan.h"
 #include "smb2.h"
 
+/* Older kernels' min() wants both arguments of one type. */
+#define HEADER_SIZE ((u32)SMB2_HEADER_SIZE)
+
 static void advance(struct smbrdma_piece *piece, u32 size)
 {
 	piece->data += size;
@@ -125,7 +128,7 @@ bool smbrdma_scan_next(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
 	in_place = !scan->have && piece->size >= min(left, SMBRDMA_SCAN_HEAD);
 	head = in_place ? piece->data : scan->head;
 	/* The header comes first, since it says where the element ends. */
-	if (!in_place && !gather(scan, piece, min(left, (u32)SMB2_HEADER_SIZE)))
+	if (!in_place && !gather(scan, piece, min(left, HEADER_SIZE)))
 		return false;
 	protocol = smb2_protocol(head, left);
 	plain = protocol == SMB2_PROTOCOL_PLAIN && left >= SMB2_HEADER_SIZE;

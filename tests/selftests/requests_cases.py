@@ -13,7 +13,8 @@ import time
 from netlink_lib import (IPPROTO_SMBRDMA, PATIENCE, Family, expect, id_of, listening, new_socket,
                          run_cases)
 
-SESSION_SETUP, CREATE, CLOSE, READ, WRITE, LOCK, CANCEL, ECHO, NOTIFY = 1, 5, 6, 8, 9, 10, 12, 13, 15
+SESSION_SETUP, CREATE, CLOSE, READ, WRITE = 1, 5, 6, 8, 9
+LOCK, CANCEL, ECHO, NOTIFY = 10, 12, 13, 15
 PENDING, MORE_PROCESSING, NOT_FOUND, CANCELLED = 0x103, 0xc0000016, 0xc0000034, 0xc0000120
 ENCRYPTED, COMPRESSED = b'\xfdSMB' + bytes(120), b'\xfcSMB' + bytes(120)
 RECEIVE_CREDITS, MAX_SEND_SIZE = 1, 3
@@ -221,7 +222,8 @@ def histograms_reach_the_metrics():
         name = 'operation_duration_seconds'
         expect([grown[f'{name}_bucket{{le="{bound}",{labels}'] for bound in ('0.065536', '+Inf')],
                [0, 3])
-        expect((grown[f'{name}_count{{{labels}'], grown[f'operation_errors_total{{{labels}']), (3, 2))
+        expect(grown[f'{name}_count{{{labels}'], 3)
+        expect(grown[f'operation_errors_total{{{labels}'], 2)
         assert grown[f'{name}_sum{{{labels}'] >= 0.3
     assert grown['rdma_duration_seconds_count{operation="send"}'] >= 3
 
@@ -262,9 +264,10 @@ def a_connection_names_its_path():
         conns = [json.loads(ctl('conn', 'show', number, '--json')) for number in pair.ids]
         assert {conn['qp-number'] for conn in conns} <= {qp['lqpn'] for qp in qps}
         assert conns[0]['qp-number'] != conns[1]['qp-number']
+        is_roce = os.environ['SMBRDMA_DRIVER'] == 'rxe'
         for conn in conns:
             expect((conn['device-port'], conn['path-mtu'], conn['traffic-class']),
-                   (1, port['mtu'], 0) if os.environ['SMBRDMA_DRIVER'] == 'rxe' else (1, None, None))
+                   (1, port['mtu'], 0) if is_roce else (1, None, None))
             expect(conn['adapter-error'], None)
 
 

@@ -67,8 +67,9 @@ static void report_probe(struct doctor *doctor, const struct probe *probe, const
 			    "[connector %s] falls back to TCP, since SMB Direct does not reach %s",
 			    connector->name, probe->error.text);
 	else if (unreachable && tcp)
-		finding_add(doctor, SEVERITY_PROBLEM, "[connector %s] cannot reach %s; nor, over TCP, %s",
-			    connector->name, probe->error.text, tcp->error.text);
+		finding_add(doctor, SEVERITY_PROBLEM,
+			    "[connector %s] cannot reach %s; nor, over TCP, %s", connector->name,
+			    probe->error.text, tcp->error.text);
 	else
 		finding_add(doctor, SEVERITY_PROBLEM, "[connector %s] %s %s", connector->name,
 			    unreachable ? "cannot reach" : "gets no SMB from", probe->error.text);

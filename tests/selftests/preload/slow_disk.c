@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names are reserved. */
 ssize_t pread64(int fd, void *buffer, size_t size, off64_t offset)
 {
 	struct timespec delay = { .tv_nsec = 900000000 };
@@ -20,3 +21,4 @@ ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
 {
 	return pread64(fd, buffer, size, offset);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
