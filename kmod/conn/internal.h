@@ -168,11 +168,12 @@ struct smbrdma_stopwatch {
 struct smbrdma_observer {
 	struct list_head pending; /* oldest first */
 	struct list_head waiting; /* requests that wait by design */
-	struct list_head answered; /* those of both whose replies are passing, in that order */
-	struct list_head free;
+	/* Those of both whose replies are passing, in that order */
+	struct smbrdma_request *answered, **answered_end;
+	struct smbrdma_request *free;
 	u32 nr_entries; /* on all those lists */
-	u32 seed; /* of the hash, since the peer chooses the IDs */
 	u32 replies; /* final ones, in the message that is passing */
+	u64 multiplier; /* of the hash; random, since the peer chooses the IDs */
 	u64 serial; /* of the latest request */
 	u64 first_arriving; /* the first serial of a message that is not yet whole, or 0 */
 	u64 encrypted; /* requests, less replies */

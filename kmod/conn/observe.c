@@ -10,7 +10,6 @@
  */
 #include <linux/hashtable.h>
 #include <linux/highmem.h>
-#include <linux/jhash.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
@@ -30,10 +29,10 @@ enum phase {
 };
 
 struct smbrdma_request {
-	struct list_head node; /* on pending, waiting or free */
+	struct list_head node; /* on pending or waiting */
 	union {
 		struct hlist_node hashed; /* until it is answered */
-		struct list_head answered;
+		struct smbrdma_request *next; /* on answered or free */
 	};
 	u64 id;
 	u64 serial;
@@ -63,8 +62,8 @@ static u64 stopwatch_read(const struct smbrdma_stopwatch *watch, u64 now)
  * the transport while the connection fetches data, and a READ while it places some ahead
  * of a reply. Nothing tells which request a transfer is for.
  */
-static u64 server_clock(const struct smbrdma_conn *conn, const struct smbrdma_request *request,
-			u64 now)
+static __always_inline u64 server_clock(const struct smbrdma_conn *conn,
+					const struct smbrdma_request *request, u64 now)
 {
 	const struct smbrdma_stall_stats *stall = &conn->stats.stalls[SMBRDMA_STALL_SLOW_READER];
 
@@ -90,11 +89,10 @@ static struct smbrdma_request *request_get(struct smbrdma_conn *conn)
 {
 	struct smbrdma_observer *observer = &conn->observer;
 	bool borrowed = observer->nr_entries >= KEPT_REQUESTS;
-	struct smbrdma_request *request;
+	struct smbrdma_request *request = observer->free;
 
-	request = list_first_entry_or_null(&observer->free, typeof(*request), node);
 	if (likely(request)) {
-		list_del(&request->node);
+		observer->free = request->next;
 		return request;
 	}
 
@@ -109,9 +107,16 @@ static struct smbrdma_request *request_get(struct smbrdma_conn *conn)
 	return request;
 }
 
-static void request_put(struct smbrdma_conn *conn, struct smbrdma_request *request)
+/* @request is in the hash table no more, nor among the answered. */
+static __always_inline void request_put(struct smbrdma_conn *conn, struct smbrdma_request *request)
 {
-	list_move(&request->node, &conn->observer.free);
+	if (request->flags & SMBRDMA_REQUEST_UNTIMED)
+		conn->observer.stats.waiting--;
+	else
+		conn->observer.stats.pending--;
+	list_del(&request->node);
+	request->next = conn->observer.free;
+	conn->observer.free = request;
 	if (conn->observer.nr_entries > KEPT_REQUESTS)
 		smbrdma_timer_schedule_trim(conn);
 }
@@ -119,14 +124,13 @@ static void request_put(struct smbrdma_conn *conn, struct smbrdma_request *reque
 static void free_entries(struct smbrdma_conn *conn, u32 kept)
 {
 	struct smbrdma_observer *observer = &conn->observer;
-	struct smbrdma_request *request, *next;
 
-	list_for_each_entry_safe(request, next, &observer->free, node) {
-		if (observer->nr_entries <= kept)
-			break;
+	while (observer->free && observer->nr_entries > kept) {
+		struct smbrdma_request *request = observer->free;
+
+		observer->free = request->next;
 		if (observer->nr_entries-- > KEPT_REQUESTS)
 			smbrdma_conn_charge(conn, -(long)sizeof(*request));
-		list_del(&request->node);
 		kfree(request);
 	}
 }
@@ -139,9 +143,9 @@ void smbrdma_observe_trim(struct smbrdma_conn *conn)
 	free_entries(conn, KEPT_REQUESTS);
 }
 
-static u32 key_of(const struct smbrdma_observer *observer, u64 id)
+static struct hlist_head *bucket_of(struct smbrdma_observer *observer, u64 id)
 {
-	return jhash_2words(lower_32_bits(id), upper_32_bits(id), observer->seed);
+	return &observer->open[(id * observer->multiplier) >> (64 - HASH_BITS(observer->open))];
 }
 
 static u32 role_flag(const struct smbrdma_conn *conn)
@@ -178,7 +182,7 @@ static void see_request(struct smbrdma_conn *conn, const struct smbrdma_sight *s
 	request->phase = whole ? PHASE_OPEN : PHASE_ARRIVING;
 	if (is_server(conn))
 		request->mark = server_clock(conn, request, request->began);
-	hash_add(observer->open, &request->hashed, key_of(observer, request->id));
+	hlist_add_head(&request->hashed, bucket_of(observer, request->id));
 
 	if (unlikely(sight->waits)) {
 		request->flags |= SMBRDMA_REQUEST_UNTIMED;
@@ -211,26 +215,13 @@ static void end_arrival(struct smbrdma_conn *conn)
 	observer->first_arriving = 0;
 }
 
-static void unlink_request(struct smbrdma_conn *conn, struct smbrdma_request *request)
+static __always_inline void trace_request(const struct smbrdma_conn *conn,
+					  const struct smbrdma_request *request, u32 flags, u64 now)
 {
-	struct smbrdma_request_stats *stats = &conn->observer.stats;
-
-	if (request->phase == PHASE_ANSWERED)
-		list_del(&request->answered);
-	else
-		hash_del(&request->hashed);
-	if (request->flags & SMBRDMA_REQUEST_UNTIMED)
-		stats->waiting--;
-	else
-		stats->pending--;
-}
-
-static void trace_and_put(struct smbrdma_conn *conn, struct smbrdma_request *request, u64 now)
-{
-	trace_smbrdma_request(conn->id, request->command, request->flags, request->id,
-			      request->status, request->bytes, now - request->began,
-			      server_time(conn, request, now));
-	request_put(conn, request);
+	if (trace_smbrdma_request_enabled())
+		trace_smbrdma_request(conn->id, request->command, flags, request->id,
+				      request->status, request->bytes, now - request->began,
+				      server_time(conn, request, now));
 }
 
 static void finish(struct smbrdma_conn *conn, struct smbrdma_request *request, u64 now)
@@ -239,7 +230,6 @@ static void finish(struct smbrdma_conn *conn, struct smbrdma_request *request, u
 		&conn->histograms->requests[conn->role][request->command];
 	struct smbrdma_request_stats *stats = &conn->observer.stats;
 
-	unlink_request(conn, request);
 	if (unlikely(request->status) && smbrdma_status_is_error(request->status)) {
 		request->flags |= SMBRDMA_REQUEST_FAILED;
 		smbrdma_count(conn, SMB_ERRORS, 1);
@@ -251,27 +241,35 @@ static void finish(struct smbrdma_conn *conn, struct smbrdma_request *request, u
 		stats->nsec += now - request->began;
 		stats->server_nsec += request->server_nsec;
 	}
-	trace_and_put(conn, request, now);
+	trace_request(conn, request, request->flags, now);
+	request_put(conn, request);
 }
 
-/* Gives up on @request; @flag says why. */
+/* Gives up on @request; @flag says why. If it is among the answered, the caller empties those. */
 static void drop(struct smbrdma_conn *conn, struct smbrdma_request *request, u8 flag, u64 now)
 {
-	unlink_request(conn, request);
-	request->flags |= flag;
-	trace_and_put(conn, request, now);
+	if (request->phase != PHASE_ANSWERED)
+		hash_del(&request->hashed);
+	trace_request(conn, request, request->flags | flag, now);
+	request_put(conn, request);
 }
 
 /* The oldest @replies that had begun to pass have now done so. */
 void smbrdma_observe_delivered(struct smbrdma_conn *conn, u32 replies)
 {
-	struct list_head *answered = &conn->observer.answered;
+	struct smbrdma_observer *observer = &conn->observer;
 	u64 now = ktime_get_ns();
 
 	lockdep_assert_held(&conn->lock);
 
-	while (replies-- && !WARN_ON_ONCE(list_empty(answered)))
-		finish(conn, list_first_entry(answered, struct smbrdma_request, answered), now);
+	while (replies-- && !WARN_ON_ONCE(!observer->answered)) {
+		struct smbrdma_request *request = observer->answered;
+
+		observer->answered = request->next;
+		finish(conn, request, now);
+	}
+	if (!observer->answered)
+		observer->answered_end = &observer->answered;
 }
 
 static void see_reply(struct smbrdma_conn *conn, const struct smbrdma_sight *sight)
@@ -279,7 +277,7 @@ static void see_reply(struct smbrdma_conn *conn, const struct smbrdma_sight *sig
 	struct smbrdma_observer *observer = &conn->observer;
 	struct smbrdma_request *request;
 
-	hash_for_each_possible(observer->open, request, hashed, key_of(observer, sight->id)) {
+	hlist_for_each_entry(request, bucket_of(observer, sight->id), hashed) {
 		if (request->id != sight->id)
 			continue;
 		if (sight->kind == SMBRDMA_SIGHT_INTERIM) {
@@ -291,7 +289,9 @@ static void see_reply(struct smbrdma_conn *conn, const struct smbrdma_sight *sig
 		request->phase = PHASE_ANSWERED;
 		request->status = sight->status;
 		hash_del(&request->hashed);
-		list_add_tail(&request->answered, &observer->answered);
+		request->next = NULL;
+		*observer->answered_end = request;
+		observer->answered_end = &request->next;
 		observer->replies++;
 		return;
 	}
@@ -497,11 +497,10 @@ void smbrdma_observe_init(struct smbrdma_conn *conn)
 	struct smbrdma_observer *observer = &conn->observer;
 
 	hash_init(observer->open);
-	observer->seed = get_random_u32();
+	observer->multiplier = get_random_u64() | 1;
 	INIT_LIST_HEAD(&observer->pending);
 	INIT_LIST_HEAD(&observer->waiting);
-	INIT_LIST_HEAD(&observer->answered);
-	INIT_LIST_HEAD(&observer->free);
+	observer->answered_end = &observer->answered;
 }
 
 /* For teardown, once nothing more can arrive or complete. */
@@ -516,5 +515,7 @@ void smbrdma_observe_stop(struct smbrdma_conn *conn)
 	list_splice_tail_init(&observer->waiting, &observer->pending);
 	list_for_each_entry_safe(request, next, &observer->pending, node)
 		drop(conn, request, SMBRDMA_REQUEST_UNANSWERED, now);
+	observer->answered = NULL;
+	observer->answered_end = &observer->answered;
 	free_entries(conn, 0);
 }

@@ -9,29 +9,6 @@
 /* Older kernels' min() wants both arguments of one type. */
 #define HEADER_SIZE ((u32)SMB2_HEADER_SIZE)
 
-static void advance(struct smbrdma_piece *piece, u32 size)
-{
-	piece->data += size;
-	piece->size -= size;
-}
-
-/* Skips the rest of the last element, and returns whether @piece has more. */
-static bool pass_over(struct smbrdma_scan *scan, struct smbrdma_piece *piece)
-{
-	u32 size = min(scan->skip, piece->size);
-
-	advance(piece, size);
-	scan->skip -= size;
-	if (piece->size)
-		return true;
-	if (!piece->rest) {
-		scan->skip = 0;
-		scan->have = 0;
-		scan->in_compound = false;
-	}
-	return false;
-}
-
 /* Returns whether scan->head now holds @wanted bytes. */
 static bool gather(struct smbrdma_scan *scan, struct smbrdma_piece *piece, u32 wanted)
 {
@@ -39,7 +16,8 @@ static bool gather(struct smbrdma_scan *scan, struct smbrdma_piece *piece, u32 w
 
 	memcpy(scan->head + scan->have, piece->data, size);
 	scan->have += size;
-	advance(piece, size);
+	piece->data += size;
+	piece->size -= size;
 	return scan->have >= wanted;
 }
 
@@ -114,37 +92,51 @@ static enum smbrdma_sight_kind opaque_kind(u32 protocol)
 						      SMBRDMA_SIGHT_FOREIGN;
 }
 
-bool smbrdma_scan_next(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
-		       struct smbrdma_sight *sight)
+static bool is_plain(const u8 *head, u32 left)
 {
-	u32 left, length, protocol;
-	bool in_place, plain;
-	const u8 *head;
+	return left >= SMB2_HEADER_SIZE && get_le32(head) == SMB2_PROTOCOL_PLAIN;
+}
 
-	if (!pass_over(scan, piece))
-		return false;
-
-	left = scan->have + piece->size + piece->rest;
-	in_place = !scan->have && piece->size >= min(left, SMBRDMA_SCAN_HEAD);
-	head = in_place ? piece->data : scan->head;
-	/* The header comes first, since it says where the element ends. */
-	if (!in_place && !gather(scan, piece, min(left, HEADER_SIZE)))
-		return false;
-	protocol = smb2_protocol(head, left);
-	plain = protocol == SMB2_PROTOCOL_PLAIN && left >= SMB2_HEADER_SIZE;
-	length = plain ? element_length(head, left) : left;
-	if (!in_place && plain && !gather(scan, piece, min(length, SMBRDMA_SCAN_HEAD)))
-		return false;
+/* @head is the start of an element, and @left counts from there to the end of its message. */
+static bool look(struct smbrdma_scan *scan, const u8 *head, u32 left, struct smbrdma_sight *sight)
+{
+	u32 length = left;
 
 	*sight = (struct smbrdma_sight){};
-	if (plain)
+	if (is_plain(head, left)) {
+		length = element_length(head, left);
 		describe(head, length, sight);
-	else if (!scan->in_compound)
-		sight->kind = opaque_kind(protocol);
+	} else if (!scan->in_compound) {
+		sight->kind = opaque_kind(smb2_protocol(head, left));
+	}
 	scan->skip = length - scan->have;
 	scan->have = 0;
 	scan->in_compound = true;
 	return true;
+}
+
+/* Out of line, so that the usual case needs no stack frame. */
+static noinline bool scan_straddling(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
+				     struct smbrdma_sight *sight)
+{
+	u32 left = scan->have + piece->size + piece->rest;
+
+	/* The header comes first, since it says where the element ends. */
+	if (!gather(scan, piece, min(left, HEADER_SIZE)))
+		return false;
+	if (is_plain(scan->head, left) &&
+	    !gather(scan, piece, min(element_length(scan->head, left), SMBRDMA_SCAN_HEAD)))
+		return false;
+	return look(scan, scan->head, left, sight);
+}
+
+/* For smbrdma_scan_next(): @piece starts within the head of an element. */
+bool smbrdma_scan_element(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
+			  struct smbrdma_sight *sight)
+{
+	if (scan->have || (piece->size < SMBRDMA_SCAN_HEAD && piece->rest))
+		return scan_straddling(scan, piece, sight);
+	return look(scan, piece->data, piece->size + piece->rest, sight);
 }
 
 /* Every login takes more than one step, and a request is cancelled only at the client's wish. */

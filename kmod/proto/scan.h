@@ -49,9 +49,29 @@ static inline bool smbrdma_sight_is_opaque(const struct smbrdma_sight *sight)
 	return sight->kind == SMBRDMA_SIGHT_ENCRYPTED || sight->kind == SMBRDMA_SIGHT_COMPRESSED;
 }
 
-/* Consumes @piece up to the next element. Call it until it returns false. */
-bool smbrdma_scan_next(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
-		       struct smbrdma_sight *sight);
 bool smbrdma_status_is_error(u32 status);
+bool smbrdma_scan_element(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
+			  struct smbrdma_sight *sight);
+
+/* Consumes @piece up to the next element. Call it until it returns false. */
+static inline bool smbrdma_scan_next(struct smbrdma_scan *scan, struct smbrdma_piece *piece,
+				     struct smbrdma_sight *sight)
+{
+	if (piece->size > scan->skip) {
+		piece->data += scan->skip;
+		piece->size -= scan->skip;
+		scan->skip = 0;
+		return smbrdma_scan_element(scan, piece, sight);
+	}
+
+	scan->skip -= piece->size;
+	piece->size = 0;
+	if (!piece->rest) {
+		scan->skip = 0;
+		scan->have = 0;
+		scan->in_compound = false;
+	}
+	return false;
+}
 
 #endif /* _SMBRDMA_PROTO_SCAN_H */

@@ -8,10 +8,9 @@
 # needs: adapters-6.12 hooks-module-6.12
 source "$(dirname "$0")/../adapters.sh"
 
-FIO_MSEC=${FIO_MSEC:-400}
 UNOBSERVED=/sys/module/smbrdma/parameters/unobserved
 declare -A WORK
-for depth in 1 16 128; do
+for depth in 16 128; do
 	WORK[$depth]="4 KiB random read, depth $depth"
 done
 
