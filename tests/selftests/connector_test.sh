@@ -110,16 +110,22 @@ oversized_read_fails_alone()
 
 # An encrypted request cannot be made to fail, so the connector makes cifs give it up.
 # cifs may take 10 s over each 64 KiB of a write that it gives up, so this one is barely too large.
+# With few credits after a reconnect, cifs may also send it again in pieces that fit.
 oversized_sealed_write_ends()
 {
-	local before error='Host is down' least=3
+	local before said error='Host is down|Input.output error' least=3
 
 	narrow_transport
 	before=$(connector_number '.ends."request-too-large"')
 	smb_mount port=4455,cache=none,seal 127.0.0.1
 	# Linux 7's cifs gives up by itself, before the connector has to make it.
 	[[ ! -d /sys/module/smbdirect ]] || error='temporarily unavailable' least=1
-	expect_refusal "$error" timeout 60 dd if=/dev/zero of="$MOUNT/large" bs=132K count=1
+	if said=$(timeout 120 dd if="$SCRATCH/file.9437185" of="$MOUNT/large" bs=132K count=1 2>&1); then
+		echo 'cifs sent the write in pieces'
+		cmp "$SHARE/large" <(head -c 132K "$SCRATCH/file.9437185")
+		error='' least=1
+	fi
+	expect_match "$said" "${error:-copied}" "dd's message"
 	before=$(($(connector_number '.ends."request-too-large"') - before))
 	((before >= least && before <= 8)) || fail "the request was sent $before times"
 	[[ $error != Host* ]] || logged 'not answering 127.0.0.1'

@@ -447,7 +447,9 @@ require_device
 require_commands jq smbd testparm rping socat
 make_scratch
 WRAPPER=()
-run_cases a_healthy_server_passes relaying_is_explained sendfile_needs_both_settings \
+# The first case unloads cifs, which a mount that has lost its server can hold for minutes.
+run_cases a_stock_cifs_is_offered_a_connector \
+	a_healthy_server_passes relaying_is_explained sendfile_needs_both_settings \
 	sealed_reads_have_their_cure module_not_loaded module_not_installed \
 	secure_boot_and_no_signature no_device port_down no_address_until_a_vlan_has_one small_mtu \
 	no_listener bad_configuration port_taken_by_another_server port_that_no_client_tries \
@@ -455,4 +457,4 @@ run_cases a_healthy_server_passes relaying_is_explained sendfile_needs_both_sett
 	'the_interfaces_line_takes_effect '{default,shadowed} requests_are_refused \
 	one_peers_success_does_not_excuse_another a_limit_is_raised the_gateway_ends_connections \
 	a_{relayed,handed}_server_starts_late a_frozen_server_is_blamed_alone \
-	a_connector_is_tried_against_its_server a_stock_cifs_is_offered_a_connector
+	a_connector_is_tried_against_its_server

@@ -190,6 +190,9 @@ const char *how_conn_was_mended(const struct doctor *doctor, const struct eviden
 	    local && local->port->active)
 		return "its address is on an active port again";
 
+	/* A client may try again before the module has finished with the attempt that failed. */
+	if (!wanted.needs_reply)
+		wanted.fault_age_nsec += info->age_nsec;
 	if (wanted.needs_reply && info->reason != SMBRDMA_REASON_SERVER_REFUSED &&
 	    is_repeat(doctor, conn))
 		wanted.life_nsec = info->age_nsec;
