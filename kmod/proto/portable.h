@@ -31,7 +31,6 @@
 #define smbrdma_random arc4random
 
 #define barrier() __asm__ __volatile__("" ::: "memory")
-#define noinline __attribute__((__noinline__))
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
 #define U16_MAX 0xffffU
