@@ -418,9 +418,10 @@ a_stock_cifs_is_offered_a_connector()
 {
 	local options
 
+	defer forget_history
 	use_module cifs linux
 	doctor_says 1 cifs ok "cifs has SMB Direct"
-	wait_until 60 rmmod cifs
+	wait_until 60 rmmod cifs 2>/dev/null
 	doctor_says 1 cifs ok "cifs has SMB Direct"
 	insmod "/lib/modules/$(uname -r)"/kernel/fs/smb/client/cifs.ko*
 	defer wait_until 60 rmmod cifs

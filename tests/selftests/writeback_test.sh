@@ -27,12 +27,13 @@ pages_reclaimed()
 
 # The adapter's reserves suffice even when nearly all memory is dirty. The writer is an I/O
 # flusher, or the OOM killer would end it once the server took half a second over a request.
+# Any other task that allocates would do the same, so requests are small enough to end often.
 on_the_adapter()
 {
 	writer=(io_flusher) way=registered-bytes
 	vm_setting dirty_background_ratio 80
 	vm_setting dirty_ratio 90
-	smb_mount rdma "$SMBRDMA_PEER_ADDR4"
+	smb_mount rdma,wsize=262144 "$SMBRDMA_PEER_ADDR4"
 }
 
 # With the argument "unbounded", all memory can be dirty. TCP itself has no
