@@ -88,14 +88,6 @@ static const struct rdma_address *find_address(const struct doctor *doctor,
 	return NULL;
 }
 
-static bool admits(const struct listener_config *listener, const struct smbrdma_address *client)
-{
-	for (size_t i = 0; i < listener->allow_count; i++)
-		if (network_contains(&listener->allow[i], client))
-			return true;
-	return !listener->allow_count;
-}
-
 /* The module does not tell a listener's "allow", so this needs the file that the daemon runs. */
 static bool daemon_would_admit(const struct doctor *doctor, const struct smbrdma_info *info)
 {
@@ -112,7 +104,7 @@ static bool daemon_would_admit(const struct doctor *doctor, const struct smbrdma
 		uint64_t port = listener->port ?: doctor->settings.values.value[port_setting];
 
 		if (port == info->local.port && listener_serves(listener, local) &&
-		    admits(listener, &info->peer))
+		    listener_admits(listener, &info->peer))
 			return true;
 	}
 	return false;

@@ -217,13 +217,22 @@ static struct config *parse(const struct edit *edit, const char *text, struct er
 	return config_if_valid(config_read(edit->path, text ?: ""), error);
 }
 
-static int check_result(const struct edit *edit, struct error *error)
+static struct config *parse_result(const struct edit *edit, struct error *error)
 {
 	struct config *config = parse(edit, edit->after, error);
 
+	if (!config)
+		error_set(error, EINVAL, "the edit would not be valid: %s", error->text);
+	return config;
+}
+
+static int check_result(const struct edit *edit, struct error *error)
+{
+	struct config *config = parse_result(edit, error);
+	int err = config ? 0 : -EINVAL;
+
 	config_free(config);
-	return config ? 0 :
-			error_set(error, EINVAL, "the edit would not be valid: %s", error->text);
+	return err;
 }
 
 int listener_add(struct edit *edit, const char *networks, const struct settings *module,
@@ -260,10 +269,10 @@ int listener_remove(struct edit *edit, struct error *error)
 	error_set(&edit->summary, 0, "remove " TITLE);
 	free(block.networks);
 	/* A drop-in may add keys to the listener, which cannot stand alone, or define it whole. */
-	if (check_result(edit, error))
+	config = parse_result(edit, error);
+	if (!config)
 		return -EINVAL;
-	config = parse(edit, edit->after, error);
-	kept = config ? config_find_listener(config, "samba") : NULL;
+	kept = config_find_listener(config, "samba");
 	if (kept)
 		error_set(&edit->summary, 0, "remove " TITLE ", but %s:%u keeps it serving",
 			  kept->file, kept->line);
