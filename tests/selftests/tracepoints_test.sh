@@ -11,7 +11,7 @@ INSTANCE=/sys/kernel/tracing/instances/smbrdma_test
 
 provoke_everything()
 {
-	local client server scripted broken token port=':[0-9]+' address=$SMBRDMA_ADDR4
+	local client server scripted broken told token port=':[0-9]+' address=$SMBRDMA_ADDR4
 
 	traffic pair 4 100
 	client=${ANSWER[0]} server=${ANSWER[1]}
@@ -28,10 +28,12 @@ provoke_everything()
 	scripted=${ANSWER[0]}
 	traffic short-message
 	traffic pair 4
-	broken=${ANSWER[1]}
+	broken=${ANSWER[1]} told=${ANSWER[1]}
+	# siw reports a bad rkey only to the end that owns the memory.
+	[[ $SMBRDMA_DRIVER != siw ]] || told=${ANSWER[0]}
 	traffic send 1 1
 	traffic read-stale
-	FAILURE=$(smbdirectctl conn show "$broken" --json |
+	FAILURE=$(smbdirectctl conn show "$told" --json |
 		jq -r '"\(."adapter-error") \(."completion-status")"')
 	stop "$TRAFFIC_PID"
 	soft_device_del
