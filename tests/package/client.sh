@@ -155,6 +155,19 @@ samba_starts_without_the_library()
 		'note +hand-off .*restart +Samba'
 }
 
+# As after a kernel upgrade for which DKMS could not build it
+service_starts_without_the_module()
+{
+	on_server 'systemctl stop smbdirect'
+	wait_until 60 on_server 'rmmod smbrdma'
+	on_server 'echo install smbrdma /bin/false >/etc/modprobe.d/refuse.conf
+		systemctl start smbdirect
+		rm /etc/modprobe.d/refuse.conf'
+	wait_until 60 on_server 'journalctl -b -u smbdirect | grep "waiting: .*modprobe smbrdma"'
+	on_server 'modprobe smbrdma'
+	wait_until 60 on_server 'rdma resource show cm_id | grep LISTEN'
+}
+
 manual_undoes_it()
 {
 	on_server "$(manual_block 'Undoing' 1)"
@@ -196,5 +209,5 @@ mkdir -p /mnt
 run_cases service_starts_and_opens_nothing manual_sets_the_server_up share_is_served_by_rdma \
 	manual_turns_sendfile_on manual_turns_metrics_on tools_upgrade_under_a_mount \
 	service_survives_a_crash server_reboots_into_the_other_kernel share_is_served_by_rdma \
-	samba_starts_without_the_library manual_undoes_it \
+	samba_starts_without_the_library service_starts_without_the_module manual_undoes_it \
 	stopping_undoes_everything installed_selftests_run_without_the_checkout

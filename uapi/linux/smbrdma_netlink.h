@@ -218,7 +218,7 @@ enum {
 	SMBRDMA_A_STATS_END, /* nest, for each reason seen: SMBRDMA_A_END_* */
 	SMBRDMA_A_STATS_VERSION, /* string: the module's release */
 	SMBRDMA_A_STATS_PENDING, /* u32: SMB2 requests, now */
-	SMBRDMA_A_STATS_OLDEST_NSEC, /* u64: the longest that one has waited for its server, or 0 */
+	SMBRDMA_A_STATS_OLDEST_NSEC, /* u64: the oldest one's wait for its server, or 0 */
 
 	__SMBRDMA_A_STATS_MAX,
 	SMBRDMA_A_STATS_MAX = __SMBRDMA_A_STATS_MAX - 1
