@@ -167,7 +167,7 @@ gateway_start()
 # rdma_client_start [ours]
 # Makes the mount option "rdma" work on any kernel, and sets CIFS_TRANSPORT to how: "linux" for
 # Linux's own transport, "ours" for our adapter, or "connector" for a daemon of its own. The argument
-# prefers the adapter, for tests that Linux 6.12 fails: its senders can sleep through a disconnection.
+# prefers the adapter, for tests that end connections at random moments.
 rdma_client_start()
 {
 	[[ ${SCRATCH:-} ]] || make_scratch
