@@ -106,8 +106,11 @@ struct smbrdma_failure smbrdma_qp_failure(struct smbrdma_conn *conn)
 
 	lockdep_assert_held(&conn->lock);
 
+	/* siw disconnects before it raises its event, so the end may pass for the peer's doing. */
 	if (!smbrdma_reason_is_fault(conn->reason))
-		return (struct smbrdma_failure){};
+		return (struct smbrdma_failure){
+			.text = conn->reason == SMBRDMA_REASON_PEER_CLOSE ? event : NULL,
+		};
 	if (event && (!failure.text || failure.status == IB_WC_WR_FLUSH_ERR))
 		return (struct smbrdma_failure){ .text = event };
 	return failure;

@@ -34,7 +34,7 @@ provoke_everything()
 	traffic send 1 1
 	traffic read-stale
 	FAILURE=$(smbdirectctl conn show "$told" --json |
-		jq -r '"\(."adapter-error") \(."completion-status")"')
+		jq -r '"\(.reason): \(."adapter-error") \(."completion-status")"')
 	stop "$TRAFFIC_PID"
 	soft_device_del
 	soft_device_add
@@ -92,8 +92,8 @@ every_tracepoint_fires()
 		grep -m 1 -xE "smbrdma_$line" "$SCRATCH/trace" || missing+=$'\n'$line
 	done <"$SCRATCH/expected"
 	[[ -z $missing ]] || fail "nothing matched:$missing"
-	[[ $SMBRDMA_DRIVER != rxe ]] || expect_match "$FAILURE" '^remote access error 10$'
-	[[ $SMBRDMA_DRIVER != siw ]] || expect_match "$FAILURE" '[a-z] error'
+	[[ $SMBRDMA_DRIVER != rxe ]] || expect_match "$FAILURE" '^remote-error: remote access error 10$'
+	[[ $SMBRDMA_DRIVER != siw ]] || expect_match "$FAILURE" '^(queue-error|peer-close): .*[a-z] error'
 	expect_fail grep -E '(role|from|to|reason|cause|op|command|event)=(\?|0x)' "$SCRATCH/trace"
 }
 
