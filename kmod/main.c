@@ -5,6 +5,7 @@
  * them in the reverse order.
  */
 #include <linux/module.h>
+#include <net/smbrdma.h>
 
 #include "conn/disconnect.h"
 #include "conn/netns.h"
@@ -13,6 +14,21 @@
 #include "listen/listener.h"
 #include "netlink/netlink.h"
 #include "socket/socket.h"
+
+/**
+ * smbrdma_api_layout() - tell which structures this module was built with
+ *
+ * A kernel without CONFIG_MODVERSIONS loads a caller that was built for another release.
+ * One that is installed apart from this module should compare, before any other call.
+ *
+ * Context: Any context.
+ * Return: This module's SMBRDMA_API_LAYOUT.
+ */
+size_t smbrdma_api_layout(void)
+{
+	return SMBRDMA_API_LAYOUT;
+}
+EXPORT_SYMBOL_GPL(smbrdma_api_layout);
 
 static int __init smbrdma_init(void)
 {

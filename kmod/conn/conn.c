@@ -415,7 +415,7 @@ static void init_parts(struct smbrdma_conn *conn)
 	INIT_LIST_HEAD(&conn->qp.chains);
 	INIT_LIST_HEAD(&conn->tx.queue);
 	for (kind = 0; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++)
-		INIT_LIST_HEAD(&conn->tx.free[kind]);
+		INIT_LIST_HEAD(&conn->tx.caches[kind].list);
 	INIT_LIST_HEAD(&conn->rx.reading);
 	INIT_LIST_HEAD(&conn->rx.spare);
 	INIT_LIST_HEAD(&conn->rx.posted);
@@ -458,6 +458,7 @@ struct smbrdma_conn *smbrdma_conn_create(const struct smbrdma_params *params,
 	conn->owner = origin->owner;
 	conn->listener_id = origin->listener;
 	conn->device_index = U32_MAX;
+	conn->qp.node = NUMA_NO_NODE;
 	conn->started = ktime_get_ns();
 	conn->flags = params->flags;
 	conn->net = params->net;

@@ -96,6 +96,7 @@ int smbrdma_conn_visit_pending(struct smbrdma_conn *conn, u64 min_nsec, u64 *pos
 			       smbrdma_pending_visitor *visit, void *context);
 
 /* dma.c */
+int smbrdma_conn_node(const struct smbrdma_conn *conn);
 void smbrdma_conn_charge(struct smbrdma_conn *conn, long bytes);
 bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_need need);
 

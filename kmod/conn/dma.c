@@ -48,6 +48,12 @@ bool smbrdma_conn_borrow(struct smbrdma_conn *conn, size_t bytes, enum smbrdma_n
 	return granted;
 }
 
+/* The NUMA node for memory that the device reads or writes, once the connection has one */
+int smbrdma_conn_node(const struct smbrdma_conn *conn)
+{
+	return conn->qp.node;
+}
+
 static long footprint(const struct smbrdma_msgbuf *buf)
 {
 	return smbrdma_buffer_footprint(buf->size);
@@ -61,7 +67,7 @@ int smbrdma_msgbuf_init(struct smbrdma_conn *conn, struct smbrdma_msgbuf *buf, u
 
 	buf->size = size;
 	buf->direction = direction;
-	buf->data = smbrdma_hook_fail() ? NULL : kmalloc(size, gfp);
+	buf->data = smbrdma_hook_fail() ? NULL : kmalloc_node(size, gfp, conn->qp.node);
 	if (!buf->data)
 		return -ENOMEM;
 

@@ -29,6 +29,21 @@ void smbrdma_msgbufs_unmap(struct smbrdma_conn *conn);
 int smbrdma_iter_to_sg(struct ib_device *device, struct iov_iter *from, struct scatterlist *sg,
 		       unsigned int max_pages);
 
+/*
+ * These copy from and to a message buffer. The checks of hardened usercopy cost as much as
+ * a short copy, and guard user space, so kernel memory does without them.
+ */
+static inline size_t smbrdma_copy_to_iter(const void *from, size_t size, struct iov_iter *to)
+{
+	return user_backed_iter(to) ? copy_to_iter(from, size, to) : _copy_to_iter(from, size, to);
+}
+
+static inline size_t smbrdma_copy_from_iter(void *to, size_t size, struct iov_iter *from)
+{
+	return user_backed_iter(from) ? copy_from_iter(to, size, from) :
+					_copy_from_iter(to, size, from);
+}
+
 static inline bool smbrdma_bouncing(struct ib_device *device)
 {
 	return smbrdma_hook_bounce() && ib_uses_virt_dma(device);

@@ -55,7 +55,9 @@ struct smbrdma_qp {
 	irq_poll_fn *core_poll; /* ib_core's CQ handler, which poll_cq() wraps */
 	struct ib_qp *ib_qp;
 	u32 port;
+	int node; /* the device's NUMA node, or NUMA_NO_NODE */
 	u32 max_sge;
+	u32 max_inline; /* the longest Send that is copied into its work request */
 	u32 max_receives; /* the most credits that the receive queue can back */
 	u32 max_rw_slots;
 	u32 max_mr_pages; /* of the host */
@@ -79,24 +81,29 @@ struct smbrdma_qp {
 	bool abandoned; /* teardown has begun to fail the chains; ignore completions */
 	enum smbrdma_reason async_error; /* set without the lock, by a QP event */
 	const char *async_text; /* likewise */
-	atomic_t pollers; /* CPUs inside core_poll() */
+	bool progress_due; /* this batch of completions may let something be sent */
+};
+
+/* The free send buffers of one kind */
+struct smbrdma_fragment_cache {
+	struct list_head list; /* the most recently used first */
+	u32 count;
+	u32 fewest; /* the least that count has been since the last trim */
+	u32 shed; /* fragments freed for lack of room here, and not yet missed */
+	u32 missed; /* those that were needed again, for which the cache has grown */
 };
 
 struct smbrdma_tx {
 	struct mutex mutex; /* keeps the fragments of concurrent smbrdma_send() calls apart */
 	wait_queue_head_t wait; /* senders, for room on the queue */
 	struct list_head queue; /* fragments that wait for a credit or a slot */
-	struct list_head free[SMBRDMA_NR_FRAGMENT_KINDS];
-	u32 nr_free;
-	u32 nr_shed; /* fragments freed for lack of room in the cache, and not yet missed */
-	u32 nr_missed; /* those that were needed again, for which the cache has grown */
+	struct smbrdma_fragment_cache caches[SMBRDMA_NR_FRAGMENT_KINDS];
 	u32 queued_bytes; /* bytes of fragments committed and not yet completed */
 	bool mid_message; /* the last fragment sent was not the end of its message */
 	bool response_due; /* the peer has set SMB_DIRECT_RESPONSE_REQUESTED */
 	bool keepalive_due; /* the next message sets that flag */
 	bool probe_due; /* probe.c wants any message sent */
 	bool wants_room; /* a sender was turned away since the last wake-up */
-	bool busy; /* a fragment was taken since the last trim */
 	bool frugal; /* the owner is short of memory; read and written without the lock */
 };
 
@@ -110,6 +117,8 @@ struct smbrdma_rx {
 	struct list_head completed;
 	struct smbrdma_rx_buf *negotiate; /* holds the peer's negotiate message */
 	size_t unread; /* bytes on completed and reading, frame prefixes included */
+	u32 unannounced; /* bytes that have arrived since the reader was last woken */
+	bool message_ended; /* among those */
 	u32 missing; /* bytes that the message in progress still lacks */
 	u32 rkey; /* ours, which the message in progress has invalidated */
 	bool has_rkey;
@@ -125,14 +134,16 @@ struct smbrdma_rw {
 	/* A fragment waits until the RDMA Writes started before it have been issued. */
 	u32 writes_started;
 	u32 writes_issued;
+	u32 chunks_done;
 	u32 reads; /* RDMA Read chunks on the send queue */
+	u32 nr_mrs; /* in rdma_rw's pool, free or in use; guarded by the mutex */
 };
 
 struct smbrdma_mr_pool {
 	wait_queue_head_t wait; /* for a free MR, a slot or a completion */
 	struct list_head free;
 	struct list_head in_use;
-	struct smbrdma_mr *reserve; /* for SMBRDMA_RECLAIM; never trimmed */
+	struct smbrdma_mr *reserve; /* for SMBRDMA_RECLAIM, once it registers; never trimmed */
 	u32 count;
 	u32 used;
 	u32 peak; /* of used, since the last trim */
@@ -195,7 +206,9 @@ struct smbrdma_deadlines {
 	unsigned long relief; /* when a peer that our reader starves next gets a credit */
 	unsigned long patience; /* when the reader is to blame for a small window's running out */
 	unsigned long trim; /* when idle buffers are next freed */
+	unsigned long announcement; /* when the reader hears of a message that has stopped short */
 	bool awaiting_response;
+	bool announcing;
 	bool relieving;
 	bool patient;
 	bool trimming;
@@ -346,7 +359,7 @@ void smbrdma_negotiate_finish(struct smbrdma_conn *conn);
 void smbrdma_timer_init(struct smbrdma_conn *conn);
 void smbrdma_timer_arm(struct smbrdma_conn *conn);
 bool smbrdma_timer_out_of_patience(struct smbrdma_conn *conn);
-void smbrdma_timer_note_rx(struct smbrdma_conn *conn);
+void smbrdma_timer_note_answer(struct smbrdma_conn *conn);
 void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn);
 
 #endif /* _SMBRDMA_CONN_INTERNAL_H */

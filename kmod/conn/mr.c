@@ -21,6 +21,8 @@
 #include "mr.h"
 
 #define MIN_PAGES 16U
+/* How often a registration that waits for an MR tries again to allocate one */
+#define RETRY_INTERVAL HZ
 #define TRIM_INTERVAL (3 * HZ)
 
 /* With the page list that the driver keeps */
@@ -56,7 +58,7 @@ static struct smbrdma_mr *mr_create(struct smbrdma_conn *conn, u32 pages, gfp_t 
 	struct smbrdma_mr *mr;
 
 	capacity = min(capacity, conn->qp.max_mr_pages);
-	mr = kvzalloc(struct_size(mr, sg, capacity), gfp);
+	mr = kvzalloc_node(struct_size(mr, sg, capacity), gfp, conn->qp.node);
 	if (!mr)
 		return NULL;
 
@@ -175,38 +177,82 @@ static struct smbrdma_mr *pool_grow(struct smbrdma_conn *conn, u32 pages, gfp_t 
 	return mr ?: ERR_PTR(-ENOMEM);
 }
 
-static struct smbrdma_mr *wait_for_free(struct smbrdma_conn *conn, u32 pages)
+static struct smbrdma_mr *try_to_grow(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
+{
+	struct smbrdma_mr *mr = pool_grow(conn, pages, gfp | __GFP_NORETRY | __GFP_NOWARN);
+
+	return IS_ERR(mr) ? NULL : mr;
+}
+
+/* Takes the host's emergency memory if need be, as other I/O does on behalf of reclaim. */
+static struct smbrdma_mr *grow_urgently(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
+{
+	unsigned int noreclaim = memalloc_noreclaim_save();
+	struct smbrdma_mr *mr = try_to_grow(conn, pages, gfp);
+
+	memalloc_noreclaim_restore(noreclaim);
+	return mr;
+}
+
+/* An owner may never return the reserve, as cifs after an error, so this also tries to allocate. */
+static struct smbrdma_mr *wait_for_free(struct smbrdma_conn *conn, u32 pages, gfp_t gfp)
 {
 	struct smbrdma_mr *mr = NULL;
-	int err;
+	long result;
 
 	spin_lock_bh(&conn->lock);
 	mr_wait_begin(conn);
 	spin_unlock_bh(&conn->lock);
 
-	err = wait_event_killable(conn->mrs.wait,
-				  (mr = take_free(conn, pages)) || !smbrdma_is_established(conn));
+	do {
+		result = wait_event_killable_timeout(conn->mrs.wait,
+						     (mr = take_free(conn, pages)) ||
+							     !smbrdma_is_established(conn),
+						     RETRY_INTERVAL);
+		if (!result)
+			mr = grow_urgently(conn, pages, gfp);
+	} while (!result && !mr);
 
 	spin_lock_bh(&conn->lock);
 	mr_wait_end(conn);
 	spin_unlock_bh(&conn->lock);
-	return mr ?: ERR_PTR(err ? -EINTR : smbrdma_check_open(conn));
+	return mr ?: ERR_PTR(result < 0 ? -EINTR : smbrdma_check_open(conn));
 }
 
-/* Returns an MR for @pages pages. @may_wait requires that smbrdma_mr_reserve() was called. */
+/*
+ * The reserve is an MR of the largest size, for which a registration can wait during reclaim.
+ * A connection that never registers needs none, so the first registration makes it.
+ */
+static struct smbrdma_mr *create_reserve(struct smbrdma_conn *conn, gfp_t gfp)
+{
+	struct smbrdma_mr *mr = try_to_grow(conn, conn->qp.max_mr_pages, gfp);
+
+	spin_lock_bh(&conn->lock);
+	if (!conn->mrs.reserve)
+		WRITE_ONCE(conn->mrs.reserve, mr);
+	spin_unlock_bh(&conn->lock);
+	return mr;
+}
+
+/* Returns an MR for @pages pages. With @may_wait, a lack of memory makes it wait for one. */
 static struct smbrdma_mr *mr_get(struct smbrdma_conn *conn, u32 pages, gfp_t gfp, bool may_wait)
 {
-	struct smbrdma_mr *mr = take_free(conn, pages);
+	struct smbrdma_mr *mr = NULL;
 
 	smbrdma_assert_active(conn);
 
+	if (may_wait && unlikely(!READ_ONCE(conn->mrs.reserve)))
+		mr = create_reserve(conn, gfp);
+	mr = mr ?: take_free(conn, pages);
 	if (mr)
 		return mr;
 	if (!may_wait)
 		return pool_grow(conn, pages, gfp);
 
-	mr = pool_grow(conn, pages, gfp | __GFP_NORETRY | __GFP_NOWARN);
-	return IS_ERR(mr) ? wait_for_free(conn, pages) : mr;
+	mr = try_to_grow(conn, pages, gfp);
+	if (!mr && !READ_ONCE(conn->mrs.reserve))
+		mr = grow_urgently(conn, pages, gfp);
+	return mr ?: wait_for_free(conn, pages, gfp);
 }
 
 /* Without LOCAL_INV, MRs are allocated anew and so swap indices; they must share one counter. */
@@ -335,21 +381,6 @@ static void mr_put(struct smbrdma_conn *conn, struct smbrdma_mr *mr)
 	if (conn->mrs.waiters)
 		wake_up_all(&conn->mrs.wait);
 	spin_unlock_bh(&conn->lock);
-}
-
-/* Adds one MR of the largest size, for which a registration can wait during reclaim. */
-int smbrdma_mr_reserve(struct smbrdma_conn *conn)
-{
-	struct smbrdma_mr *mr = pool_grow(conn, conn->qp.max_mr_pages, GFP_KERNEL);
-
-	smbrdma_assert_active(conn);
-
-	if (IS_ERR(mr))
-		return PTR_ERR(mr);
-
-	conn->mrs.reserve = mr;
-	mr_put(conn, mr);
-	return 0;
 }
 
 /* Notes the peer's Send With Invalidate. Replies come roughly in order, so the search is short. */

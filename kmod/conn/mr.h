@@ -32,7 +32,6 @@ struct smbrdma_mr {
 	struct scatterlist sg[];
 };
 
-int smbrdma_mr_reserve(struct smbrdma_conn *conn);
 void smbrdma_mr_trim(struct work_struct *work);
 void smbrdma_mr_dereg_all(struct smbrdma_conn *conn);
 void smbrdma_mr_free_all(struct smbrdma_conn *conn);

@@ -5,7 +5,6 @@
  * only once both have happened.
  */
 #include "host/trace.h"
-#include "mr.h"
 #include "netns.h"
 #include "rx.h"
 #include "tx.h"
@@ -138,16 +137,15 @@ static bool parse_negotiate(struct smbrdma_conn *conn)
 	return true;
 }
 
-/* Allocates the first receive buffers and, for SMBRDMA_RECLAIM, the reserves. */
+/* Allocates the first receive buffers and, for SMBRDMA_RECLAIM, one to send from. */
 static bool allocate_buffers(struct smbrdma_conn *conn)
 {
 	u32 count = conn->credits.buffers;
 
 	if (smbrdma_rx_alloc(conn, count, conn->terms.receive_size, GFP_KERNEL) < count)
 		return false;
-	if (!(conn->flags & SMBRDMA_RECLAIM))
-		return true;
-	return !smbrdma_tx_reserve(conn, SMBRDMA_FRAGMENT_FULL, 1) && !smbrdma_mr_reserve(conn);
+	return !(conn->flags & SMBRDMA_RECLAIM) ||
+	       !smbrdma_tx_reserve(conn, SMBRDMA_FRAGMENT_FULL, 1);
 }
 
 /* Queues the negotiate response, and posts the receives that it grants ([MS-SMBD] 3.1.5.3). */

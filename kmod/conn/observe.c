@@ -369,8 +369,8 @@ static u32 take_replies(struct smbrdma_observer *observer)
 	return replies;
 }
 
-/* A fragment's payload has arrived, and @rest bytes of its message are to follow. */
-void smbrdma_observe_received(struct smbrdma_conn *conn, const u8 *data, u32 size, u32 rest)
+/* The part of smbrdma_observe_received() that is not inline */
+void smbrdma_observe_payload(struct smbrdma_conn *conn, const u8 *data, u32 size, u32 rest)
 {
 	struct smbrdma_piece piece = { data, size, rest };
 

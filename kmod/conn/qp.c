@@ -8,8 +8,6 @@
  * every chain before it. A chain that fails stays listed until teardown retires it,
  * after the QP and the CQ are gone.
  */
-#include <linux/delay.h>
-
 #include "disconnect.h"
 #include "host/device.h"
 #include "host/trace.h"
@@ -23,7 +21,10 @@
 #define SEND_DEPTH 253U
 /* More SGEs would enlarge every queue entry, and save few work requests. */
 #define MAX_SGE 16U
-#define MAX_RW_CTXS 32U
+/* A longer Send would take more of the CPU to copy than the device takes to fetch it. */
+#define MAX_INLINE 256U
+/* The most completions for one hold of conn->lock */
+#define POLL_BATCH 32
 /* One for a grant above the window, and one for ib_drain_qp()'s marker */
 #define EXTRA_RECEIVES 2U
 
@@ -129,14 +130,8 @@ void smbrdma_qp_post_error(struct smbrdma_conn *conn, int error)
 
 static void sq_error_done(struct ib_cq *cq, struct ib_wc *wc)
 {
-	struct smbrdma_conn *conn = cq->cq_context;
-
-	if (wc->status == IB_WC_SUCCESS)
-		return;
-
-	spin_lock(&conn->lock);
-	smbrdma_qp_wc_error(conn, wc, false);
-	spin_unlock(&conn->lock);
+	if (wc->status != IB_WC_SUCCESS)
+		smbrdma_qp_wc_error(cq->cq_context, wc, false);
 }
 
 /*
@@ -181,7 +176,6 @@ static void partition_sq(struct smbrdma_qp *qp, u32 send_depth)
 static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_depth)
 {
 	struct smbrdma_qp *qp = &conn->qp;
-	u32 rw_ctxs = min(MAX_RW_CTXS, send_depth / 6);
 	struct ib_qp_init_attr attr = {
 		.event_handler = qp_event,
 		.qp_context = conn,
@@ -190,9 +184,8 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 		.port_num = qp->port,
-		/* ib_core adds at least one entry for each rdma_rw context. */
-		.cap.max_send_wr = send_depth - rw_ctxs,
-		.cap.max_rdma_ctxs = rw_ctxs,
+		/* With max_rdma_ctxs, ib_core would allocate MRs that rw.c may never need. */
+		.cap.max_send_wr = send_depth,
 		.cap.max_recv_wr = receive_depth,
 		.cap.max_send_sge = qp->max_sge,
 		.cap.max_recv_sge = 1,
@@ -208,27 +201,37 @@ static int create_qp(struct smbrdma_conn *conn, u32 send_depth, u32 receive_dept
 		return err;
 
 	qp->ib_qp = conn->cm_id->qp;
+	/* Ask for none, which could enlarge the entries, and take the room that the SGEs leave. */
+	if (!smbrdma_has_quirk(conn, BROKEN_INLINE))
+		qp->max_inline = min(attr.cap.max_inline_data, MAX_INLINE);
 	qp->max_receives = receive_depth - EXTRA_RECEIVES;
 	partition_sq(qp, send_depth);
 	return 0;
 }
 
 /*
- * ib_core's poll handler re-arms the CQ after it has let irq_poll_disable() return, and
- * that is all that ib_free_cq() waits for. Count the running handlers, so that
- * stop_polling() can wait for them too.
+ * Wraps ib_core's poll handler, so that a batch of completions shares one hold of conn->lock,
+ * one wake-up of the reader and one smbrdma_progress(). That handler has finished, and
+ * re-armed the CQ, when it returns less than it was allowed.
  */
 static int poll_cq(struct irq_poll *iop, int budget)
 {
 	struct smbrdma_conn *conn = container_of(iop, struct ib_cq, iop)->cq_context;
-	struct smbrdma_qp *qp = &conn->qp;
-	int done;
+	int left = budget, allowed, polled;
 
-	/* irq_poll_complete() has the barrier that makes this visible to stop_polling(). */
-	atomic_inc(&qp->pollers);
-	done = qp->core_poll(iop, budget);
-	atomic_dec_return_release(&qp->pollers);
-	return done;
+	do {
+		allowed = min(left, POLL_BATCH);
+		spin_lock(&conn->lock);
+		polled = conn->qp.core_poll(iop, allowed);
+		smbrdma_rx_end_batch(conn);
+		if (conn->qp.progress_due) {
+			conn->qp.progress_due = false;
+			smbrdma_progress(conn);
+		}
+		spin_unlock(&conn->lock);
+		left -= polled;
+	} while (polled == allowed && left);
+	return budget - left;
 }
 
 /* Once the peer has withdrawn its request, rdma_cm fails every QP with -EINVAL. */
@@ -258,7 +261,8 @@ static int create_queues(struct smbrdma_conn *conn)
 	if (smbrdma_hook_fail())
 		return -ENOMEM;
 	/* Room for every work request: when the QP fails, unsignalled ones complete too. */
-	cq = ib_alloc_cq_any(qp->device, conn, send_depth + receive_depth, IB_POLL_SOFTIRQ);
+	cq = ib_alloc_cq(qp->device, conn, send_depth + receive_depth,
+			 smbrdma_device_next_vector(qp->device), IB_POLL_SOFTIRQ);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	qp->cq = cq;
@@ -299,6 +303,7 @@ enum smbrdma_reason smbrdma_qp_create(struct smbrdma_conn *conn)
 
 	qp->device = device;
 	qp->port = conn->cm_id->port_num;
+	qp->node = smbrdma_device_node(device);
 	qp->max_sge = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_SGE, sge);
 	qp->max_mr_pages = smbrdma_hook_limit(SMBRDMA_HOOK_MAX_MR_PAGES, pages);
 	qp->mr_page_size = smbrdma_mr_page_size(device);
@@ -345,14 +350,17 @@ void smbrdma_qp_drain(struct smbrdma_conn *conn)
 		ib_drain_qp(conn->qp.ib_qp);
 }
 
-static void stop_polling(struct smbrdma_qp *qp)
+/*
+ * ib_core's poll handler re-arms the CQ after it has let irq_poll_disable() return, and
+ * that is all that ib_free_cq() waits for. The lock waits for the rest of the handler.
+ */
+static void stop_polling(struct smbrdma_conn *conn)
 {
-	irq_poll_disable(&qp->cq->iop);
-	/* Pairs with poll_cq(). */
-	while (atomic_read_acquire(&qp->pollers))
-		usleep_range(50, 1000);
+	irq_poll_disable(&conn->qp.cq->iop);
+	spin_lock_bh(&conn->lock);
 	/* ib_free_cq() would otherwise disable polling again, which never returns. */
-	qp->cq->poll_ctx = IB_POLL_DIRECT;
+	conn->qp.cq->poll_ctx = IB_POLL_DIRECT;
+	spin_unlock_bh(&conn->lock);
 }
 
 void smbrdma_qp_destroy(struct smbrdma_conn *conn)
@@ -361,7 +369,7 @@ void smbrdma_qp_destroy(struct smbrdma_conn *conn)
 		return;
 
 	/* A QP that was not drained may leave CQ entries, which on some drivers point to it. */
-	stop_polling(&conn->qp);
+	stop_polling(conn);
 	if (conn->qp.ib_qp)
 		rdma_destroy_qp(conn->cm_id);
 	ib_free_cq(conn->qp.cq);
@@ -392,24 +400,23 @@ static void chain_done(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct smbrdma_wr_chain *chain = container_of(wc->wr_cqe, typeof(*chain), cqe);
 	struct smbrdma_conn *conn = cq->cq_context;
+	unsigned long now = jiffies;
+
+	lockdep_assert_held(&conn->lock);
 
 	if (unlikely(wc->status != IB_WC_SUCCESS)) {
-		sq_error_done(cq, wc);
+		smbrdma_qp_wc_error(conn, wc, false);
 		return;
 	}
+	if (unlikely(conn->qp.abandoned))
+		return;
 
-	spin_lock(&conn->lock);
-	if (likely(!conn->qp.abandoned)) {
-		unsigned long now = jiffies;
-
-		conn->qp.busy += now - conn->qp.moved;
-		conn->qp.moved = now;
-		while (!smbrdma_has_quirk(conn, UNORDERED) && oldest(conn) != chain)
-			retire(conn, oldest(conn), 0);
-		retire(conn, chain, 0);
-		smbrdma_progress(conn);
-	}
-	spin_unlock(&conn->lock);
+	conn->qp.busy += now - conn->qp.moved;
+	conn->qp.moved = now;
+	while (!smbrdma_has_quirk(conn, UNORDERED) && oldest(conn) != chain)
+		retire(conn, oldest(conn), 0);
+	retire(conn, chain, 0);
+	conn->qp.progress_due = true;
 }
 
 static void signal_last(struct smbrdma_qp *qp)
@@ -429,7 +436,8 @@ static bool is_read(const struct ib_send_wr *wr)
 
 /*
  * Appends the list @wr to what smbrdma_sq_post() will post. The caller has taken a slot
- * for each work request, and chain->done() returns them.
+ * for each work request, and chain->done() returns them. Of their flags, only
+ * IB_SEND_INLINE is kept.
  */
 void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 		    struct ib_send_wr *wr)
@@ -450,7 +458,8 @@ void smbrdma_sq_add(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain,
 
 	for (; wr; wr = wr->next) {
 		wr->wr_cqe = &qp->error_cqe;
-		wr->send_flags = signal_all ? IB_SEND_SIGNALED : 0;
+		wr->send_flags &= IB_SEND_INLINE;
+		wr->send_flags |= signal_all ? IB_SEND_SIGNALED : 0;
 		qp->last_wr = wr;
 		qp->unsignalled++;
 		signal |= is_read(wr) && smbrdma_has_quirk(conn, READS_OVERTAKEN);

@@ -29,19 +29,25 @@ static bool satisfied(const struct reader *reader)
 }
 
 /* Copies what it can of @size bytes, and returns how many. */
-static size_t copy_out(struct reader *reader, const void *from, size_t size)
+static __always_inline size_t copy_out(struct reader *reader, const void *from, size_t size)
 {
 	size_t copied;
 
 	if (reader->to) {
 		size = min(size, iov_iter_count(reader->to));
-		copied = copy_to_iter(from, size, reader->to);
+		copied = smbrdma_copy_to_iter(from, size, reader->to);
 	} else {
 		copied = reader->take(reader->context, from, size);
 	}
 	reader->copied += copied;
 	reader->cut_short |= copied < size;
 	return copied;
+}
+
+static noinline u32 read_prefix(struct reader *reader, const struct smbrdma_rx_buf *rxb)
+{
+	return copy_out(reader, (u8 *)&rxb->prefix + rxb->consumed,
+			rxb->prefix_size - rxb->consumed);
 }
 
 /* Returns whether it has read to the end of @rxb. */
@@ -52,7 +58,7 @@ static bool read_one(struct reader *reader, struct smbrdma_rx_buf *rxb)
 	u32 at = rxb->consumed;
 
 	if (at < rxb->prefix_size)
-		at += copy_out(reader, (u8 *)&rxb->prefix + at, rxb->prefix_size - at);
+		at += read_prefix(reader, rxb);
 	if (at >= rxb->prefix_size)
 		at += copy_out(reader, payload + at - rxb->prefix_size, size - at);
 	if (!reader->peek)
@@ -67,30 +73,33 @@ static bool read_one(struct reader *reader, struct smbrdma_rx_buf *rxb)
 	return true;
 }
 
-static void recycle_all(struct smbrdma_conn *conn, struct list_head *list)
-{
-	struct smbrdma_rx_buf *rxb, *next;
-
-	lockdep_assert_held(&conn->lock);
-
-	if (list_empty(list))
-		return;
-
-	list_for_each_entry_safe(rxb, next, list, node)
-		smbrdma_rx_recycle(conn, rxb);
-	smbrdma_progress(conn);
-}
-
-/* Counts @bytes as read, and recycles the buffers on @finished. */
+/* Counts @bytes as read, and recycles the @count buffers that come before @next. */
 static void account_read(struct smbrdma_conn *conn, const struct reader *reader,
-			 struct list_head *finished, size_t bytes)
+			 struct smbrdma_rx_buf *next, u32 count, size_t bytes)
 {
+	LIST_HEAD(finished);
+
+	list_cut_before(&finished, &conn->rx.reading, &next->node);
+
 	spin_lock_bh(&conn->lock);
 	WRITE_ONCE(conn->rx.unread, conn->rx.unread - bytes);
 	if (reader->to)
 		conn->rx.reader_pid = task_pid_nr(current);
-	recycle_all(conn, finished);
+	if (count) {
+		smbrdma_rx_recycle(conn, &finished, count);
+		smbrdma_progress(conn);
+	}
 	spin_unlock_bh(&conn->lock);
+}
+
+/* cifs and ksmbd read each message in several parts, most of which need no later buffer. */
+static bool first_is_enough(struct smbrdma_conn *conn, const struct reader *reader)
+{
+	struct smbrdma_rx_buf *rxb = list_first_entry_or_null(&conn->rx.reading, typeof(*rxb),
+							      node);
+
+	return rxb && reader->to &&
+	       iov_iter_count(reader->to) <= rxb->prefix_size + rxb->length - rxb->consumed;
 }
 
 /* Copies what has arrived, without waiting. */
@@ -98,29 +107,27 @@ static void read_completed(struct smbrdma_conn *conn, struct reader *reader)
 {
 	struct smbrdma_rx_buf *rxb, *next;
 	size_t reported = reader->copied;
-	unsigned int count = 0;
-	LIST_HEAD(finished);
+	u32 count = 0;
 
 	lockdep_assert_held(&conn->rx.mutex);
 
-	spin_lock_bh(&conn->lock);
-	list_splice_tail_init(&conn->rx.completed, &conn->rx.reading);
-	spin_unlock_bh(&conn->lock);
+	if (!first_is_enough(conn, reader)) {
+		spin_lock_bh(&conn->lock);
+		list_splice_tail_init(&conn->rx.completed, &conn->rx.reading);
+		spin_unlock_bh(&conn->lock);
+	}
 
 	list_for_each_entry_safe(rxb, next, &conn->rx.reading, node) {
 		if (satisfied(reader) || !read_one(reader, rxb))
 			break;
-		if (reader->peek)
-			continue;
-
-		list_move_tail(&rxb->node, &finished);
-		if (++count % RECYCLE_BATCH == 0) {
-			account_read(conn, reader, &finished, reader->copied - reported);
+		if (++count == RECYCLE_BATCH && !reader->peek) {
+			account_read(conn, reader, next, count, reader->copied - reported);
 			reported = reader->copied;
+			count = 0;
 		}
 	}
 	if (!reader->peek && reader->copied != reported)
-		account_read(conn, reader, &finished, reader->copied - reported);
+		account_read(conn, reader, rxb, count, reader->copied - reported);
 }
 
 /* Whether the connection has ended, and nothing more will arrive */
@@ -225,10 +232,18 @@ void smbrdma_recv_each(struct smbrdma_conn *conn,
 /* Drops unread data, and all that arrives later. No reader may be running. */
 void smbrdma_recv_discard(struct smbrdma_conn *conn)
 {
+	struct list_head *node;
+	u32 count = 0;
+
 	spin_lock_bh(&conn->lock);
 	conn->rx.discarding = true;
 	WRITE_ONCE(conn->rx.unread, 0);
-	recycle_all(conn, &conn->rx.reading);
-	recycle_all(conn, &conn->rx.completed);
+	list_splice_tail_init(&conn->rx.completed, &conn->rx.reading);
+	list_for_each(node, &conn->rx.reading)
+		count++;
+	if (count) {
+		smbrdma_rx_recycle(conn, &conn->rx.reading, count);
+		smbrdma_progress(conn);
+	}
 	spin_unlock_bh(&conn->lock);
 }

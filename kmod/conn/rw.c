@@ -11,6 +11,7 @@
  */
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <rdma/mr_pool.h>
 #include <rdma/rw.h>
 
 #include "dma.h"
@@ -22,6 +23,9 @@
 
 /* The most that one of rdma_rw's own MRs holds; a chunk must not need a second. */
 #define MAX_CHUNK_PAGES 256U
+#define MAX_MRS 32U
+/* A longer Write costs more to copy than to sleep for. */
+#define MAX_COPIED SZ_16K
 
 struct rw_transfer {
 	struct list_head node;
@@ -35,6 +39,7 @@ struct rw_transfer {
 	struct smbrdma_timing timing;
 	void (*done)(void *context, int error);
 	void *context;
+	struct kvec copy; /* if set, the transfer's own memory; it then has no callback */
 
 	/* What is still to be issued; guarded by rw.mutex */
 	struct iov_iter memory;
@@ -62,6 +67,20 @@ static enum dma_data_direction direction_of(const struct rw_transfer *transfer)
 	return is_read(transfer) ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
 }
 
+static long copy_footprint(const struct rw_transfer *transfer)
+{
+	return smbrdma_buffer_footprint(transfer->length);
+}
+
+static void transfer_free(struct smbrdma_conn *conn, struct rw_transfer *transfer)
+{
+	if (transfer->copy.iov_base) {
+		smbrdma_conn_charge(conn, -copy_footprint(transfer));
+		kfree(transfer->copy.iov_base);
+	}
+	kvfree(transfer);
+}
+
 /* The last reference completes the transfer, with the first error that it had. */
 static void put_transfer(struct smbrdma_conn *conn, struct rw_transfer *transfer, int error)
 {
@@ -82,8 +101,9 @@ static void put_transfer(struct smbrdma_conn *conn, struct rw_transfer *transfer
 		smbrdma_timing_end(conn, &transfer->timing, transfer->error);
 	if (transfer->awaited)
 		smbrdma_observe_transfer(conn, transfer->op, false);
-	transfer->done(transfer->context, transfer->error);
-	kvfree(transfer);
+	if (transfer->done)
+		transfer->done(transfer->context, transfer->error);
+	transfer_free(conn, transfer);
 }
 
 static void chunk_detach(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain)
@@ -106,7 +126,9 @@ static void chunk_done(struct smbrdma_conn *conn, struct smbrdma_wr_chain *chain
 	kfree(chunk);
 
 	put_transfer(conn, transfer, error);
-	if (!list_empty(&conn->rw.pending))
+	conn->rw.chunks_done++;
+	/* Unless there was no room, whoever has added a transfer is about to issue it. */
+	if (conn->stalled & BIT(SMBRDMA_STALL_RDMA_CONTEXTS))
 		smbrdma_queue_io_work(conn);
 }
 
@@ -155,10 +177,46 @@ static bool has_room(struct smbrdma_conn *conn, const struct rw_transfer *transf
 	return READ_ONCE(conn->qp.rw_slots) >= max(wrs, SMBRDMA_SLOTS_PER_RW_CTX);
 }
 
+/* Gives rdma_rw one more MR. -EAGAIN means that it must wait for one that is in use. */
+static int add_mr(struct smbrdma_conn *conn)
+{
+	u32 pages = min_t(u32, conn->qp.device->attrs.max_fast_reg_page_list_len, MAX_CHUNK_PAGES);
+	struct ib_qp *qp = conn->qp.ib_qp;
+	LIST_HEAD(fresh); /* since a failure would empty the list */
+
+	lockdep_assert_held(&conn->rw.mutex);
+
+	if (conn->rw.nr_mrs == MAX_MRS || smbrdma_hook_fail() ||
+	    ib_mr_pool_init(qp, &fresh, 1, IB_MR_TYPE_MEM_REG, pages, 0))
+		return conn->rw.nr_mrs ? -EAGAIN : -ENOMEM;
+
+	ib_mr_pool_put(qp, &qp->rdma_mrs, ib_mr_pool_get(qp, &fresh));
+	conn->rw.nr_mrs++;
+	return 0;
+}
+
+/* Whether the device is faster with an MR for this chunk, which rdma_rw would not ask for. */
+static bool lacks_optional_mr(struct smbrdma_conn *conn, const struct rw_transfer *transfer,
+			      const struct rw_chunk *chunk)
+{
+	u32 limit = conn->qp.device->attrs.max_sgl_rd;
+
+	return limit && chunk->nr_entries > limit && is_read(transfer) &&
+	       list_empty(&conn->qp.ib_qp->rdma_mrs);
+}
+
+/*
+ * swiotlb can leave a gap in a list that had none, and rdma_rw then refuses to register it;
+ * a single entry never has a gap. And only iWARP needs an MR for a short list.
+ */
+static bool less_may_fit(const struct smbrdma_conn *conn, int error)
+{
+	return error == -EINVAL || (error == -ENOMEM && conn->transport != SMBRDMA_TRANSPORT_IWARP);
+}
+
 /*
  * Sets up the rdma_rw context for as much of the chunk as it takes, and moves @piece back
- * over the rest. swiotlb can leave a gap in a list that had none, and rdma_rw then refuses
- * to register it. A single entry never has a gap.
+ * over the rest.
  */
 static int init_context(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 			struct rw_chunk *chunk, struct iov_iter *piece)
@@ -167,12 +225,20 @@ static int init_context(struct smbrdma_conn *conn, struct rw_transfer *transfer,
 	u32 keep;
 	int result;
 
+	if (lacks_optional_mr(conn, transfer, chunk))
+		add_mr(conn);
+
 	for (;;) {
 		result = rdma_rw_ctx_init(&chunk->ctx, conn->qp.ib_qp, conn->qp.port, chunk->sg,
 					  chunk->nr_entries, 0,
 					  le64_to_cpu(descriptor->offset) + transfer->skip,
 					  le32_to_cpu(descriptor->token), direction_of(transfer));
-		if (likely(result != -EINVAL) || chunk->nr_entries == 1)
+		if (unlikely(result == -EAGAIN)) {
+			result = add_mr(conn);
+			if (!result)
+				continue;
+		}
+		if (likely(result >= 0) || chunk->nr_entries == 1 || !less_may_fit(conn, result))
 			return result;
 
 		for (keep = chunk->nr_entries / 2; chunk->nr_entries > keep;)
@@ -267,19 +333,22 @@ static void issue(struct smbrdma_conn *conn, bool post)
 	spin_lock_bh(&conn->lock);
 	while ((transfer = list_first_entry_or_null(&rw->pending, typeof(*transfer), node)) &&
 	       conn->state != SMBRDMA_STATE_CLOSED) {
+		u32 done = rw->chunks_done;
+
 		spin_unlock_bh(&conn->lock);
 		chunk = map_chunk(conn, transfer);
 		spin_lock_bh(&conn->lock);
 
-		if (chunk == ERR_PTR(-EAGAIN))
-			break;
-		if (IS_ERR(chunk))
-			smbrdma_conn_close_locked(conn, SMBRDMA_REASON_NO_RESOURCES);
-		else
+		if (!IS_ERR(chunk))
 			add_chunk(conn, chunk);
+		else if (chunk != ERR_PTR(-EAGAIN))
+			smbrdma_conn_close_locked(conn, SMBRDMA_REASON_NO_RESOURCES);
+		else if (done == rw->chunks_done) /* no room was made meanwhile */
+			break;
 	}
 	smbrdma_stall(conn, SMBRDMA_STALL_RDMA_CONTEXTS, transfer, transfer ? transfer->pid : 0);
-	if (post)
+	/* Another sender's message, or a close, may be waiting for the Write. */
+	if (post || !list_empty(&conn->tx.queue) || conn->state != SMBRDMA_STATE_ESTABLISHED)
 		smbrdma_progress(conn);
 	spin_unlock_bh(&conn->lock);
 	mutex_unlock(&rw->mutex);
@@ -296,10 +365,13 @@ static struct rw_transfer *transfer_create(struct smbrdma_conn *conn,
 {
 	size_t length = iov_iter_count(request->memory);
 	struct rw_transfer *transfer;
+	int err = smbrdma_check_open(conn);
 	struct smbrdma_span span;
 
+	if (err)
+		return ERR_PTR(err);
 	if ((request->op != SMBRDMA_OP_READ && request->op != SMBRDMA_OP_WRITE) || !length ||
-	    user_backed_iter(request->memory) || !request->done)
+	    user_backed_iter(request->memory))
 		return ERR_PTR(-EINVAL);
 	if (length > conn->terms.max_read_write_size)
 		return ERR_PTR(-EMSGSIZE);
@@ -327,22 +399,11 @@ static struct rw_transfer *transfer_create(struct smbrdma_conn *conn,
 	return transfer;
 }
 
-/*
- * Starts a transfer. If @post is false, the caller must commit a message next, so that
- * both are posted in one call.
- */
-int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post)
+/* Takes over @transfer, even if it fails. */
+static int transfer_add(struct smbrdma_conn *conn, struct rw_transfer *transfer, bool post)
 {
-	int err = smbrdma_check_open(conn);
-	struct rw_transfer *transfer;
-
-	if (err)
-		return err;
-	transfer = transfer_create(conn, request);
-	if (IS_ERR(transfer))
-		return PTR_ERR(transfer);
 	if (!smbrdma_conn_get_active(conn)) {
-		kvfree(transfer);
+		transfer_free(conn, transfer);
 		return smbrdma_check_open(conn);
 	}
 
@@ -357,6 +418,20 @@ int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *req
 	issue(conn, post);
 	smbrdma_conn_put_active(conn);
 	return 0;
+}
+
+/*
+ * Starts a transfer. If @post is false, the caller must commit a message next, so that
+ * both are posted in one call.
+ */
+int smbrdma_rw_add(struct smbrdma_conn *conn, const struct smbrdma_transfer *request, bool post)
+{
+	struct rw_transfer *transfer;
+
+	if (!request->done)
+		return smbrdma_check_open(conn) ?: -EINVAL;
+	transfer = transfer_create(conn, request);
+	return IS_ERR(transfer) ? PTR_ERR(transfer) : transfer_add(conn, transfer, post);
 }
 
 /**
@@ -430,6 +505,61 @@ int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transf
 	return err;
 }
 EXPORT_SYMBOL_GPL(smbrdma_transfer_wait);
+
+/* Gives @transfer a copy of its memory, if the host can spare that. */
+static bool take_copy(struct smbrdma_conn *conn, struct rw_transfer *transfer, gfp_t gfp)
+{
+	struct kvec *copy = &transfer->copy;
+
+	if (!smbrdma_conn_borrow(conn, copy_footprint(transfer), SMBRDMA_FOR_SPEED))
+		return false;
+	copy->iov_len = transfer->length;
+	copy->iov_base = kmalloc_node(copy->iov_len, gfp | __GFP_NORETRY | __GFP_NOWARN,
+				      conn->qp.node);
+	if (!copy->iov_base) {
+		smbrdma_conn_charge(conn, -copy_footprint(transfer));
+		return false;
+	}
+	if (!copy_from_iter_full(copy->iov_base, copy->iov_len, &transfer->memory))
+		return false;
+
+	iov_iter_kvec(&transfer->memory, ITER_SOURCE, copy, 1, copy->iov_len);
+	transfer->done = NULL;
+	return true;
+}
+
+/**
+ * smbrdma_write_ahead() - do an RDMA Write ahead of the message that will tell of it
+ * @conn: the connection
+ * @write: what to move; its callback is ignored
+ *
+ * The memory is the caller's again when this returns, but the data may not have left.
+ * A short Write is copied, and is posted with the next message, which saves a round trip.
+ * Any other is waited for, as by smbrdma_transfer_wait().
+ *
+ * Context: Process context. May sleep.
+ * Return: As for smbrdma_transfer_wait(). A Write that fails later ends the connection,
+ *	and no later message reaches the peer.
+ */
+int smbrdma_write_ahead(struct smbrdma_conn *conn, const struct smbrdma_transfer *write)
+{
+	struct rw_transfer *transfer;
+
+	if (write->op != SMBRDMA_OP_WRITE)
+		return -EINVAL;
+
+	/* Copy only what the send queue can take, so that a stalled peer holds few copies. */
+	if (iov_iter_count(write->memory) <= MAX_COPIED && list_empty(&conn->rw.pending)) {
+		transfer = transfer_create(conn, write);
+		if (IS_ERR(transfer))
+			return PTR_ERR(transfer);
+		if (take_copy(conn, transfer, write->gfp))
+			return transfer_add(conn, transfer, false);
+		transfer_free(conn, transfer);
+	}
+	return smbrdma_transfer_wait(conn, write);
+}
+EXPORT_SYMBOL_GPL(smbrdma_write_ahead);
 
 /* For teardown: fails the transfers that were never wholly issued. */
 void smbrdma_rw_fail_all(struct smbrdma_conn *conn)

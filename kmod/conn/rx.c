@@ -18,6 +18,8 @@
 
 /* A prompt reader empties its queue within this time, even on a busy host. */
 #define PATIENCE (HZ / 20)
+/* In mid-message, so much is worth waking the reader for; it copies while the rest arrives. */
+#define WAKE_BYTES SZ_32K
 
 void smbrdma_rx_free(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
 {
@@ -49,7 +51,7 @@ u32 smbrdma_rx_alloc(struct smbrdma_conn *conn, u32 count, u32 size, gfp_t gfp)
 	smbrdma_assert_active(conn);
 
 	for (added = 0; added < count; added++) {
-		rxb = kzalloc(sizeof(*rxb), gfp);
+		rxb = kzalloc_node(sizeof(*rxb), gfp, conn->qp.node);
 		if (!rxb)
 			break;
 		if (smbrdma_msgbuf_init(conn, &rxb->buf, size, DMA_FROM_DEVICE, gfp)) {
@@ -81,6 +83,7 @@ static struct smbrdma_rx_buf *first_spare(struct smbrdma_conn *conn)
 void smbrdma_rx_post(struct smbrdma_conn *conn, u32 count)
 {
 	struct ib_recv_wr *first = NULL, **link = &first;
+	struct smbrdma_rx_buf *rxb;
 	int err;
 
 	lockdep_assert_held(&conn->lock);
@@ -88,16 +91,16 @@ void smbrdma_rx_post(struct smbrdma_conn *conn, u32 count)
 	if (!count || conn->state == SMBRDMA_STATE_CLOSED)
 		return;
 
-	while (count--) {
-		struct smbrdma_rx_buf *rxb = first_spare(conn);
-
+	for (rxb = first_spare(conn);; rxb = list_next_entry(rxb, node)) {
 		smbrdma_dma_sync_for_device(conn->qp.device, rxb->buf.dma, rxb->buf.size,
 					    DMA_FROM_DEVICE);
-		list_move_tail(&rxb->node, &conn->rx.posted);
 		*link = &rxb->wr;
 		link = &rxb->wr.next;
+		if (!--count)
+			break;
 	}
 	*link = NULL;
+	list_bulk_move_tail(&conn->rx.posted, conn->rx.spare.next, &rxb->node);
 
 	err = smbrdma_hook_fail() ? -ENOMEM : ib_post_recv(conn->qp.ib_qp, first, NULL);
 	if (unlikely(err))
@@ -113,20 +116,30 @@ static void free_surplus(struct smbrdma_conn *conn)
 		smbrdma_rx_free(conn, first_spare(conn));
 }
 
-/* Makes @rxb spare again. The caller then calls smbrdma_progress(), which may grant it. */
-void smbrdma_rx_recycle(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
+/* Makes the @count buffers on @list spare again. The next smbrdma_progress() may grant them. */
+void smbrdma_rx_recycle(struct smbrdma_conn *conn, struct list_head *list, u32 count)
 {
 	lockdep_assert_held(&conn->lock);
 
 	if (conn->state == SMBRDMA_STATE_CLOSED) {
-		smbrdma_rx_free(conn, rxb);
+		free_list(conn, list);
 		return;
 	}
 
-	/* At the head, so that it is reused while it is still in the CPU cache */
-	list_move(&rxb->node, &conn->rx.spare);
-	smbrdma_credits_recycle(&conn->credits);
+	/* At the head, so that they are reused while they are still in the CPU cache */
+	list_splice_init(list, &conn->rx.spare);
+	smbrdma_credits_recycle(&conn->credits, count);
 	free_surplus(conn);
+}
+
+/* Recycles a buffer that has just arrived, and is not for the reader. */
+static noinline void drop(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb)
+{
+	LIST_HEAD(list);
+
+	list_move(&rxb->node, &list);
+	smbrdma_rx_recycle(conn, &list, 1);
+	conn->qp.progress_due = true;
 }
 
 /* Allocates up to @count buffers beyond the connection's share, and returns how many. */
@@ -231,26 +244,33 @@ static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 			  const struct smbrdma_header *header)
 {
 	struct smbrdma_rx *rx = &conn->rx;
-	bool last = !header->remaining;
 
 	lockdep_assert_held(&conn->lock);
 
-	rxb->prefix = cpu_to_be32(header->length + header->remaining);
-	rxb->prefix_size = rx->prefixed ? 0 : SMBRDMA_PREFIX_SIZE;
+	rxb->prefix_size = 0;
 	rxb->offset = header->offset;
 	rxb->length = header->length;
 	rxb->consumed = 0;
-	rxb->has_rkey = last && rx->has_rkey;
-	rxb->rkey = rx->rkey;
-	rx->prefixed = !last;
+	rxb->has_rkey = false;
+	if (!rx->prefixed) {
+		rxb->prefix = cpu_to_be32(header->length + header->remaining);
+		rxb->prefix_size = SMBRDMA_PREFIX_SIZE;
+		rx->prefixed = true;
+	}
+	if (!header->remaining) {
+		rxb->has_rkey = rx->has_rkey;
+		rxb->rkey = rx->rkey;
+		rx->prefixed = false;
+		rx->message_ended = true;
+		smbrdma_count(conn, MESSAGES_RECEIVED, 1);
+	}
 
 	smbrdma_count(conn, FRAGMENTS_RECEIVED, 1);
 	smbrdma_count(conn, BYTES_RECEIVED, header->length);
-	smbrdma_count(conn, MESSAGES_RECEIVED, last);
 	smbrdma_observe_received(conn, rxb->buf.data + header->offset, header->length,
 				 header->remaining);
 	if (unlikely(rx->discarding)) {
-		smbrdma_rx_recycle(conn, rxb);
+		drop(conn, rxb);
 		return;
 	}
 
@@ -258,13 +278,52 @@ static void queue_payload(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb,
 		conn->deadlines.patience = jiffies + PATIENCE;
 	list_move_tail(&rxb->node, &rx->completed);
 	WRITE_ONCE(rx->unread, rx->unread + rxb->prefix_size + rxb->length);
+	rx->unannounced += header->length;
+}
+
+/* Wakes the reader for what has arrived since it was last woken. */
+void smbrdma_rx_announce(struct smbrdma_conn *conn)
+{
+	struct smbrdma_rx *rx = &conn->rx;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (!rx->unannounced)
+		return;
+
+	rx->unannounced = 0;
+	rx->message_ended = false;
 	if (wq_has_sleeper(&rx->wait))
 		wake_up_all(&rx->wait);
 	smbrdma_notify_owner(conn, EPOLLIN | EPOLLRDNORM);
 }
 
+/*
+ * Follows each batch of completions. A small part of a message is of no use to the reader,
+ * and makes nothing due while the peer has credits for more. So it waits for company.
+ */
+void smbrdma_rx_end_batch(struct smbrdma_conn *conn)
+{
+	struct smbrdma_rx *rx = &conn->rx;
+
+	lockdep_assert_held(&conn->lock);
+
+	if (!rx->unannounced)
+		return;
+
+	if (unlikely(conn->credits.pressed))
+		smbrdma_queue_io_work(conn);
+	if (rx->message_ended || rx->unannounced >= WAKE_BYTES ||
+	    !smbrdma_credits_plentiful(&conn->credits)) {
+		smbrdma_rx_announce(conn);
+		conn->qp.progress_due = true;
+	} else if (!conn->deadlines.announcing) {
+		smbrdma_timer_schedule_announcement(conn);
+	}
+}
+
 /* Where no completion tells when a grant has arrived, take it that all have after a round trip. */
-static void estimate_delivery(struct smbrdma_conn *conn)
+static noinline void estimate_delivery(struct smbrdma_conn *conn)
 {
 	if (time_is_after_jiffies(conn->deadlines.delivery))
 		return;
@@ -309,8 +368,14 @@ static void handle_data_transfer(struct smbrdma_conn *conn, struct smbrdma_rx_bu
 
 	trace_smbrdma_receive(conn->id, header.length, header.remaining, header.credits_granted,
 			      conn->credits.send, conn->credits.held);
-	smbrdma_count(conn, CREDITS_RECEIVED, header.credits_granted);
-	smbrdma_timer_note_rx(conn);
+	if (header.credits_granted) {
+		smbrdma_count(conn, CREDITS_RECEIVED, header.credits_granted);
+		conn->qp.progress_due = true;
+	}
+	/* Any message restarts the idle timer and answers a keepalive ([MS-SMBD] 3.1.5.5). */
+	conn->deadlines.idle_since = jiffies;
+	if (unlikely(conn->deadlines.awaiting_response))
+		smbrdma_timer_note_answer(conn);
 
 	if (wc->wc_flags & IB_WC_WITH_INVALIDATE) {
 		conn->rx.has_rkey = true;
@@ -321,28 +386,26 @@ static void handle_data_transfer(struct smbrdma_conn *conn, struct smbrdma_rx_bu
 		trace_smbrdma_keepalive(conn->id, SMBRDMA_KEEPALIVE_PROBE_RECEIVED);
 		smbrdma_count(conn, KEEPALIVES_RECEIVED, 1);
 		conn->tx.response_due = true;
+		conn->qp.progress_due = true;
 	}
 
 	if (header.length) {
 		queue_payload(conn, rxb, &header);
 	} else {
 		smbrdma_count(conn, EMPTY_RECEIVED, 1);
-		smbrdma_rx_recycle(conn, rxb);
+		drop(conn, rxb);
 	}
 	if (!conn->rx.missing)
 		conn->rx.has_rkey = false;
-
-	if (unlikely(conn->credits.pressed))
-		smbrdma_queue_io_work(conn);
-	smbrdma_progress(conn);
 }
 
 /*
  * Receives complete in the order of posting, so they share one ib_cqe, and the buffer
  * is the first on the posted list.
  */
-static void handle_completion(struct smbrdma_conn *conn, const struct ib_wc *wc)
+void smbrdma_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 {
+	struct smbrdma_conn *conn = cq->cq_context;
 	struct smbrdma_rx_buf *rxb;
 
 	lockdep_assert_held(&conn->lock);
@@ -374,13 +437,4 @@ static void handle_completion(struct smbrdma_conn *conn, const struct ib_wc *wc)
 		conn->rx.negotiate = rxb;
 		smbrdma_queue_io_work(conn);
 	}
-}
-
-void smbrdma_rx_done(struct ib_cq *cq, struct ib_wc *wc)
-{
-	struct smbrdma_conn *conn = cq->cq_context;
-
-	spin_lock(&conn->lock);
-	handle_completion(conn, wc);
-	spin_unlock(&conn->lock);
 }

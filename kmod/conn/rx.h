@@ -26,12 +26,15 @@ void smbrdma_rx_grow(struct smbrdma_conn *conn);
 void smbrdma_rx_free_all(struct smbrdma_conn *conn);
 void smbrdma_rx_post(struct smbrdma_conn *conn, u32 count);
 void smbrdma_rx_free(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb);
-void smbrdma_rx_recycle(struct smbrdma_conn *conn, struct smbrdma_rx_buf *rxb);
+void smbrdma_rx_recycle(struct smbrdma_conn *conn, struct list_head *list, u32 count);
 bool smbrdma_rx_trim(struct smbrdma_conn *conn);
 void smbrdma_rx_stop(struct smbrdma_conn *conn);
 void smbrdma_rx_done(struct ib_cq *cq, struct ib_wc *wc);
+void smbrdma_rx_end_batch(struct smbrdma_conn *conn);
+void smbrdma_rx_announce(struct smbrdma_conn *conn);
 
 /* timer.c */
+void smbrdma_timer_schedule_announcement(struct smbrdma_conn *conn);
 void smbrdma_timer_schedule_relief(struct smbrdma_conn *conn);
 
 /* recv.c */

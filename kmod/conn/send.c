@@ -176,7 +176,7 @@ static int copy_some(struct smbrdma_conn *conn, struct smbrdma_send_ctx *ctx, st
 
 	end = fragment->buf.data + SMBRDMA_DATA_OFFSET + fragment->length;
 	wanted = min_t(size_t, ctx->room, iov_iter_count(from));
-	copied = copy_from_iter(end - ctx->room, wanted, from);
+	copied = smbrdma_copy_from_iter(end - ctx->room, wanted, from);
 	ctx->room -= copied;
 	ctx->missing -= copied;
 	return copied < wanted ? -EFAULT : 0;
@@ -289,7 +289,7 @@ static int wait_for_room(struct smbrdma_conn *conn, const struct smbrdma_message
 {
 	int err = smbrdma_check_open(conn);
 
-	if (err || smbrdma_writable(conn))
+	if (err || READ_ONCE(conn->tx.queued_bytes) < SMBRDMA_TX_SHARE || smbrdma_writable(conn))
 		return err;
 	if (message->flags & SMBRDMA_SEND_DONTWAIT)
 		return -EAGAIN;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * One timer serves all of a connection's deadlines: negotiation ([MS-SMBD] 3.1.6.1),
- * keepalives (3.1.6.2), and our own for credits, a starved peer, closing and idle
- * buffers. Traffic only updates a timestamp; the timer finds out when it fires whether anything is due.
+ * keepalives (3.1.6.2), and our own for credits, a starved peer, partial messages,
+ * closing and idle buffers. Traffic only updates a timestamp; the timer finds out when it
+ * fires whether anything is due.
  */
 #include "host/trace.h"
 #include "internal.h"
@@ -55,19 +56,17 @@ void smbrdma_timer_arm(struct smbrdma_conn *conn)
 		next = earlier(next, deadlines->relief);
 	if (deadlines->patient)
 		next = earlier(next, deadlines->patience);
+	if (deadlines->announcing)
+		next = earlier(next, deadlines->announcement);
 	if (deadlines->trimming)
 		next = earlier(next, deadlines->trim);
 	timer_reduce(&deadlines->timer, next);
 }
 
-/* Any message restarts the idle timer and answers a keepalive ([MS-SMBD] 3.1.5.5). */
-void smbrdma_timer_note_rx(struct smbrdma_conn *conn)
+/* A message has arrived while a keepalive awaited its answer. */
+void smbrdma_timer_note_answer(struct smbrdma_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-
-	conn->deadlines.idle_since = jiffies;
-	if (likely(!conn->deadlines.awaiting_response))
-		return;
 
 	trace_smbrdma_keepalive(conn->id, SMBRDMA_KEEPALIVE_ANSWER_RECEIVED);
 	conn->deadlines.awaiting_response = false;
@@ -85,6 +84,16 @@ void smbrdma_timer_schedule_trim(struct smbrdma_conn *conn)
 
 	conn->deadlines.trimming = true;
 	conn->deadlines.trim = jiffies + TRIM_INTERVAL;
+	smbrdma_timer_arm(conn);
+}
+
+/* Called when the reader is left asleep beside part of a message, in case no more follows. */
+void smbrdma_timer_schedule_announcement(struct smbrdma_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+
+	conn->deadlines.announcing = true;
+	conn->deadlines.announcement = jiffies + 1;
 	smbrdma_timer_arm(conn);
 }
 
@@ -180,6 +189,10 @@ static void timer_fired(struct timer_list *timer)
 	if (conn->state != SMBRDMA_STATE_CLOSED && conn->deadlines.trimming &&
 	    passed(conn->deadlines.trim))
 		trim(conn);
+	if (conn->deadlines.announcing && passed(conn->deadlines.announcement)) {
+		conn->deadlines.announcing = false;
+		smbrdma_rx_announce(conn);
+	}
 	if (conn->deadlines.relieving && passed(conn->deadlines.relief)) {
 		conn->deadlines.relieving = false;
 		smbrdma_credits_relieve(&conn->credits);

@@ -20,9 +20,10 @@
 #define SMALL_SIZE 512U
 /* No new message starts while this many bytes are queued or in flight. */
 #define QUEUE_LIMIT SZ_1M
-/* The cache grows from the first to the second only as bursts recur, since many never do. */
+/* A cache grows beyond this, to what the bursts need, only if they recur. */
 #define MIN_CACHED 32U
-#define MAX_CACHED 512U
+/* The timer frees no more of a kind at once, since it holds the lock. */
+#define MAX_TRIMMED 2048U
 
 static u32 fragment_size(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind)
 {
@@ -34,7 +35,7 @@ static u32 fragment_size(struct smbrdma_conn *conn, enum smbrdma_fragment_kind k
 static struct smbrdma_fragment *fragment_create(struct smbrdma_conn *conn,
 						enum smbrdma_fragment_kind kind, gfp_t gfp)
 {
-	struct smbrdma_fragment *fragment = kzalloc(sizeof(*fragment), gfp);
+	struct smbrdma_fragment *fragment = kzalloc_node(sizeof(*fragment), gfp, conn->qp.node);
 	int err;
 
 	if (!fragment)
@@ -58,35 +59,38 @@ static void fragment_destroy(struct smbrdma_conn *conn, struct smbrdma_fragment 
 
 static void fragment_cache(struct smbrdma_conn *conn, struct smbrdma_fragment *fragment)
 {
+	struct smbrdma_fragment_cache *cache = &conn->tx.caches[fragment->kind];
+
 	lockdep_assert_held(&conn->lock);
 
-	list_add(&fragment->chain.node, &conn->tx.free[fragment->kind]);
-	conn->tx.nr_free++;
+	list_add(&fragment->chain.node, &cache->list);
+	cache->count++;
 }
 
 /* Returns a cached fragment of this kind, or NULL. */
 struct smbrdma_fragment *smbrdma_fragment_take(struct smbrdma_conn *conn,
 					       enum smbrdma_fragment_kind kind)
 {
-	struct smbrdma_fragment *fragment = list_first_entry_or_null(&conn->tx.free[kind],
-								     typeof(*fragment), chain.node);
+	struct smbrdma_fragment_cache *cache = &conn->tx.caches[kind];
+	struct smbrdma_fragment *fragment;
 
 	lockdep_assert_held(&conn->lock);
 
-	if (fragment) {
-		list_del(&fragment->chain.node);
-		conn->tx.nr_free--;
-	}
+	if (!cache->count)
+		return NULL;
+
+	fragment = list_first_entry(&cache->list, typeof(*fragment), chain.node);
+	list_del(&fragment->chain.node);
+	cache->count--;
+	cache->fewest = min(cache->fewest, cache->count);
 	return fragment;
 }
 
-static void note_miss(struct smbrdma_conn *conn)
+static void note_miss(struct smbrdma_conn *conn, struct smbrdma_fragment_cache *cache)
 {
-	struct smbrdma_tx *tx = &conn->tx;
-
-	if (tx->nr_shed) {
-		tx->nr_shed--;
-		tx->nr_missed = min(tx->nr_missed + 1, MAX_CACHED - MIN_CACHED);
+	if (cache->shed) {
+		cache->shed--;
+		cache->missed++;
 	}
 	smbrdma_timer_schedule_trim(conn);
 }
@@ -101,10 +105,9 @@ struct smbrdma_fragment *smbrdma_fragment_get(struct smbrdma_conn *conn, u32 pay
 		kind = SMBRDMA_FRAGMENT_SMALL;
 
 	spin_lock_bh(&conn->lock);
-	conn->tx.busy = true;
 	fragment = smbrdma_fragment_take(conn, kind);
 	if (!fragment)
-		note_miss(conn);
+		note_miss(conn, &conn->tx.caches[kind]);
 	spin_unlock_bh(&conn->lock);
 
 	return fragment ?: fragment_create(conn, kind, gfp);
@@ -171,13 +174,19 @@ bool smbrdma_tx_check_room(struct smbrdma_conn *conn)
 
 static bool worth_keeping(struct smbrdma_conn *conn, const struct smbrdma_fragment *fragment)
 {
+	const struct smbrdma_fragment_cache *cache = &conn->tx.caches[fragment->kind];
+
 	if (conn->state == SMBRDMA_STATE_CLOSED)
 		return false;
 	/* Keep one of each kind: during reclaim, a sender may be waiting for it. */
-	if (fragment->kind == SMBRDMA_FRAGMENT_CONTROL ||
-	    list_empty(&conn->tx.free[fragment->kind]))
+	if (fragment->kind == SMBRDMA_FRAGMENT_CONTROL || !cache->count)
 		return true;
-	return conn->tx.nr_free < MIN_CACHED + conn->tx.nr_missed && smbrdma_tx_may_borrow(conn);
+	return cache->count < MIN_CACHED + cache->missed && smbrdma_tx_may_borrow(conn);
+}
+
+static bool is_surplus(const struct smbrdma_conn *conn, const struct smbrdma_fragment *cached)
+{
+	return cached->kind != SMBRDMA_FRAGMENT_CONTROL && conn->tx.caches[cached->kind].count > 1;
 }
 
 /* Completes @fragment, and caches or frees it. It is on no list, and the device is done with it. */
@@ -198,9 +207,12 @@ static void fragment_put(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 	memset_startat(fragment, 0, length);
 	if (worth_keeping(conn, fragment)) {
 		fragment_cache(conn, fragment);
+		/* A sender may have held the fragment while the last trim found none. */
+		if (unlikely(!conn->deadlines.trimming) && is_surplus(conn, fragment))
+			smbrdma_timer_schedule_trim(conn);
 	} else {
+		tx->caches[fragment->kind].shed++;
 		fragment_destroy(conn, fragment);
-		tx->nr_shed++;
 	}
 
 	/* Wake senders only at half the limit, so that each can queue a batch. */
@@ -225,29 +237,32 @@ void smbrdma_fragments_fail(struct smbrdma_conn *conn, struct list_head *list)
 }
 
 /*
- * Cuts the cache to one fragment of each kind, if it is idle or memory is short. Returns
- * whether to try again later.
+ * Frees the fragments of @kind that were not needed since the last time, or all if memory is
+ * short; but it keeps one. Returns whether more are left.
  */
-bool smbrdma_tx_trim(struct smbrdma_conn *conn)
+static bool trim_cache(struct smbrdma_conn *conn, enum smbrdma_fragment_kind kind)
 {
-	int kind;
+	struct smbrdma_fragment_cache *cache = &conn->tx.caches[kind];
+	u32 count = min(smbrdma_tx_may_borrow(conn) ? cache->fewest : cache->count, MAX_TRIMMED);
 
 	lockdep_assert_held(&conn->lock);
 
-	if ((conn->tx.busy || conn->tx.queued_bytes) && smbrdma_tx_may_borrow(conn)) {
-		conn->tx.busy = false;
-		return true;
-	}
+	cache->missed -= min(cache->missed, count);
+	while (count-- && cache->count > 1)
+		fragment_destroy(conn, smbrdma_fragment_take(conn, kind));
+	if (cache->fewest)
+		cache->shed = 0;
+	cache->fewest = cache->count;
+	return cache->count > 1;
+}
 
-	for (kind = SMBRDMA_FRAGMENT_SMALL; kind < SMBRDMA_NR_FRAGMENT_KINDS; kind++) {
-		struct list_head *list = &conn->tx.free[kind];
+/* Shrinks the caches to the work. Returns whether to try again later. */
+bool smbrdma_tx_trim(struct smbrdma_conn *conn)
+{
+	bool more = trim_cache(conn, SMBRDMA_FRAGMENT_SMALL);
 
-		while (!list_empty(list) && !list_is_singular(list))
-			fragment_destroy(conn, smbrdma_fragment_take(conn, kind));
-	}
-	conn->tx.nr_shed = 0;
-	conn->tx.nr_missed = 0;
-	return conn->tx.queued_bytes;
+	more |= trim_cache(conn, SMBRDMA_FRAGMENT_FULL);
+	return more || conn->tx.queued_bytes;
 }
 
 /* For teardown: fails the queued fragments, and empties the cache. */
@@ -313,18 +328,23 @@ void smbrdma_tx_add_send(struct smbrdma_conn *conn, struct smbrdma_fragment *fra
 {
 	enum smbrdma_op op = fragment->length ? SMBRDMA_OP_SEND : SMBRDMA_OP_CONTROL;
 	struct ib_sge *own = &fragment->sge[0];
+	bool inlined;
 
 	lockdep_assert_held(&conn->lock);
 
-	own->addr = fragment->buf.dma;
 	own->length = header_size + fragment->length - fragment->mapped_length;
 	own->lkey = conn->qp.pd->local_dma_lkey;
-	smbrdma_dma_sync_for_device(conn->qp.device, own->addr, own->length, DMA_TO_DEVICE);
+	/* The driver copies an inline Send with the CPU, which spares the device a DMA read. */
+	inlined = own->length <= conn->qp.max_inline && !fragment->nr_mapped;
+	own->addr = inlined ? (uintptr_t)fragment->buf.data : fragment->buf.dma;
+	if (!inlined)
+		smbrdma_dma_sync_for_device(conn->qp.device, own->addr, own->length, DMA_TO_DEVICE);
 
 	fragment->wr = (struct ib_send_wr){
 		.sg_list = own,
 		.num_sge = 1 + fragment->nr_mapped,
 		.opcode = fragment->invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
+		.send_flags = inlined ? IB_SEND_INLINE : 0,
 		.ex.invalidate_rkey = fragment->rkey,
 	};
 	fragment->chain.done = fragment_done;
@@ -397,13 +417,17 @@ static struct smbrdma_fragment *next_fragment(struct smbrdma_conn *conn)
 	return fragment;
 }
 
+static bool sign_of_life_due(const struct smbrdma_conn *conn)
+{
+	return conn->tx.response_due || conn->tx.keepalive_due || conn->tx.probe_due;
+}
+
 /* Whether to send an empty message: a keepalive, its answer, a probe, a grant or a recall. */
 static bool control_due(const struct smbrdma_conn *conn)
 {
 	/* Nothing may come between the fragments of a message ([MS-SMBD] 3.1.5.4). */
 	return !conn->tx.mid_message &&
-	       (conn->tx.response_due || conn->tx.keepalive_due || conn->tx.probe_due ||
-		smbrdma_credits_grant_due(&conn->credits) ||
+	       (sign_of_life_due(conn) || smbrdma_credits_grant_due(&conn->credits) ||
 		smbrdma_credits_recall_due(&conn->credits));
 }
 
@@ -462,9 +486,30 @@ static void update_stalls(struct smbrdma_conn *conn, const struct smbrdma_fragme
 		handle_starvation(conn, waiting);
 }
 
+/* Sends the empty messages that are due. Returns the credits that they grant. */
+static u32 send_controls(struct smbrdma_conn *conn)
+{
+	struct smbrdma_fragment *control;
+	u32 granted = 0;
+
+	while (control_due(conn) && can_send(conn) &&
+	       (control = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL))) {
+		conn->tx.keepalive_due |= smbrdma_credits_recall(&conn->credits);
+		granted += send_fragment(conn, control);
+	}
+	return granted;
+}
+
+/* Whether no empty message can be due, and no stall can begin or end */
+static bool is_at_ease(const struct smbrdma_conn *conn)
+{
+	return smbrdma_credits_at_ease(&conn->credits) && !sign_of_life_due(conn) &&
+	       !conn->stalled && !conn->deadlines.patient;
+}
+
 static void send_queued(struct smbrdma_conn *conn)
 {
-	struct smbrdma_fragment *fragment, *control;
+	struct smbrdma_fragment *fragment;
 	u32 granted = 0;
 
 	lockdep_assert_held(&conn->lock);
@@ -476,15 +521,13 @@ static void send_queued(struct smbrdma_conn *conn)
 		list_del(&fragment->chain.node);
 		granted += send_fragment(conn, fragment);
 	}
-	while (control_due(conn) && can_send(conn) &&
-	       (control = smbrdma_fragment_take(conn, SMBRDMA_FRAGMENT_CONTROL))) {
-		conn->tx.keepalive_due |= smbrdma_credits_recall(&conn->credits);
-		granted += send_fragment(conn, control);
+	if (fragment || !is_at_ease(conn)) {
+		granted += send_controls(conn);
+		update_stalls(conn, fragment);
 	}
-
-	update_stalls(conn, fragment);
 	/* The receives are posted now, and the Sends that grant them only afterwards. */
-	smbrdma_rx_post(conn, granted);
+	if (granted)
+		smbrdma_rx_post(conn, granted);
 }
 
 static bool all_sent(struct smbrdma_conn *conn)
@@ -509,7 +552,8 @@ void smbrdma_progress(struct smbrdma_conn *conn)
 
 	if (likely(conn->negotiated))
 		send_queued(conn);
-	smbrdma_sq_post(conn);
+	if (conn->qp.first_wr)
+		smbrdma_sq_post(conn);
 
 	if (unlikely(conn->state == SMBRDMA_STATE_CLOSING) && all_sent(conn)) {
 		conn->sent_all = true;

@@ -10,8 +10,8 @@
 /* SGEs for the header, and for a payload of the default size that straddles three pages */
 #define SMBRDMA_FRAGMENT_SGE 4U
 
-/* A shorter fragment is cheaper to copy than to DMA-map. */
-#define SMBRDMA_MIN_ZERO_COPY 1024U
+/* A shorter fragment, such as Windows's, is cheaper to copy than to DMA-map. */
+#define SMBRDMA_MIN_ZERO_COPY 2048U
 /* A connection may queue until this many bytes wait, however short the host is of memory. */
 #define SMBRDMA_TX_SHARE (24U * SZ_1K)
 

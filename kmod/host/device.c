@@ -13,6 +13,7 @@
 #include "events.h"
 #include "quirks.h"
 #include "testing/drivers.h"
+#include "testing/hooks.h"
 #include "trace.h"
 #include "workqueue.h"
 
@@ -20,6 +21,7 @@ struct smbrdma_device {
 	struct ib_device *ib;
 	struct ib_event_handler events;
 	struct work_struct change_work;
+	unsigned int cqs; /* created so far; guarded by the xarray's lock */
 };
 
 /* A listed device cannot be removed while either this or the xarray's lock is taken. */
@@ -67,6 +69,33 @@ bool smbrdma_device_capable(struct ib_device *device)
 	       smbrdma_mr_max_pages(device) >= 2 && attrs->max_qp_wr >= SMBRDMA_MIN_QP_DEPTH &&
 	       attrs->max_cqe >= 2 * SMBRDMA_MIN_QP_DEPTH && attrs->max_sge_rd > 0 &&
 	       attrs->max_qp_rd_atom > 0 && attrs->max_qp_init_rd_atom > 0;
+}
+
+/* The NUMA node to which @device is attached, or NUMA_NO_NODE */
+int smbrdma_device_node(struct ib_device *device)
+{
+	return smbrdma_hook_node(ibdev_to_node(device));
+}
+
+/*
+ * The completion vector for a new CQ. Drivers spread their vectors over the CPUs starting with
+ * those of the device's node, so connections take turns at as many as that node has CPUs.
+ */
+int smbrdma_device_next_vector(struct ib_device *ib)
+{
+	unsigned int near = 0, turn = 0;
+	int node = smbrdma_device_node(ib);
+	struct smbrdma_device *device;
+
+	xa_lock(&devices);
+	device = xa_load(&devices, ib->index);
+	if (device)
+		turn = device->cqs++;
+	xa_unlock(&devices);
+
+	if (node != NUMA_NO_NODE)
+		near = cpumask_weight(cpumask_of_node(node));
+	return turn % clamp_t(int, ib->num_comp_vectors, 1, near ?: num_online_cpus());
 }
 
 enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port)

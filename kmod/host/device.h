@@ -11,6 +11,8 @@
 u32 smbrdma_mr_page_size(struct ib_device *device);
 u32 smbrdma_mr_max_pages(struct ib_device *device);
 bool smbrdma_device_capable(struct ib_device *device);
+int smbrdma_device_node(struct ib_device *device);
+int smbrdma_device_next_vector(struct ib_device *device);
 enum smbrdma_transport smbrdma_transport_of(struct ib_device *device, u32 port);
 u16 smbrdma_standard_port(const struct smbrdma_options *options, enum smbrdma_transport transport);
 void smbrdma_addresses_of(struct rdma_cm_id *id, struct smbrdma_address *local,

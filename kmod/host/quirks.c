@@ -31,7 +31,8 @@ static const struct smbrdma_quirks drivers[] = {
 	[RDMA_DRIVER_QEDR] = { .flags = SMBRDMA_QUIRK_NO_EARLY_FLUSH },
 	/* It flushes no receives of a QP that ran out of memory while connecting. */
 	[RDMA_DRIVER_RXE] = {
-		.flags = SMBRDMA_QUIRK_NO_EARLY_FLUSH | SMBRDMA_QUIRK_FRAGILE_DATAGRAMS,
+		.flags = SMBRDMA_QUIRK_NO_EARLY_FLUSH | SMBRDMA_QUIRK_FRAGILE_DATAGRAMS |
+			 SMBRDMA_QUIRK_BROKEN_INLINE,
 	},
 	[RDMA_DRIVER_SIW] = { .flags = SMBRDMA_QUIRK_UNORDERED | SMBRDMA_QUIRK_FALSE_INVALIDATION },
 };

@@ -30,6 +30,8 @@ enum smbrdma_quirk {
 	SMBRDMA_QUIRK_NO_REQUEST_DEPTHS = BIT(7),
 	/* A datagram that the link refuses stops the port's management QP. Wait for the link. */
 	SMBRDMA_QUIRK_FRAGILE_DATAGRAMS = BIT(8),
+	/* In some releases, which no probe tells apart, IB_SEND_INLINE sends the wrong bytes. */
+	SMBRDMA_QUIRK_BROKEN_INLINE = BIT(9),
 };
 
 struct smbrdma_quirks {

@@ -209,6 +209,17 @@ static bool covers(const struct smbrdma_params *params, const struct smbrdma_ifa
 	return params->local.family == AF_INET6 && !(params->flags & SMBRDMA_V6ONLY);
 }
 
+static bool covers_device(const struct smbrdma_params *params,
+			  const struct smbrdma_binding *binding)
+{
+	bool iwarp = binding->transport == SMBRDMA_TRANSPORT_IWARP;
+
+	if (params->flags & (iwarp ? SMBRDMA_NO_IWARP : SMBRDMA_ONLY_IWARP))
+		return false;
+	return !params->device[0] ||
+	       !strncmp(params->device, binding->device, sizeof(binding->device));
+}
+
 /* Marks the endpoint for @local as wanted, creating it if there is none. */
 static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_ifaddr *local)
 {
@@ -223,7 +234,7 @@ static int mark_wanted(struct smbrdma_listener *listener, const struct smbrdma_i
 	err = smbrdma_trial_bind(params->net, &local->address, true, &binding);
 	if (err)
 		return err;
-	if (params->device[0] && strncmp(params->device, binding.device, sizeof(binding.device)))
+	if (!covers_device(params, &binding))
 		return -ENODEV;
 	binding.address.port = params->local.port ?:
 				       smbrdma_standard_port(&listener->ports, binding.transport);

@@ -4,18 +4,10 @@
 
 #define MAX_LAST_CREDITS 16U
 
-/* The largest window that both ends allow, but at least SMBRDMA_MIN_WINDOW */
-static u32 ceiling(const struct smbrdma_credits *credits)
-{
-	u32 allowed = min(credits->target, credits->limit);
-
-	return max(allowed, SMBRDMA_MIN_WINDOW);
-}
-
 /* The number of credits that the peer should hold */
 static u32 goal(const struct smbrdma_credits *credits)
 {
-	return min(credits->window, ceiling(credits));
+	return min(credits->window, credits_ceiling(credits));
 }
 
 static u32 grantable(const struct smbrdma_credits *credits)
@@ -23,12 +15,6 @@ static u32 grantable(const struct smbrdma_credits *credits)
 	if (credits->held >= goal(credits))
 		return 0;
 	return min(credits->spare, goal(credits) - credits->held);
-}
-
-/* The buffers that are with the reader */
-static u32 unread(const struct smbrdma_credits *credits)
-{
-	return credits->buffers - credits->held - credits->spare;
 }
 
 static u32 grant(struct smbrdma_credits *credits, u32 count)
@@ -43,11 +29,12 @@ void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target
 {
 	*credits = (struct smbrdma_credits){
 		.send = send,
+		.most_send = send,
 		.limit = limit,
 		.target = target,
 		.widened = true,
 	};
-	credits->window = min(ceiling(credits), SMBRDMA_FIRST_WINDOW);
+	credits->window = min(credits_ceiling(credits), SMBRDMA_FIRST_WINDOW);
 	credits->buffers = credits->window + 1;
 	credits->spare = credits->buffers;
 }
@@ -58,42 +45,6 @@ u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits)
 	u32 allowed = min(credits->target, credits->limit);
 
 	return grant(credits, min(credits->window, allowed));
-}
-
-/*
- * Notes how much of the window the reader and the round trip take up, as a fragment
- * arrives. Over a distance the peer runs short while our grants are still on their way.
- */
-static void note_demand(struct smbrdma_credits *credits)
-{
-	/* Until a new window has reached the peer, its running short says nothing. */
-	u32 in_transit = credits->settling ? 0 : credits->in_transit;
-	u32 window = credits->window;
-
-	credits->peak = max(credits->peak, unread(credits) + in_transit);
-	if (window < ceiling(credits) && credits->held <= in_transit + max(window / 4, 1U))
-		credits->pressed = true;
-}
-
-/*
- * Accounts for a received message ([MS-SMBD] 3.1.5.8). Returns false if the peer had no
- * credit for it.
- */
-bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted,
-			     bool has_payload)
-{
-	if (!credits->held)
-		return false;
-
-	credits->held--;
-	credits->target = requested;
-	credits->send += min(granted, U32_MAX - credits->send);
-	credits->most_send = max(credits->most_send, credits->send);
-	credits->prompts = 0;
-	credits->heard = true;
-	if (has_payload)
-		note_demand(credits);
-	return true;
 }
 
 /*
@@ -167,7 +118,7 @@ void smbrdma_credits_delivered(struct smbrdma_credits *credits, u32 granted)
  */
 bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 {
-	if (!unread(credits))
+	if (!credits_unread(credits))
 		return false;
 	if (credits->send && !smbrdma_credits_can_send(credits))
 		return true;
@@ -177,7 +128,8 @@ bool smbrdma_credits_withheld(const struct smbrdma_credits *credits)
 /* Whether the window is small, and one end's settings keep it from growing */
 bool smbrdma_credits_cramped(const struct smbrdma_credits *credits)
 {
-	return ceiling(credits) < SMBRDMA_AMPLE_WINDOW && credits->window >= ceiling(credits);
+	return credits_ceiling(credits) < SMBRDMA_AMPLE_WINDOW &&
+	       credits->window >= credits_ceiling(credits);
 }
 
 /* Whether the peer has spent every credit that has reached it, though more are on their way */
@@ -250,10 +202,10 @@ bool smbrdma_credits_recall(struct smbrdma_credits *credits)
 	return smbrdma_credits_recall_due(credits) && !credits->prompts++ && credits->insist;
 }
 
-/* A buffer is spare again: the reader has finished with it, or its message was empty. */
-void smbrdma_credits_recycle(struct smbrdma_credits *credits)
+/* Buffers are spare again: the reader has finished with them, or their messages were empty. */
+void smbrdma_credits_recycle(struct smbrdma_credits *credits, u32 count)
 {
-	credits->spare++;
+	credits->spare += count;
 }
 
 /* Returns true if the window no longer needs a spare buffer, which the caller then frees. */
@@ -271,7 +223,7 @@ bool smbrdma_credits_shed(struct smbrdma_credits *credits)
 
 static u32 next_window(const struct smbrdma_credits *credits)
 {
-	u32 doubled = min(2 * credits->window, ceiling(credits));
+	u32 doubled = min(2 * credits->window, credits_ceiling(credits));
 
 	return max(credits->window, doubled);
 }
@@ -307,7 +259,7 @@ void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added)
  */
 bool smbrdma_credits_decay(struct smbrdma_credits *credits, bool short_of_memory)
 {
-	u32 used = short_of_memory ? 0 : max(credits->peak, unread(credits));
+	u32 used = short_of_memory ? 0 : max(credits->peak, credits_unread(credits));
 	bool narrow = credits->window > SMBRDMA_FIRST_WINDOW && used <= credits->window / 8;
 
 	if (credits->prompts && !credits->heard && !credits->insist) {

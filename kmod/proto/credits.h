@@ -51,11 +51,75 @@ struct smbrdma_credits {
 	bool insist; /* the peer answers only if a response is requested */
 };
 
+/* The largest window that both ends allow, but at least SMBRDMA_MIN_WINDOW */
+static inline u32 credits_ceiling(const struct smbrdma_credits *credits)
+{
+	u32 allowed = min(credits->target, credits->limit);
+
+	return max(allowed, SMBRDMA_MIN_WINDOW);
+}
+
+/* The buffers that are with the reader */
+static inline u32 credits_unread(const struct smbrdma_credits *credits)
+{
+	return credits->buffers - credits->held - credits->spare;
+}
+
+/*
+ * Notes how much of the window the reader and the round trip take up, as a fragment
+ * arrives. Over a distance the peer runs short while our grants are still on their way.
+ */
+static inline void credits_note_demand(struct smbrdma_credits *credits)
+{
+	/* Until a new window has reached the peer, its running short says nothing. */
+	u32 in_transit = credits->settling ? 0 : credits->in_transit;
+	u32 window = credits->window;
+
+	credits->peak = max(credits->peak, credits_unread(credits) + in_transit);
+	if (credits->held <= in_transit + max(window / 4, 1U) && window < credits_ceiling(credits))
+		credits->pressed = true;
+}
+
+/*
+ * Accounts for a received message ([MS-SMBD] 3.1.5.8). Returns false if the peer had no
+ * credit for it. Every fragment comes here, so it is inline.
+ */
+static inline bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested,
+					   u32 granted, bool has_payload)
+{
+	if (!credits->held)
+		return false;
+
+	credits->held--;
+	credits->target = requested;
+	if (granted) {
+		credits->send += min(granted, U32_MAX - credits->send);
+		credits->most_send = max(credits->most_send, credits->send);
+	}
+	credits->prompts = 0;
+	credits->heard = true;
+	if (has_payload)
+		credits_note_demand(credits);
+	return true;
+}
+
+/* Whether the peer holds so many that no grant can be due, and none is its last */
+static inline bool smbrdma_credits_plentiful(const struct smbrdma_credits *credits)
+{
+	return credits->held > credits->window / 2;
+}
+
+/* The usual state, in which no credit is withheld, short or due to be granted or recalled */
+static inline bool smbrdma_credits_at_ease(const struct smbrdma_credits *credits)
+{
+	return smbrdma_credits_plentiful(credits) && credits->held <= credits->window + 1 &&
+	       credits->send > 1 && !credits->lent &&
+	       min(credits->target, credits->limit) >= SMBRDMA_AMPLE_WINDOW;
+}
+
 void smbrdma_credits_init(struct smbrdma_credits *credits, u32 limit, u32 target, u32 send);
 u32 smbrdma_credits_first_grant(struct smbrdma_credits *credits);
 
-bool smbrdma_credits_receive(struct smbrdma_credits *credits, u32 requested, u32 granted,
-			     bool has_payload);
 bool smbrdma_credits_can_send(const struct smbrdma_credits *credits);
 bool smbrdma_credits_grant_due(const struct smbrdma_credits *credits);
 u32 smbrdma_credits_spend(struct smbrdma_credits *credits, bool answering);
@@ -70,7 +134,7 @@ void smbrdma_credits_lend(struct smbrdma_credits *credits, bool found);
 bool smbrdma_credits_recall_due(const struct smbrdma_credits *credits);
 bool smbrdma_credits_recall(struct smbrdma_credits *credits);
 
-void smbrdma_credits_recycle(struct smbrdma_credits *credits);
+void smbrdma_credits_recycle(struct smbrdma_credits *credits, u32 count);
 bool smbrdma_credits_shed(struct smbrdma_credits *credits);
 u32 smbrdma_credits_shortfall(const struct smbrdma_credits *credits);
 void smbrdma_credits_grow(struct smbrdma_credits *credits, u32 added);

@@ -31,6 +31,7 @@
 #define smbrdma_random arc4random
 
 #define barrier() __asm__ __volatile__("" ::: "memory")
+#define __packed __attribute__((__packed__, __may_alias__))
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
 #define U16_MAX 0xffffU

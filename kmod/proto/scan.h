@@ -151,6 +151,15 @@ static inline bool scan_pass_over(struct smbrdma_scan *scan, struct smbrdma_piec
 	return false;
 }
 
+/* Consumes a piece of @size bytes, if that lies within the last element and ends no message. */
+static inline bool smbrdma_scan_skips(struct smbrdma_scan *scan, u32 size, u32 rest)
+{
+	if (!rest || size > scan->skip)
+		return false;
+	scan->skip -= size;
+	return true;
+}
+
 /* Consumes @piece up to the next element. Call it until it returns false. */
 static __always_inline bool smbrdma_scan_next(struct smbrdma_scan *scan,
 					      struct smbrdma_piece *piece,

@@ -3,7 +3,6 @@
 #include "wire.h"
 
 #define VERSION_1_0 0x0100
-#define RESPONSE_REQUESTED 0x0001
 #define MIN_RECEIVE_SIZE 128U
 #define MIN_FRAGMENTED_SIZE 131072U
 #define MAX_FRAMED_SIZE ((u32)SMBRDMA_MAX_MESSAGE)
@@ -35,17 +34,6 @@ struct wire_response {
 	__le32 status;
 	__le32 max_read_write;
 	struct wire_sizes sizes;
-};
-
-/* [MS-SMBD] 2.2.3 */
-struct wire_header {
-	__le16 credits_requested;
-	__le16 credits_granted;
-	__le16 flags;
-	__le16 reserved;
-	__le32 remaining;
-	__le32 offset;
-	__le32 length;
 };
 
 _Static_assert(sizeof(struct wire_request) == SMBRDMA_REQUEST_SIZE, "request");
@@ -118,7 +106,7 @@ u32 smbrdma_build_header(void *out, const struct smbrdma_header *header)
 	};
 
 	if (header->response_requested)
-		wire.flags = cpu_to_le16(RESPONSE_REQUESTED);
+		wire.flags = cpu_to_le16(WIRE_RESPONSE_REQUESTED);
 	if (header->length)
 		wire.offset = cpu_to_le32(SMBRDMA_DATA_OFFSET);
 
@@ -202,59 +190,6 @@ enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbr
 	terms->max_read_write_size = min(terms->max_read_write_size,
 					 le32_to_cpu(response.max_read_write));
 	return agree(terms, response.credits_requested, &response.sizes);
-}
-
-/*
- * The checks of [MS-SMBD] 3.1.5.8. It also refuses a message above the negotiated size,
- * and a payload that overlaps the header.
- */
-enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
-					 const struct smbrdma_terms *terms,
-					 struct smbrdma_header *header)
-{
-	struct wire_header wire;
-
-	if (size < sizeof(wire))
-		return SMBRDMA_REASON_SHORT_MESSAGE;
-	if (size > terms->receive_size)
-		return SMBRDMA_REASON_LONG_MESSAGE;
-	memcpy(&wire, in, sizeof(wire));
-
-	header->credits_requested = le16_to_cpu(wire.credits_requested);
-	header->credits_granted = le16_to_cpu(wire.credits_granted);
-	header->response_requested = le16_to_cpu(wire.flags) & RESPONSE_REQUESTED;
-	header->remaining = le32_to_cpu(wire.remaining);
-	header->offset = le32_to_cpu(wire.offset);
-	header->length = le32_to_cpu(wire.length);
-
-	if (!header->credits_requested)
-		return SMBRDMA_REASON_NO_CREDITS_REQUESTED;
-	if (header->offset % 8 || (header->length && header->offset < SMBRDMA_DATA_OFFSET))
-		return SMBRDMA_REASON_BAD_DATA_OFFSET;
-	if ((u64)header->offset + header->length > size)
-		return SMBRDMA_REASON_BAD_DATA_LENGTH;
-	if ((u64)header->length + header->remaining > terms->max_receive_message)
-		return SMBRDMA_REASON_MESSAGE_TOO_LARGE;
-	return SMBRDMA_REASON_NONE;
-}
-
-/*
- * Checks a fragment against *@missing, the bytes that the message in progress still
- * lacks (FragmentReassemblyRemaining in [MS-SMBD] 3.1.5.8), and updates that. Older
- * Linux sends empty messages between fragments, so those count as no part of any
- * message.
- */
-enum smbrdma_reason smbrdma_check_fragment(u32 *missing, const struct smbrdma_header *header)
-{
-	u32 announced = header->length + header->remaining;
-
-	if (!announced)
-		return SMBRDMA_REASON_NONE;
-	if (*missing && announced != *missing)
-		return SMBRDMA_REASON_BAD_FRAGMENT;
-
-	*missing = header->remaining;
-	return SMBRDMA_REASON_NONE;
 }
 
 /* Older Linux sends depths little-endian. No real depth is plausible in both byte orders. */

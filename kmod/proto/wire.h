@@ -70,13 +70,77 @@ u32 smbrdma_build_depths(void *out, const struct smbrdma_depths *depths);
 
 enum smbrdma_reason smbrdma_parse_request(const void *in, u32 size, struct smbrdma_terms *terms);
 enum smbrdma_reason smbrdma_parse_response(const void *in, u32 size, struct smbrdma_terms *terms);
-enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
-					 const struct smbrdma_terms *terms,
-					 struct smbrdma_header *header);
-enum smbrdma_reason smbrdma_check_fragment(u32 *missing, const struct smbrdma_header *header);
 bool smbrdma_parse_depths(const void *in, u32 size, struct smbrdma_depths *depths);
 
 bool smbrdma_locate(const struct smbrdma_descriptor *list, u32 count, u64 offset, u32 length,
 		    struct smbrdma_span *span);
+
+/* Every fragment passes through the rest of this file, so it is inline. */
+
+#define WIRE_RESPONSE_REQUESTED 0x0001
+
+/* [MS-SMBD] 2.2.3 */
+struct wire_header {
+	__le16 credits_requested;
+	__le16 credits_granted;
+	__le16 flags;
+	__le16 reserved;
+	__le32 remaining;
+	__le32 offset;
+	__le32 length;
+} __packed;
+
+/*
+ * The checks of [MS-SMBD] 3.1.5.8. It also refuses a message above the negotiated size,
+ * and a payload that overlaps the header.
+ */
+static inline enum smbrdma_reason smbrdma_parse_header(const void *in, u32 size,
+						       const struct smbrdma_terms *terms,
+						       struct smbrdma_header *header)
+{
+	const struct wire_header *wire = in;
+
+	if (size < sizeof(*wire))
+		return SMBRDMA_REASON_SHORT_MESSAGE;
+	if (size > terms->receive_size)
+		return SMBRDMA_REASON_LONG_MESSAGE;
+
+	header->credits_requested = le16_to_cpu(wire->credits_requested);
+	header->credits_granted = le16_to_cpu(wire->credits_granted);
+	header->response_requested = le16_to_cpu(wire->flags) & WIRE_RESPONSE_REQUESTED;
+	header->remaining = le32_to_cpu(wire->remaining);
+	header->offset = le32_to_cpu(wire->offset);
+	header->length = le32_to_cpu(wire->length);
+
+	if (!header->credits_requested)
+		return SMBRDMA_REASON_NO_CREDITS_REQUESTED;
+	if (header->offset % 8 || (header->length && header->offset < SMBRDMA_DATA_OFFSET))
+		return SMBRDMA_REASON_BAD_DATA_OFFSET;
+	if ((u64)header->offset + header->length > size)
+		return SMBRDMA_REASON_BAD_DATA_LENGTH;
+	if ((u64)header->length + header->remaining > terms->max_receive_message)
+		return SMBRDMA_REASON_MESSAGE_TOO_LARGE;
+	return SMBRDMA_REASON_NONE;
+}
+
+/*
+ * Checks a fragment against *@missing, the bytes that the message in progress still
+ * lacks (FragmentReassemblyRemaining in [MS-SMBD] 3.1.5.8), and updates that. Older
+ * Linux sends empty messages between fragments, so those count as no part of any
+ * message.
+ */
+static inline enum smbrdma_reason smbrdma_check_fragment(u32 *missing,
+							 const struct smbrdma_header *header)
+{
+	u32 announced = header->length + header->remaining;
+
+	if (!announced)
+		return SMBRDMA_REASON_NONE;
+	if (*missing && announced != *missing)
+		return SMBRDMA_REASON_BAD_FRAGMENT;
+
+	*missing = header->remaining;
+	return SMBRDMA_REASON_NONE;
+}
 
 #endif /* _SMBRDMA_PROTO_WIRE_H */

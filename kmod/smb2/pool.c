@@ -28,6 +28,14 @@ static void resize(struct smbrdma_pool *pool, long bytes)
 	smbrdma_conn_charge(pool->conn, bytes);
 }
 
+static struct folio *alloc_near_device(struct smbrdma_pool *pool, gfp_t gfp, unsigned int order)
+{
+	struct page *page = alloc_pages_node(smbrdma_conn_node(pool->conn), gfp | __GFP_COMP,
+					     order);
+
+	return page ? page_folio(page) : NULL;
+}
+
 static struct block *block_create(struct smbrdma_pool *pool)
 {
 	/* A large block is only an optimisation, and not worth reclaim or compaction. */
@@ -39,9 +47,9 @@ static struct block *block_create(struct smbrdma_pool *pool)
 		return NULL;
 	block->folio = NULL;
 	if (smbrdma_memory_has_room(PAGE_SIZE << BLOCK_ORDER, SMBRDMA_FOR_SPEED))
-		block->folio = folio_alloc(opportunistic, BLOCK_ORDER);
+		block->folio = alloc_near_device(pool, opportunistic, BLOCK_ORDER);
 	if (!block->folio)
-		block->folio = folio_alloc(pool->gfp, 0);
+		block->folio = alloc_near_device(pool, pool->gfp, 0);
 	if (!block->folio) {
 		kfree(block);
 		return NULL;

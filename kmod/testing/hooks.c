@@ -26,6 +26,10 @@ static unsigned int poll_delay_ms;
 module_param(poll_delay_ms, uint, 0644);
 MODULE_PARM_DESC(poll_delay_ms, "Stay in a new CQ's handler after polling it empty");
 
+static unsigned int device_node;
+module_param(device_node, uint, 0644);
+MODULE_PARM_DESC(device_node, "The NUMA node of every device");
+
 static unsigned int fail_nth;
 module_param(fail_nth, uint, 0644);
 MODULE_PARM_DESC(fail_nth, "Count down allocations, mappings and posts; fail the last");
@@ -55,6 +59,13 @@ u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
 	return min_not_zero(value, READ_ONCE(limits[hook]));
 }
 
+int smbrdma_hook_node(int node)
+{
+	unsigned int forced = READ_ONCE(device_node);
+
+	return forced && forced < nr_node_ids && node_online(forced) ? forced : node;
+}
+
 bool smbrdma_hook_fail(void)
 {
 	unsigned int left = READ_ONCE(fail_nth);
@@ -82,7 +93,7 @@ static int delayed_poll(struct irq_poll *iop, int budget)
 	if (done < budget) {
 		mdelay(READ_ONCE(poll_delay_ms));
 		/* KASAN reports this read if the CQ has gone. */
-		WARN_ON_ONCE(READ_ONCE(iop->weight) != budget);
+		WARN_ON_ONCE(READ_ONCE(iop->weight) < budget);
 	}
 	return done;
 }

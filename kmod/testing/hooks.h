@@ -20,6 +20,7 @@ enum smbrdma_hook {
 
 #ifdef CONFIG_SMBRDMA_TEST_HOOKS
 u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value);
+int smbrdma_hook_node(int node);
 bool smbrdma_hook_fail(void);
 bool smbrdma_hook_bounce(void);
 bool smbrdma_hook_unobserved(void);
@@ -29,6 +30,11 @@ void smbrdma_hook_delay_polling(struct ib_cq *cq);
 static inline u32 smbrdma_hook_limit(enum smbrdma_hook hook, u32 value)
 {
 	return value;
+}
+
+static inline int smbrdma_hook_node(int node)
+{
+	return node;
 }
 
 static inline bool smbrdma_hook_fail(void)

@@ -105,7 +105,7 @@ static bool receive(struct connection *conn, const u8 *in, u32 size)
 		return false;
 	keep_payload(conn, in, &header);
 
-	smbrdma_credits_recycle(credits);
+	smbrdma_credits_recycle(credits, 1);
 	if (credits->pressed)
 		smbrdma_credits_grow(credits, smbrdma_credits_shortfall(credits));
 	if (smbrdma_credits_can_send(credits) &&

@@ -88,6 +88,6 @@ run_cases 'in_kernel '{copied_pieces,lent_pieces,concurrent_senders}{,' 1'," 255
 	'short_of_memory paced_send'{," 255 $RECLAIM"} \
 	'in_kernel '{lent_until_abort,refused_sends}' 2' \
 	'in_kernel '{receive_modes,notify,registration_outlives_release} \
-	'in_kernel '{blocking_transfers,asynchronous_transfers}{," 255 $RECLAIM"} \
+	'in_kernel '{blocking,ahead,asynchronous}_transfers{," 255 $RECLAIM"} \
 	'in_kernel '{scattered_memory,single_descriptor}{," 255 $RECLAIM"} \
 	plain_interfaces stacked_interfaces namesake_in_another_namespace

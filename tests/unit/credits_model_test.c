@@ -93,7 +93,7 @@ static bool deliver_one(struct end *from, struct end *to)
 	if (message & HAS_DATA)
 		to->unread++;
 	else
-		smbrdma_credits_recycle(&to->credits);
+		smbrdma_credits_recycle(&to->credits, 1);
 	return true;
 }
 
@@ -139,7 +139,7 @@ static bool make_move(struct state *state, int side, enum move move)
 		if (!end->unread)
 			return false;
 		end->unread--;
-		smbrdma_credits_recycle(credits);
+		smbrdma_credits_recycle(credits, 1);
 		return true;
 	case WRITE:
 		return raise_flag(&end->has_data);
@@ -190,6 +190,13 @@ static void check_books(const struct end *end, const struct end *peer)
 	assert_in_range(credits->buffers, credits->window + 1,
 			max(credits->limit, SMBRDMA_MIN_WINDOW) + 1 + credits->lent);
 	assert_true(credits->lent <= end->loans);
+	/* The data path skips these questions on the strength of the quick ones. */
+	if (smbrdma_credits_plentiful(credits))
+		assert_false(smbrdma_credits_grant_due(credits));
+	if (smbrdma_credits_at_ease(credits))
+		assert_false(smbrdma_credits_withheld(credits) ||
+			     smbrdma_credits_cramped(credits) ||
+			     smbrdma_credits_recall_due(credits));
 	/* The receive queue has no room for more. */
 	assert_true(credits->held <= max(credits->limit, SMBRDMA_MIN_WINDOW) + 1);
 }

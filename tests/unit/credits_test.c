@@ -25,7 +25,7 @@ static void receive(struct smbrdma_credits *credits, u32 count, bool read)
 	while (count--) {
 		assert_true(smbrdma_credits_receive(credits, credits->target, 0, true));
 		if (read)
-			smbrdma_credits_recycle(credits);
+			smbrdma_credits_recycle(credits, 1);
 	}
 }
 
@@ -87,7 +87,7 @@ CASE(last_credit_waits_for_a_buffer)
 	assert_int_equal(smbrdma_credits_spend(&credits, false), 1);
 	assert_false(smbrdma_credits_can_send(&credits));
 	assert_true(smbrdma_credits_withheld(&credits));
-	smbrdma_credits_recycle(&credits);
+	smbrdma_credits_recycle(&credits, 1);
 	assert_true(smbrdma_credits_can_send(&credits));
 	assert_false(smbrdma_credits_withheld(&credits));
 }
@@ -164,8 +164,8 @@ CASE(starved_peer_is_not_idle)
 
 	for (int tick = 0; tick < 10; tick++)
 		assert_false(smbrdma_credits_decay(&credits, false));
-	smbrdma_credits_recycle(&credits);
-	smbrdma_credits_recycle(&credits);
+	smbrdma_credits_recycle(&credits, 1);
+	smbrdma_credits_recycle(&credits, 1);
 	assert_false(smbrdma_credits_shed(&credits));
 	assert_true(smbrdma_credits_decay(&credits, true));
 }
@@ -187,7 +187,7 @@ CASE(relief_is_one_credit_at_a_time_within_a_bound)
 	assert_false(smbrdma_credits_loan_due(&credits, false));
 
 	/* A slow reader's one buffer is granted too, though half the window is far off. */
-	smbrdma_credits_recycle(&credits);
+	smbrdma_credits_recycle(&credits, 1);
 	assert_true(smbrdma_credits_grant_due(&credits));
 }
 

@@ -34,12 +34,16 @@ struct smbrdma_options {
 #define SMBRDMA_V6ONLY BIT(2)
 /* Keep reserves, so that sending and registering go on during reclaim. */
 #define SMBRDMA_RECLAIM BIT(3)
+/* A listener leaves out the devices that are not iWARP, or those that are. */
+#define SMBRDMA_ONLY_IWARP BIT(4)
+#define SMBRDMA_NO_IWARP BIT(5)
 
 /**
  * struct smbrdma_params - how to connect or listen
  * @net: the network namespace
  * @owner: the name of the calling module, or NULL for the current process
- * @flags: SMBRDMA_STANDARD_PORT, SMBRDMA_FREEBIND, SMBRDMA_V6ONLY, SMBRDMA_RECLAIM
+ * @flags: SMBRDMA_STANDARD_PORT, SMBRDMA_FREEBIND, SMBRDMA_V6ONLY, SMBRDMA_RECLAIM,
+ *	SMBRDMA_ONLY_IWARP, SMBRDMA_NO_IWARP
  * @local: the local address; a listener's wildcard follows all addresses (on
  *	AF_INET6 those of IPv4 too), and a connector may leave it zero
  * @ifindex: if set, listen on or connect through this interface only
@@ -171,5 +175,14 @@ struct smbrdma_transfer {
 int smbrdma_transfer_start(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer,
 			   const struct smbrdma_message *then);
 int smbrdma_transfer_wait(struct smbrdma_conn *conn, const struct smbrdma_transfer *transfer);
+int smbrdma_write_ahead(struct smbrdma_conn *conn, const struct smbrdma_transfer *write);
+
+/* Changes whenever a structure above grows; see smbrdma_api_layout(). */
+#define SMBRDMA_API_LAYOUT                                                  \
+	(sizeof(struct smbrdma_params) + sizeof(struct smbrdma_info) +      \
+	 sizeof(struct smbrdma_message) + sizeof(struct smbrdma_received) + \
+	 sizeof(struct smbrdma_transfer))
+
+size_t smbrdma_api_layout(void);
 
 #endif /* _NET_SMBRDMA_H */

@@ -29,6 +29,7 @@ static const struct test_case {
 	CASE(receive_modes),
 	CASE(notify),
 	CASE(blocking_transfers),
+	CASE(ahead_transfers),
 	CASE(asynchronous_transfers),
 	CASE(scattered_memory),
 	CASE(single_descriptor),

@@ -73,6 +73,43 @@ void test_blocking_transfers(struct pair *pair)
 	EXPECT(!memchr_inv(back + MOVED, 0, PAGE_SIZE));
 }
 
+/* Short Writes are copied and long ones waited for; many more than the send queue holds. */
+void test_ahead_transfers(struct pair *pair)
+{
+	const size_t total = 200 * 1000 + MOVED;
+	struct smbrdma_transfer write = { .op = SMBRDMA_OP_READ };
+	u8 *buffer = pair->sink + MEMORY_SIZE / 2, seen;
+	struct iov_iter memory;
+	struct kvec vector;
+	size_t done, size;
+
+	if (!offer_bytes(pair, pair->sink, total, &write))
+		return;
+	write.memory = &memory;
+	iter_over(&memory, ITER_SOURCE, &vector, buffer, 1);
+	EXPECT(smbrdma_write_ahead(pair->server, &write) == -EINVAL);
+
+	write.op = SMBRDMA_OP_WRITE;
+	for (done = 0; done < total; done += size) {
+		size = done == 150 * 1000 ? MOVED : 1000;
+		memcpy(buffer, pair->source + done, size);
+		iter_over(&memory, ITER_SOURCE, &vector, buffer, size);
+		write.remote_offset = done;
+		EXPECT(!smbrdma_write_ahead(pair->server, &write));
+		memset(buffer, 0, size);
+	}
+	EXPECT(!send_bytes(pair->server, pair->source, 1, 0));
+	EXPECT(receive_message(pair->client, &seen, 1, NULL) == 1);
+	EXPECT(!memcmp(pair->sink, pair->source, total));
+
+	/* One beyond the descriptors fails at once; one that no message follows is freed at the end. */
+	write.remote_offset = total;
+	EXPECT(smbrdma_write_ahead(pair->server, &write) == -EINVAL);
+	write.remote_offset = 0;
+	EXPECT(!smbrdma_write_ahead(pair->server, &write));
+	smbrdma_abort(pair->server);
+}
+
 void test_asynchronous_transfers(struct pair *pair)
 {
 	struct smbrdma_transfer transfer = { .op = SMBRDMA_OP_WRITE, .done = outcome_record };

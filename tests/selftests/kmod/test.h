@@ -56,6 +56,7 @@ void test_refused_sends(struct pair *pair);
 void test_receive_modes(struct pair *pair);
 void test_notify(struct pair *pair);
 void test_blocking_transfers(struct pair *pair);
+void test_ahead_transfers(struct pair *pair);
 void test_asynchronous_transfers(struct pair *pair);
 void test_scattered_memory(struct pair *pair);
 void test_single_descriptor(struct pair *pair);

@@ -3,6 +3,7 @@
  * Legal Data Transfer messages, however odd: [MS-SMBD] 2.2.3 (the layout), 3.1.5.4
  * (fragmenting) and 3.1.5.8 (reassembly).
  */
+#include <sys/epoll.h>
 #include <sys/param.h>
 
 #include "peer.h"
@@ -60,6 +61,41 @@ TEST_F(fragments, half_a_request_is_no_wait_for_the_server)
 	peer_send_fragment(peer, half, sizeof(half), 0);
 	peer_settle(peer);
 	EXPECT_EQ(variant->role == SMBRDMA_ROLE_ACCEPTOR, host_stats().oldest_nsec > 0);
+}
+
+/* The reader is not woken for each fragment, but it must hear of a message that stops short. */
+TEST_F(fragments, part_of_a_message_wakes_a_sleeping_reader)
+{
+	struct peer *peer = peer_open(variant->role, SMALL_OFFER, NULL);
+	int epoll = MUST(epoll_create1(0));
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	uint8_t part[100] = {};
+
+	peer_settle(peer);
+	MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, peer->fd, &event));
+	for (int left = 3; left--;) {
+		peer_send_fragment(peer, part, sizeof(part), left * sizeof(part));
+		ASSERT_EQ(1, epoll_wait(epoll, &event, 1, patience_msec()));
+	}
+}
+
+/* A message of 1 MiB has 1,049 of these fragments, and none is freed for the next to allocate. */
+TEST_F(fragments, send_buffers_are_kept_for_large_messages_that_recur)
+{
+	struct offered offered = { 60, 1024, 1024, MIB };
+	struct peer *peer = peer_open(variant->role, offered, NULL);
+	uint64_t idle = sock_info(peer->fd).memory, most = 0;
+
+	for (int round = 0; round < 4; round++) {
+		send_frame(peer->fd, MIB, round);
+		peer_expect_message(peer, MIB, round);
+		peer_settle(peer);
+		most = MAX(most, sock_info(peer->fd).memory);
+		if (!round)
+			EXPECT_LT(most, idle + MIB / 4);
+	}
+	EXPECT_GT(most, idle + MIB);
+	WAIT_UNTIL(sock_info(peer->fd).memory < idle + 16 * KIB);
 }
 
 TEST_F(fragments, lengths_vary_down_to_zero)
