@@ -5,8 +5,8 @@
 
 HOST_PACKAGES += bc bison e2fsprogs flex patch xz-utils zstd
 
-# What reference.sh builds.
-REFERENCE_PATHS := fs/smb fs/nls drivers/infiniband/sw/siw scripts/asn1_compiler.c \
+# What reference.sh and the adapters build.
+REFERENCE_PATHS := Makefile fs/smb fs/nls drivers/infiniband/sw/siw scripts/asn1_compiler.c \
 	include/linux/asn1*.h
 LINUX_SOURCE_PATHS += $(REFERENCE_PATHS) \
 	scripts/checkpatch.pl scripts/spelling.txt scripts/const_structs.checkpatch \

@@ -48,5 +48,5 @@ install-module: need-kdir $(if $(KDIR),module)
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
 
 uninstall-module: need-kdir
-	rm -f $(INSTALLED_MODULE)
+	mk/uninstall-module.sh $(dir $(INSTALLED_MODULE)) smbrdma
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))

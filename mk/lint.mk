@@ -39,10 +39,17 @@ lint-checkpatch: $(if $(LINT_KERNEL),$(LINUX_SOURCE))
 	$(Q)$(call checkpatch,$(filter-out $(PORTABLE),$(LINT_KERNEL)))
 	$(Q)$(call checkpatch,$(filter $(PORTABLE),$(LINT_KERNEL)),--ignore PREFER_DEFINED_ATTRIBUTE_MACRO)
 
-lint-sparse: $(if $(filter-out kmod/adapters/%,$(LINT_KERNEL)),sparse-module)
+lint-sparse: $(if $(filter-out kmod/adapters/%,$(LINT_KERNEL)),sparse-module) \
+	$(if $(filter kmod/adapters/%,$(LINT_KERNEL)),sparse-drop-in)
 
-lint-contracts: $(if $(LINT_KERNEL),$(CACHED)/kernel-6.12)
-	$(Q)$(if $(LINT_KERNEL),mk/lint-contracts.sh $</headers/scripts/kernel-doc $(LINT_KERNEL))
+.PHONY: sparse-drop-in
+sparse-drop-in: $(CACHED)/kernel-6.12 $(CACHED)/kernel-latest
+	$(Q)mk/lint-drop-in.sh $(^:=/headers)
+
+# The drop-in exports Linux's interface, for Linux's callers, so the contracts are not ours.
+LINT_CONTRACTS := $(filter-out kmod/adapters/drop-in/%.c,$(LINT_KERNEL))
+lint-contracts: $(if $(LINT_CONTRACTS),$(CACHED)/kernel-6.12)
+	$(Q)$(if $(LINT_CONTRACTS),mk/lint-contracts.sh $</headers/scripts/kernel-doc $(LINT_CONTRACTS))
 
 # The layers of docs/architecture.md, lowest first; see mk/lint-layers.sh.
 KMOD_LAYERS := kmod/compat,kmod/include,kmod/proto kmod/testing kmod/host kmod/conn \

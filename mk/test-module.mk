@@ -20,3 +20,13 @@ test-module: need-kdir module
 
 $(KERNELS:%=test-module-%): test-module-%: module-%
 	$(call build_test_module,$(CACHED)/kernel-$*/headers,W=1 KCFLAGS=-Werror)
+
+# smbrdma.ko as it was in release 1.0.0, from the repository's history, for a benchmark.
+.PHONY: released-module
+released-module: $(CACHED)/kernel-6.12
+	$(Q)out=$(CURDIR)/$(BUILD)/$$(<$</release)/released; \
+		[ ! -e $$out/smbrdma.ko ] || exit 0; \
+		mkdir -p $$out; \
+		git archive $(RELEASE_COMMIT) kmod uapi | tar -x -C $$out; \
+		mk/kmake.sh $</headers -s M=$$out/kmod CONFIG_SMBRDMA=m CONFIG_DEBUG_INFO_BTF_MODULES= modules; \
+		mv $$out/kmod/smbrdma.ko $$out/

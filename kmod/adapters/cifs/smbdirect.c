@@ -269,78 +269,33 @@ int smbd_send(struct TCP_Server_Info *server, int nr_requests, struct smb_rqst *
 	}
 }
 
-/* Vectored direct I/O may leave gaps within pages, which one descriptor cannot express. */
-static struct smbrdma_registration *register_bounce(struct smbrdma_conn *conn, struct smbd_mr *mr,
-						    const struct iov_iter *memory,
-						    unsigned int flags)
-{
-	struct kvec buffer = { .iov_len = iov_iter_count(memory) };
-	struct iov_iter iter = *memory;
-
-	mr->bounce = kvzalloc(buffer.iov_len, GFP_NOFS);
-	if (!mr->bounce)
-		return ERR_PTR(-ENOMEM);
-	buffer.iov_base = mr->bounce;
-
-	if (flags & SMBRDMA_REMOTE_WRITE)
-		mr->destination = iter;
-	else if (!copy_from_iter_full(buffer.iov_base, buffer.iov_len, &iter))
-		return ERR_PTR(-EFAULT);
-
-	iov_iter_kvec(&iter, iov_iter_rw(memory), &buffer, 1, buffer.iov_len);
-	return smbrdma_register(conn, &iter, flags, GFP_NOFS);
-}
-
-static void free_mr(struct smbd_mr *mr)
-{
-	kvfree(mr->bounce);
-	mempool_free(mr, mr->pool);
-}
-
 /* @need_invalidate is ignored: smbrdma_deregister() invalidates whatever the server did not. */
 struct smbd_mr *smbd_register_mr(struct smbd_connection *transport, struct iov_iter *memory,
 				 bool server_writes, bool need_invalidate)
 {
-	struct smbrdma_registration *registration = ERR_PTR(-ENOTCONN);
 	struct smbd_mr *mr = mempool_alloc(&transport->mr_pool, GFP_NOFS);
-	unsigned int flags = SMBRDMA_REGISTER_SINGLE, count;
-	const struct smbrdma_descriptor *descriptor;
-
-	*mr = (struct smbd_mr){ .pool = &transport->mr_pool };
-	flags |= server_writes ? SMBRDMA_REMOTE_WRITE : SMBRDMA_REMOTE_READ;
+	int error = -ENOTCONN;
 
 	down_read(&transport->lock);
 	if (transport->conn)
-		registration = smbrdma_register(transport->conn, memory, flags, GFP_NOFS);
-	if (registration == ERR_PTR(-EMSGSIZE))
-		registration = register_bounce(transport->conn, mr, memory, flags);
+		error = region_open(&mr->region, transport->conn, memory, server_writes);
 	up_read(&transport->lock);
-
-	if (IS_ERR(registration)) {
-		if (registration == ERR_PTR(-EMSGSIZE))
-			cifs_dbg(VFS, "cannot register %zu bytes at once: lower rsize and wsize\n",
-				 iov_iter_count(memory));
-		free_mr(mr);
+	if (error) {
+		mempool_free(mr, &transport->mr_pool);
 		return NULL;
 	}
 
-	descriptor = smbrdma_descriptors(registration, &count);
-	mr->registration = registration;
-	mr->mr->iova = le64_to_cpu(descriptor->offset);
-	mr->mr->rkey = le32_to_cpu(descriptor->token);
-	mr->mr->length = le32_to_cpu(descriptor->length);
+	mr->pool = &transport->mr_pool;
+	mr->mr->iova = le64_to_cpu(mr->region.descriptor.offset);
+	mr->mr->rkey = le32_to_cpu(mr->region.descriptor.token);
+	mr->mr->length = le32_to_cpu(mr->region.descriptor.length);
 	return mr;
 }
 
 void smbd_deregister_mr(struct smbd_mr *mr)
 {
-	size_t bounced = iov_iter_count(&mr->destination);
-
-	smbrdma_deregister(mr->registration);
-	/* The pages are pinned, so the copy cannot fall short. */
-	if (bounced)
-		WARN_ON_ONCE(copy_to_iter(mr->bounce, bounced, &mr->destination) != bounced);
-	free_mr(mr);
+	region_close(&mr->region, true);
+	mempool_free(mr, mr->pool);
 }
 
 /*
@@ -355,8 +310,8 @@ void smbd_request_submitted(struct cifs_io_subrequest *request, int error)
 		return;
 
 	request->mr = NULL;
-	smbrdma_deregister(mr->registration);
-	free_mr(mr);
+	region_close(&mr->region, false);
+	mempool_free(mr, mr->pool);
 }
 
 /*

@@ -12,6 +12,7 @@
 #include <linux/uio.h>
 
 #include "cifsglob.h"
+#include "region.h"
 
 #define cifs_rdma_enabled(server) ((server)->rdma)
 
@@ -58,10 +59,8 @@ struct smbd_buffer_descriptor_v1 {
 /**
  * struct smbd_mr - the memory of one READ or WRITE, open to the server
  * @mr: its descriptor, which cifs reads through a pointer
- * @registration: the transport's handle
+ * @region: the memory
  * @pool: where this came from
- * @bounce: registered instead of memory that no single descriptor can describe
- * @destination: for a READ, where the contents of @bounce belong
  */
 struct smbd_mr {
 	struct {
@@ -69,10 +68,8 @@ struct smbd_mr {
 		u32 rkey;
 		u32 length;
 	} mr[1];
-	struct smbrdma_registration *registration;
+	struct region region;
 	mempool_t *pool;
-	void *bounce;
-	struct iov_iter destination;
 };
 
 struct smbd_connection *smbd_get_connection(struct TCP_Server_Info *server, struct sockaddr *peer);

@@ -16,6 +16,7 @@
 #include "glob.h"
 #include "connection.h"
 #include "smb_common.h"
+#include "transfer.h"
 #include "transport_rdma.h"
 #include "transport_tcp.h"
 
@@ -92,38 +93,18 @@ static int rdma_send(struct ksmbd_transport *transport, struct kvec *vector, int
 	return error;
 }
 
-static int rdma_transfer(struct ksmbd_transport *transport, enum smbrdma_op op, void *buffer,
-			 unsigned int size, const void *descriptors, unsigned int descriptors_size)
-{
-	struct kvec vector = { .iov_base = buffer, .iov_len = size };
-	struct iov_iter memory;
-	struct smbrdma_transfer transfer = {
-		.op = op,
-		.memory = &memory,
-		.descriptors = descriptors,
-		.nr_descriptors = descriptors_size / sizeof(struct smbrdma_descriptor),
-		.gfp = GFP_KERNEL,
-	};
-
-	if (!size)
-		return 0;
-
-	iov_iter_kvec(&memory, op == SMBRDMA_OP_READ ? ITER_DEST : ITER_SOURCE, &vector, 1, size);
-	return smbrdma_transfer_wait(conn_of(transport), &transfer);
-}
-
 static int rdma_fetch(struct ksmbd_transport *transport, void *buffer, unsigned int size,
 		      struct smb2_buffer_desc_v1 *descriptors, unsigned int descriptors_size)
 {
-	return rdma_transfer(transport, SMBRDMA_OP_READ, buffer, size, descriptors,
-			     descriptors_size);
+	return transfer_buffer(conn_of(transport), SMBRDMA_OP_READ, buffer, size, descriptors,
+			       descriptors_size);
 }
 
 static int rdma_place(struct ksmbd_transport *transport, void *buffer, unsigned int size,
 		      struct smb2_buffer_desc_v1 *descriptors, unsigned int descriptors_size)
 {
-	return rdma_transfer(transport, SMBRDMA_OP_WRITE, buffer, size, descriptors,
-			     descriptors_size);
+	return transfer_buffer(conn_of(transport), SMBRDMA_OP_WRITE, buffer, size, descriptors,
+			       descriptors_size);
 }
 
 static void rdma_shutdown(struct ksmbd_transport *transport)
