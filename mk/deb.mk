@@ -24,5 +24,5 @@ deb: | deb-packages
 $(CACHED)/system: | deb-packages
 	$(Q)tests/vm/cache/system.sh $@ $(GUEST_KERNEL)
 
-test-package: deb selftests guest-6.12 $(CACHED)/system
+test-package: deb selftests guest-6.12 $(CACHED)/reference-$(GUEST_KERNEL) $(CACHED)/system
 	$(Q)tests/package/run.sh

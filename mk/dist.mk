@@ -16,6 +16,7 @@ INSTALLED_MONITORING = $(DESTDIR)$(PREFIX)/share/smbrdma/monitoring
 INSTALLED_INCLUDE = $(DESTDIR)$(PREFIX)/include
 INSTALLED_SOCKET_MANUAL = $(DESTDIR)$(PREFIX)/share/man/man7/smbrdma.7
 INSTALLED_SOURCE = $(DESTDIR)/usr/src/smbrdma-$(VERSION)
+INSTALLED_DROP_IN_SOURCE = $(DESTDIR)/usr/src/smbrdma-drop-in-$(VERSION)
 INSTALLED_SELFTESTS = $(DESTDIR)$(PREFIX)/libexec/smbrdma/selftests
 MONITORING_FILES := alerts.yml dashboard.json
 UAPI_HEADERS := $(wildcard uapi/linux/*.h)
@@ -26,7 +27,8 @@ install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $1 | \
 # $(call if_systemd,COMMAND): runs it when the files went into a live system.
 if_systemd = $(if $(DESTDIR),,$(if $(wildcard /run/systemd/system),$1))
 
-.PHONY: $(foreach part,service headers monitoring dkms selftests,install-$(part) uninstall-$(part))
+.PHONY: $(foreach part,service headers monitoring dkms drop-in-dkms selftests, \
+	install-$(part) uninstall-$(part))
 
 install-service:
 	$(call install_template,dist/smbdirect.service.in,$(INSTALLED_UNIT))
@@ -72,6 +74,15 @@ install-dkms:
 
 uninstall-dkms:
 	rm -rf $(INSTALLED_SOURCE)
+
+install-drop-in-dkms:
+	for file in kmod/adapters/*.h kmod/adapters/drop-in/{*.[ch],Kbuild} kmod/include/net/*.h \
+		$(UAPI_HEADERS); do install -D -m 644 $$file $(INSTALLED_DROP_IN_SOURCE)/$$file; done
+	install -t $(INSTALLED_DROP_IN_SOURCE)/kmod/adapters/drop-in kmod/adapters/drop-in/fits.sh
+	$(call install_template,dist/dkms-drop-in.conf.in,$(INSTALLED_DROP_IN_SOURCE)/dkms.conf)
+
+uninstall-drop-in-dkms:
+	rm -rf $(INSTALLED_DROP_IN_SOURCE)
 
 # build/selftests/ links into the checkout and the cache; the copy must not.
 install-selftests: selftests

@@ -10,7 +10,8 @@ Building (docs/building.md):
   all                 the module and the tools; the default (KDIR, ARCH, V)
   module              only smbrdma.ko (KDIR, or KERNEL and HOOKS)
   modules             smbrdma.ko for each Debian kernel that the tests boot
-  adapters            cifs.ko and ksmbd.ko on this transport (KDIR, LINUX)
+  drop-in             smbdirect.ko, which puts Linux 7's cifs and ksmbd on this transport (KDIR)
+  adapters            cifs.ko and ksmbd.ko, rebuilt for this transport (KDIR, LINUX)
   examples            the programs of examples/, in $(BUILD)/examples/
   selftests           the selftests, gathered in $(BUILD)/selftests/
   deb                 Debian packages, in $(BUILD)/deb/
@@ -26,8 +27,10 @@ Installing (docs/install.md; DESTDIR, PREFIX, KDIR, UNITDIR):
   install-service, uninstall-service      only the unit, its user and its configuration
   install-monitoring, uninstall-monitoring  only the alert rules and the dashboard
   install-headers, uninstall-headers      only the headers and smbrdma(7)
+  install-drop-in, uninstall-drop-in      smbdirect.ko, over the distribution's
   install-adapters, uninstall-adapters    cifs.ko and ksmbd.ko, over the distribution's
   install-dkms, uninstall-dkms            the module's source, for DKMS
+  install-drop-in-dkms, uninstall-drop-in-dkms  the drop-in's source, for DKMS
   install-selftests, uninstall-selftests  the selftests
 
 Trying and testing, in QEMU guests (docs/testing.md):

@@ -58,6 +58,50 @@ packages_install_for_both_kernels()
 	done
 }
 
+# drop_in_of RELEASE: prints what the smbdirect.ko that DKMS has installed there needs.
+drop_in_of()
+{
+	in_root "$ROOT" "find /lib/modules/$1/updates -name 'smbdirect.ko*' | xargs -r modinfo -F depends"
+}
+
+# expect_misfit_is_skipped COMMAND: it installs a kernel, in which one prototype has changed.
+expect_misfit_is_skipped()
+{
+	local header=("$ROOT"/usr/src/linux-headers-*/include/linux/smbdirect.h)
+
+	sed -i 's/int backlog/long backlog/' "${header[@]}"
+	quietly in_root "$ROOT" "$1"
+	expect_eq "$(drop_in_of "$NEWER")" '' 'the drop-in of a kernel that it does not fit'
+	sed -i 's/long backlog/int backlog/' "${header[@]}"
+}
+
+# Only Linux 7 takes it. The older kernel is skipped, and must not fail the installation.
+drop_in_is_a_choice()
+{
+	local wanted='' hook=/etc/kernel/header_postinst.d/dkms rebuilt=$ROOT/usr/lib/modules/$NEWER/updates
+
+	[[ $NEWER == 6.* ]] || wanted=smbrdma
+	expect_eq "$(drop_in_of "$NEWER")" '' 'the drop-in before it is installed'
+	quietly in_root "$ROOT" 'apt-get -y install /root/build/deb/smbrdma-drop-in-dkms_*.deb'
+	expect_eq "$(drop_in_of "$OLDER")/$(drop_in_of "$NEWER")" "/$wanted" 'the drop-ins'
+
+	if [[ $wanted ]]; then
+		# As if that kernel had just been installed
+		quietly in_root "$ROOT" "for name in smbrdma-drop-in smbrdma; do
+			dkms unbuild -m \$name -v \$(ls /var/lib/dkms/smbrdma | head -1) -k $NEWER; done"
+		expect_eq "$(drop_in_of "$NEWER")" '' 'the drop-in of a new kernel'
+		expect_misfit_is_skipped "$hook $NEWER"
+		quietly in_root "$ROOT" "$hook $NEWER"
+		expect_eq "$(drop_in_of "$NEWER")" smbrdma 'the drop-in after an upgrade'
+
+		cp build/cache/reference-latest/cifs.ko "$rebuilt/"
+		expect_refusal 'cifs.ko needs the drop-in' in_root "$ROOT" 'dpkg -r smbrdma-drop-in-dkms'
+		rm "$rebuilt/cifs.ko"
+	fi
+	quietly in_root "$ROOT" 'apt-get -y purge smbrdma-drop-in-dkms'
+	expect_eq "$(drop_in_of "$NEWER")" '' 'the drop-in after its removal'
+}
+
 the_tools_package_is_complete()
 {
 	local tool
@@ -173,6 +217,6 @@ purging_leaves_nothing()
 ((EUID == 0)) || fail 'This test needs root, for a chroot'
 set -e
 prepare_server
-run_cases lintian_finds_no_errors packages_install_for_both_kernels \
+run_cases lintian_finds_no_errors packages_install_for_both_kernels drop_in_is_a_choice \
 	the_tools_package_is_complete examples_build_on_the_installed_headers \
 	dkms_takes_a_vendors_stack a_second_guest_is_served purging_leaves_nothing
