@@ -46,6 +46,7 @@ static const struct check {
 	{ "hand-off", check_hand_off, NEEDS_SERVER },
 	{ "connector", check_connector, NEEDS_MODULE },
 	{ "cifs", check_cifs, 0 },
+	{ "transports", check_transports, 0 },
 	{ "samba", check_samba, NEEDS_SERVER },
 	{ "multichannel", check_multichannel, NEEDS_SAMBA },
 	{ "interfaces", check_interfaces, NEEDS_SAMBA | NEEDS_MODULE },

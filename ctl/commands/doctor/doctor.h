@@ -95,6 +95,9 @@ void check_counters(struct doctor *doctor);
 bool is_only_a_client(const struct doctor *doctor);
 void check_cifs(struct doctor *doctor);
 
+/* transports.c */
+void check_transports(struct doctor *doctor);
+
 /* connector.c */
 void check_connector(struct doctor *doctor);
 
