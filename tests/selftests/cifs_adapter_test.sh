@@ -1,9 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# cifs on our adapter: registration, reconnecting and unmounting.
-# runs-on: 6.12/siw 6.12/rxe debug/siw
+# cifs on our adapter or the drop-in: registration, reconnecting and unmounting.
+# runs-on: 6.12/siw 6.12/rxe latest/rxe latest/siw debug/siw
+# latest/rxe: ^(cached|memory|io_survives|refused|unmounts)
+# latest/siw: ^(cached|memory|io_survives|refused|unmounts)
 # quick: ^(placement|cached|memory|io_survives|refused|unmounts)|shrank rdma$
-# needs: adapters-KERNEL
+# needs: cifs-KERNEL
 source "$(dirname "$0")/lib/reconnect.sh"
 
 # copy_blocks SIZE: four of them, each way.
@@ -55,6 +57,8 @@ copy_scattered()
 		pieces = [bytearray(50001) for piece in pieces]
 		assert os.preadv(file, pieces, 0) == len(sample)
 		assert b''.join(pieces) == sample
+		assert os.preadv(file, pieces, len(sample) - 1000) == 1000
+		assert b''.join(pieces[1:]) == sample[50001:], 'a short read changed later pieces'
 	EOF
 	cmp -n $((5 * 50001)) "$SAMPLE" "$SHARE/scattered"
 }

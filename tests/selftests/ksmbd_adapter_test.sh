@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# ksmbd on our adapter: where it listens, whom it serves, and how it stops.
-# runs-on: 6.12/rxe debug/rxe
+# ksmbd on our adapter or the drop-in: where it listens, whom it serves, and how it stops.
+# runs-on: 6.12/rxe latest/rxe debug/rxe
+# latest/rxe: ^(serves|follows|advertises|listens|stops)
 # debug/rxe: ^(serves|follows|advertises|listens|obeys|stops)
-# needs: adapters-KERNEL
+# needs: cifs-KERNEL
 source "$(dirname "$0")/lib/interop.sh"
 
 IWARP_ADDR4=198.51.100.1

@@ -89,6 +89,12 @@ spawn()
 	defer stop $!
 }
 
+# write_file PATH TEXT: a redirection that can be deferred.
+write_file()
+{
+	echo "$2" >"$1"
+}
+
 # Sets SCRATCH to a new directory, and defers its removal.
 make_scratch()
 {

@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# cifs writes back more than the machine has memory for, on our adapter and
+# cifs writes back more than the machine has memory for, on our adapter or the drop-in, and
 # through a connector. The server is on a second machine, since it may wait for
 # memory itself. So may siw, whose TCP has no reserves.
-# runs-on: 6.12/rxe
+# runs-on: 6.12/rxe latest/rxe
+# latest/rxe: adapter
 # guests: 2
-# needs: adapters-KERNEL
+# needs: cifs-KERNEL
 # timeout: 600
 source "$(dirname "$0")/lib/interop.sh"
 source "$SELFTESTS/lib/memory.sh"

@@ -12,6 +12,7 @@ copy_source()
 	make_scratch
 	mkdir "$SCRATCH/fs"
 	cp -r "$LINUX/fs/smb" "$SCRATCH/fs/"
+	cp "$LINUX/Makefile" "$SCRATCH/"
 }
 
 edits_are_few()

@@ -51,8 +51,8 @@ plan()
 	local place
 
 	if [[ $1 == tests/unit/* ]]; then
-		# They are the same whatever the guest's kernel.
-		[[ $TIER == quick && ${KERNEL:-6.12} != 6.12 ]] || echo "$1 host"
+		# They boot no kernel, so each is in the quick pass of just one.
+		[[ $TIER == quick && ${KERNEL:-6.12} != "$(header "$1" runs-on 6.12)" ]] || echo "$1 host"
 	elif [[ $TIER == quick ]]; then
 		place=$(KERNEL=${KERNEL:-6.12} places "$1" | sed -n 1p)
 		[[ -z $(header "$1" quick) || -z $place ]] || echo "$1 $place $(selection "$1" "$place")"

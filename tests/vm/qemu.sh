@@ -63,6 +63,14 @@ describe_machine()
 		-device "virtio-net-pci,netdev=control,romfile=")
 }
 
+# Gives "qemu" two NUMA nodes, each with 1 GiB: the first with three CPUs, the second with two.
+describe_two_nodes()
+{
+	qemu+=(-smp "5,sockets=5" -object "memory-backend-ram,id=ram0,size=1G"
+		-object "memory-backend-ram,id=ram1,size=1G"
+		-numa "node,memdev=ram0,cpus=0-2" -numa "node,memdev=ram1,cpus=3-4")
+}
+
 # plug_cables DIRECTORY on|off: the guest with "on" listens, the other dials.
 plug_cables()
 {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Usage: [KERNEL=] [DRIVER=] [GUESTS=] [HOOKS=] [CLOCK=] [THREADS=] [TIMEOUT=] [ALONE=] \
-#	[MEMORY=] run.sh NAME COMMAND
+#	[MEMORY=] [NODES=] run.sh NAME COMMAND
 # Runs COMMAND, or a shell if it is empty, in a fresh guest, and keeps the logs
 # in $LOGS/NAME/. The exit status is the command's, or 124 if it ran out of
 # time, or 125 if a kernel complained or a guest died.
@@ -39,6 +39,7 @@ check_options()
 	[[ $DRIVER =~ ^(rxe|siw|none)$ ]] || usage_error "DRIVER is rxe, siw or none, not '$DRIVER'"
 	[[ $KERNEL/$DRIVER != 6.1/siw ]] || usage_error 'siw is not built for KERNEL=6.1'
 	[[ $GUESTS =~ ^[12]$ ]] || usage_error "GUESTS is 1 or 2, not '$GUESTS'"
+	[[ ${NODES:-1} =~ ^[12]$ ]] || usage_error "NODES is 1 or 2, not '$NODES'"
 	[[ $CLOCK =~ ^(wall|instructions)$ ]] ||
 		usage_error "CLOCK is wall or instructions, not '$CLOCK'"
 	[[ ${THREADS:-single} =~ ^(single|multi)$ ]] ||
@@ -118,8 +119,10 @@ start_guest()
 	describe_machine "$BUILD/cache/kernel-$KERNEL" "$boot/initramfs.cpio" \
 		"$BUILD/cache/root-$KERNEL" "$accelerator" "$1"
 	plug_cables "$cables" "$3"
-	# The saved boot fits only the usual amount of memory.
-	if [[ ${MEMORY:-} ]]; then
+	# The saved boot fits only the usual machine.
+	if [[ ${NODES:-1} == 2 ]]; then
+		describe_two_nodes
+	elif [[ ${MEMORY:-} ]]; then
 		qemu+=(-m "$MEMORY")
 	elif [[ $accelerator == tcg ]]; then
 		qemu+=(-incoming "exec:cat $boot/state")

@@ -89,7 +89,8 @@ run_selftest()
 	fi
 	[[ $(header "$2" module) != hooks ]] || local -x HOOKS=1
 	KERNEL=${3%/*} DRIVER=${3#*/} GUESTS=$(header "$2" guests 1) CLOCK=wall CASES=$cases \
-		MEMORY=$(header "$2" "memory-${3%/*}") TIMEOUT=${TIMEOUT:-$limit} \
+		MEMORY=$(header "$2" "memory-${3%/*}") NODES=$(header "$2" nodes 1) \
+		TIMEOUT=${TIMEOUT:-$limit} \
 		tests/vm/run.sh "$1" "cd $BUILD/selftests && ./${program%.c} $arguments"
 }
 

@@ -14,7 +14,7 @@ require_adapters()
 {
 	require_device
 	require_commands mount.cifs ksmbd.mountd jq
-	[[ -e ${SMBRDMA_BUILD:-}/cifs.ko ]] || skip_all 'needs "make adapters", and SMBRDMA_BUILD'
+	has_ours || skip_all 'needs "make adapters" or "make drop-in", and SMBRDMA_BUILD'
 	# AES-NI speeds up signing, and without udev nothing else loads its module.
 	modprobe -q aesni_intel || :
 }
@@ -68,9 +68,12 @@ expect_no_reconnects()
 # transport_of cifs|ksmbd: linux or ours, or nothing if it is not loaded.
 transport_of()
 {
-	if [[ -e /sys/module/smbrdma/holders/$1 ]]; then
+	local holders=/sys/module/smbrdma/holders
+
+	[[ -d /sys/module/$1 ]] || return 0
+	if [[ -e $holders/$1 || -e $holders/smbdirect ]]; then
 		echo ours
-	elif [[ -d /sys/module/$1 ]]; then
+	else
 		echo linux
 	fi
 }
@@ -78,10 +81,12 @@ transport_of()
 # module_of NAME linux|ours: the one that drives the RDMA device for it.
 module_of()
 {
-	if [[ $2 == linux ]]; then
-		echo "$1"
-	else
+	if [[ $2 == ours ]]; then
 		echo smbrdma
+	elif has_shared_transport; then
+		echo smbdirect
+	else
+		echo "$1"
 	fi
 }
 

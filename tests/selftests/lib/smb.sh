@@ -28,16 +28,57 @@ tcp_listens()
 	[[ $(ss -Hltn "sport = $1") ]]
 }
 
-# use_module cifs|ksmbd linux|ours
-# Loads it on Linux's own transport, or on our adapter from SMBRDMA_BUILD.
-use_module()
+# From Linux 7.1 on, cifs and ksmbd share a module for their transport.
+has_shared_transport()
+{
+	modinfo smbdirect &>/dev/null
+}
+
+# Whether SMBRDMA_BUILD has what puts cifs and ksmbd on smbrdma: the drop-in, or the adapters.
+has_ours()
+{
+	[[ -e ${SMBRDMA_BUILD:-}/smbdirect.ko || -e ${SMBRDMA_BUILD:-}/cifs.ko ]]
+}
+
+remove_module()
 {
 	[[ ! -d /sys/module/$1 ]] || wait_until 60 rmmod "$1" 2>/dev/null || fail "$1 stays in use"
-	if [[ $2 == linux ]]; then
+}
+
+insert_built()
+{
+	modinfo -F depends "$SMBRDMA_BUILD/$1.ko" | tr , '
+' | while read -r needed; do
+		[[ -d /sys/module/$needed ]] || modprobe -q "$needed"
+	done
+	insmod "$SMBRDMA_BUILD/$1.ko"
+}
+
+# use_shared_transport linux|ours: changing it unloads both cifs and ksmbd.
+use_shared_transport()
+{
+	local loaded=linux
+
+	[[ ! -e /sys/module/smbrdma/holders/smbdirect ]] || loaded=ours
+	[[ $loaded != "$1" ]] || return 0
+	remove_module cifs
+	remove_module ksmbd
+	remove_module smbdirect
+	[[ $1 == linux ]] || insert_built smbdirect
+}
+
+# use_module cifs|ksmbd linux|ours
+# Loads it on Linux's own transport, or on our adapter or drop-in from SMBRDMA_BUILD.
+use_module()
+{
+	remove_module "$1"
+	if has_shared_transport; then
+		use_shared_transport "$2"
+		modprobe "$1"
+	elif [[ $2 == linux ]]; then
 		modprobe "$1"
 	else
-		modinfo -F depends "$SMBRDMA_BUILD/$1.ko" | tr , ' ' | xargs modprobe -qa
-		insmod "$SMBRDMA_BUILD/$1.ko"
+		insert_built "$1"
 	fi
 }
 
@@ -171,10 +212,10 @@ gateway_start()
 rdma_client_start()
 {
 	[[ ${SCRATCH:-} ]] || make_scratch
-	if [[ ${1:-} != ours || ! -e ${SMBRDMA_BUILD:-}/cifs.ko ]] && modprobe -q cifs &&
+	if ! { [[ ${1:-} == ours ]] && has_ours; } && modprobe -q cifs &&
 		[[ -e /proc/fs/cifs/smbd_max_send_size ]]; then
 		CIFS_TRANSPORT=linux
-	elif [[ -e ${SMBRDMA_BUILD:-}/cifs.ko ]]; then
+	elif has_ours; then
 		CIFS_TRANSPORT=ours
 		use_module cifs ours
 	else

@@ -58,13 +58,14 @@ in_job_cgroup()
 # Nothing but a leak can keep the module loaded once its users are gone.
 check_unload()
 {
-	local ksmbd=/sys/class/ksmbd-control/kill_server
+	local ksmbd=/sys/class/ksmbd-control/kill_server holders=/sys/module/smbrdma/holders
 
 	[[ -d /sys/module/smbrdma ]] || return 0
-	if [[ -e /sys/module/smbrdma/holders/cifs ]]; then
+	[[ ! -e $holders/smbdirect ]] || holders=/sys/module/smbdirect/holders
+	if [[ -e $holders/cifs ]]; then
 		umount -acfl -t cifs,smb3
 	fi
-	if [[ -e /sys/module/smbrdma/holders/ksmbd ]]; then
+	if [[ -e $holders/ksmbd ]]; then
 		echo hard >$ksmbd
 	fi
 	unload smbrdma || echo 'BUG: smbrdma is still in use after the job' >/dev/kmsg
