@@ -10,12 +10,11 @@ BENCH_TOOLS := $(patsubst tests/bench/tools/%.c,$(BUILD)/bench/%,$(wildcard test
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
 BENCH_ROWS := $(if $(ROWS),$(foreach name,$(ROWS),$(call bench_row,$(name))), \
 	$(sort $(wildcard tests/bench/rows/*.sh)))
-# The adapters fit only Linux 6.12.
-ifeq ($(KERNEL),latest)
-ADAPTER_ROWS := $(foreach row,$(BENCH_ROWS),$(if $(filter adapters-%,$(call header,$(row),needs)),$(row)))
-$(if $(and $(ROWS),$(strip $(ADAPTER_ROWS))),$(error $(firstword $(ADAPTER_ROWS)) needs KERNEL=6.12))
-BENCH_ROWS := $(filter-out $(ADAPTER_ROWS),$(BENCH_ROWS))
-endif
+# A row with a "runs-on" line fits only that kernel.
+OTHER_ROWS := $(foreach row,$(BENCH_ROWS), \
+	$(if $(filter-out $(GUEST_KERNEL),$(call header,$(row),runs-on)),$(row)))
+$(foreach row,$(if $(ROWS),$(OTHER_ROWS)),$(error $(row) needs KERNEL=$(call header,$(row),runs-on)))
+BENCH_ROWS := $(filter-out $(OTHER_ROWS),$(BENCH_ROWS))
 endif
 
 $(BENCH_TOOLS): PART_LIBS = $(call pkg_libs,libibverbs librdmacm)

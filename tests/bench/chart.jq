@@ -11,11 +11,12 @@ def x: left + . * unit | round;
 
 def bar($y):
 	"<text x='\(left - 8)' y='\($y + 12)' text-anchor='end'>\(
-		if .row == "gateway" then "Samba, relayed" else "ksmbd" end): \(.work)</text>",
+		if .row == "gateway" then "Samba, relayed" elif .row == "hand_off" then "Samba"
+		else "ksmbd" end): \(.work | rtrimstr(": rate"))</text>",
 	"<rect x='\(left)' y='\($y)' width='\((.ratio | x) - left)' height='16' fill='#2a6fb0'/>",
 	"<text x='\(([.ratio, 1] | max | x) + 6)' y='\($y + 12)'>\(.ratio * 100 | round / 100)</text>";
 
-[.rows[] | select(.subject.name == ("both-ours", "gateway"))] as $rows
+[.rows[] | select(.subject.name == ("drop-in", "both-ours", "gateway", "hand-off") and .unit == "ops/s")] as $rows
 | (40 + ($rows | length) * pitch) as $bottom
 | "<svg xmlns='http://www.w3.org/2000/svg' width='720' height='\($bottom + 30)'",
 	" font-family='sans-serif' font-size='13'>",

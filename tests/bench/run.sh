@@ -21,7 +21,8 @@ for row; do
 	echo "== $name"
 	hooks=
 	[[ $(tests/vm/header.sh "$row" module) != hooks ]] || hooks=1
-	if TIMEOUT=${TIMEOUT:-$(tests/vm/header.sh "$row" timeout 600)} HOOKS=$hooks tests/vm/run.sh "$name" \
+	if TIMEOUT=${TIMEOUT:-$(tests/vm/header.sh "$row" timeout 600)} HOOKS=$hooks \
+		APPEND="$(tests/vm/header.sh "$row" append) ${APPEND:-}" tests/vm/run.sh "$name" \
 		"PATH=\$PWD/$BUILD/bench:\$PATH $options $row"; then
 		records+=("$LOGS/$name/records.json")
 	else

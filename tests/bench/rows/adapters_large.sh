@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # cifs to ksmbd: large requests, whose data is placed directly.
+# runs-on: 6.12
 # needs: adapters-6.12
 source "$(dirname "$0")/../adapters.sh"
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # cifs to ksmbd: signed requests, whose data travels in fragments.
+# runs-on: 6.12
 # needs: adapters-6.12
 source "$(dirname "$0")/../adapters.sh"
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # cifs to ksmbd: small requests, whose cost is that of a message.
+# runs-on: 6.12
 # needs: adapters-6.12
 source "$(dirname "$0")/../adapters.sh"
 

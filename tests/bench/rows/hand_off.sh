@@ -9,11 +9,13 @@ HAND_OFF=yes
 source "$(dirname "$0")/../lib.sh"
 
 CGROUP=/sys/fs/cgroup/server
-# The work, its share, fio's pattern, size and depth, and what counts the bytes placed
+# The work, its share, fio's pattern, size and depth, what counts its bytes, and mount options
 WORKS='1 MiB read|share|read|1M|8|rdma-write-bytes
 1 MiB read, sendfile|sendfile|read|1M|8|rdma-write-bytes
 1 MiB write|share|write|1M|8|rdma-read-bytes
-4 KiB read, depth 16|share|randread|4k|16|rdma-write-bytes'
+4 KiB read, depth 16|share|randread|4k|16|rdma-write-bytes
+signed 128 KiB read|share|read|128k|8|bytes-sent|sign
+signed 128 KiB write|share|write|128k|8|bytes-received|sign'
 
 # The microseconds for which smbd and the daemon have run, in user space and in the kernel
 server_time()
@@ -65,7 +67,7 @@ over_tcp()
 	local before
 
 	before=$(total messages-sent)
-	smb_mount cache=none "$SMBRDMA_ADDR4" "$2"
+	smb_mount "cache=none${7:+,$7}" "$SMBRDMA_ADDR4" "$2"
 	costed_sample "$1" tcp "${@:3:3}"
 	expect_eq "$(total messages-sent)" "$before" 'the count of SMB Direct messages'
 	[[ $2 != sendfile ]] || expect_sendfile
@@ -76,7 +78,7 @@ handed_over()
 	local before
 
 	before=$(total "$6")
-	smb_mount rdma,cache=none "$SMBRDMA_ADDR4" "$2"
+	smb_mount "rdma,cache=none${7:+,$7}" "$SMBRDMA_ADDR4" "$2"
 	costed_sample "$1" hand-off "${@:3:3}"
 	expect_growth "$6" "$before" "$FIO_BYTES"
 	expect_eq "$(smbdirectctl conn list --json | jq -r '.[].served')" hand-off
@@ -99,28 +101,36 @@ to_samba()
 	done 3<<<"$WORKS"
 }
 
+on_linux_transport()
+{
+	smb_mount "rdma,cache=none${7:+,$7}"
+	fio_sample "$1: rate" ksmbd "${@:3:3}"
+	expect_linux_transport
+}
+
 to_ksmbd()
 {
 	local work
 
 	ksmbd_start
-	smb_mount rdma,cache=none
 	while IFS='|' read -r -u 3 -a work; do
-		fio_sample "${work[0]}: rate" ksmbd "${work[@]:2:3}"
+		(on_linux_transport "${work[@]}")
 	done 3<<<"$WORKS"
-	expect_linux_transport
 }
 
-# report WORK COST_TARGET RATE_TARGET
+# report WORK [COST_TARGET RATE_TARGET]
 report()
 {
-	ratio "$1: cost" us hand-off tcp "<=$2"
-	ratio "$1: rate" ops/s hand-off ksmbd ">=$3"
+	ratio "$1: cost" us hand-off tcp "${2:+<=$2}"
+	ratio "$1: rate" ops/s hand-off ksmbd "${3:+>=$3}"
 	ratio "$1: samples" samples 'module elsewhere' all
 }
 
+modprobe -q aesni_intel || :
 alternate to_samba to_ksmbd
 report '1 MiB read' 0.8 1.0
 report '1 MiB read, sendfile' 0.8 1.1
 report '1 MiB write' 0.8 1.0
 report '4 KiB read, depth 16' 0.85 1.0
+report 'signed 128 KiB read'
+report 'signed 128 KiB write'

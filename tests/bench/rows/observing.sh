@@ -5,6 +5,7 @@
 # between the adapters, whose requests are the cheapest, and both ends pay it.
 #
 # module: hooks
+# runs-on: 6.12
 # needs: adapters-6.12 hooks-module-6.12
 source "$(dirname "$0")/../adapters.sh"
 

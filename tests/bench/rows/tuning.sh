@@ -3,6 +3,7 @@
 #
 # What the defaults of placement-threshold and max-send-size rest on: cifs to
 # ksmbd, both on our adapters, with one setting changed.
+# runs-on: 6.12
 # needs: adapters-6.12
 source "$(dirname "$0")/../adapters.sh"
 
