@@ -50,7 +50,7 @@ $(CACHED)/reference-6.12: $(CACHED)/kernel-6.12 $(LINUX_SOURCE)
 		$(addprefix tests/vm/patches/,siw-accept.patch siw-listener.patch smb-*.patch)
 
 $(CACHED)/reference-latest: $(CACHED)/kernel-latest $(CACHED)/source-latest
-	$(Q)tests/vm/cache/reference.sh $@ $^
+	$(Q)tests/vm/cache/reference.sh $@ $^ tests/vm/patches/siw-accept.patch
 
 $(CACHED_ROOTS): $(CACHED)/root-%: | prepared
 	$(Q)tests/vm/cache/root.sh $@ $* '$(sort $(GUEST_PACKAGES))' '$(sort $(GUEST_BARE_PACKAGES))'
