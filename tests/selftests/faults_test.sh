@@ -82,12 +82,12 @@ stop_dropping()
 
 # When rxe retransmits, it repeats the registrations queued behind the packet, which
 # fail the QP. The client registers, so its acknowledgements (opcode 17) are spared.
+declare -A SAFE_TO_LOSE=([rxe]='udp dport 4791 @th,64,8 != 17' [siw]='ip protocol tcp')
+
 loss()
 {
-	local -A match=([rxe]='udp dport 4791 @th,64,8 != 17' [siw]='ip protocol tcp')
-
 	defer stop_dropping
-	drop_arrivals "${match[$SMBRDMA_DRIVER]}" numgen inc mod 40 == 39
+	drop_arrivals "${SAFE_TO_LOSE[$SMBRDMA_DRIVER]}" numgen inc mod 40 == 39
 	clean_run 60
 	expect_match "$(nft list table ip smbrdma_test)" 'packets [1-9]'
 }
@@ -114,6 +114,9 @@ peer_vanishes()
 	timers 500ms 2s
 	start_client
 	defer stop_dropping
+	# The client comes to wait for an answer, and so has no registration queued.
+	drop_arrivals "${SAFE_TO_LOSE[$SMBRDMA_DRIVER]}"
+	sleep 0.3
 	drop_arrivals
 	client_ends 'keepalive-timeout|peer-lost'
 	stop_dropping
