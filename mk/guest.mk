@@ -9,11 +9,12 @@ GUEST_PACKAGES += base-files base-passwd bash coreutils dash debianutils diffuti
 	grep gzip hostname kmod libc-bin mawk mount ncurses-base netbase procps sed tar util-linux
 GUEST_PACKAGES += ibverbs-providers libbpf1 libcap2 libjson-c5 libmicrohttpd12 \
 	libnl-genl-3-200 libnl-route-3-200 librdmacm1 libsmartcols1 libsystemd0
-GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute2 iputils-ping \
-	jq libcap2-bin linux-perf nftables perftest python3 python3-jsonschema python3-yaml \
-	rdmacm-utils samba samba-testsuite samba-vfs-modules smbclient socat strace tcpdump tshark
-# ksmbd-tools conflicts with Samba, and promtool needs nothing else.
-GUEST_BARE_PACKAGES += ksmbd-tools promtool
+GUEST_PACKAGES += attr bpftool cifs-utils curl ethtool fio ibverbs-utils iproute2 iptables \
+	iputils-ping jq libcap2-bin linux-perf nftables perftest python3 python3-jsonschema \
+	python3-yaml rdmacm-utils samba samba-testsuite samba-vfs-modules smbclient socat strace \
+	tcpdump tshark
+# ksmbd-tools conflicts with Samba. The others need little that Samba has not brought.
+GUEST_BARE_PACKAGES += ctdb ksmbd-tools promtool psmisc tdb-tools
 
 .PHONY: $(KERNELS:%=guest-%) vm demo
 

@@ -152,7 +152,7 @@ boot_server()
 		-device "virtio-net-pci,netdev=data,romfile=,mac=02:00:00:00:00:01"
 		-device "virtio-net-pci,netdev=control,romfile=,mac=02:00:00:00:01:01")
 
-	plug_cables "$2" off
+	plug_cables "$2"
 	spawn "$SERVER_LOG/qemu.log" "${qemu[@]}"
 	wait $!
 }
@@ -164,10 +164,10 @@ run_server()
 	local cables
 
 	source tests/vm/qemu.sh
-	until cables=$(compgen -G "$1/*/control"); do
+	until cables=$(compgen -G "$1/*/guest.control"); do
 		sleep 0.2
 	done
-	boot_server "$OLDER" "${cables%/*}" && boot_server "$NEWER" "${cables%/*}"
+	boot_server "$OLDER" "${cables%.*}" && boot_server "$NEWER" "${cables%.*}"
 }
 
 list_packages()

@@ -37,9 +37,10 @@ describe_processors()
 	esac
 }
 
-# describe_machine KERNEL INITRAMFS ROOT ACCELERATOR DIRECTORY
+# describe_machine KERNEL INITRAMFS ROOT ACCELERATOR DIRECTORY COMMON
 # Sets "qemu" to a command line that lacks only the far ends of the terminal and
-# the network cards. DIRECTORY holds the guest's job disk and logs.
+# the network cards. DIRECTORY holds the guest's job disk and logs, and COMMON is
+# for all guests of a run to write to.
 describe_machine()
 {
 	local image=$1/image initramfs=$2 root=$3 directory=$5
@@ -59,6 +60,7 @@ describe_machine()
 		-virtfs "$share,mount_tag=checkout,readonly=on,path=$PWD"
 		-virtfs "$share,mount_tag=cache,readonly=on,path=$CACHE"
 		-virtfs "$share,mount_tag=output,path=$directory"
+		-virtfs "$share,mount_tag=common,path=$6"
 		-device "virtio-net-pci,netdev=data,romfile="
 		-device "virtio-net-pci,netdev=control,romfile=")
 }
@@ -71,12 +73,28 @@ describe_two_nodes()
 		-numa "node,memdev=ram0,cpus=0-2" -numa "node,memdev=ram1,cpus=3-4")
 }
 
-# plug_cables DIRECTORY on|off: the guest with "on" listens, the other dials.
-plug_cables()
+# offer_cables PREFIX: the guest listens for another, on sockets whose paths start so.
+offer_cables()
 {
 	local cable
 
 	for cable in data control; do
-		qemu+=(-netdev "stream,id=$cable,server=$2,addr.type=unix,addr.path=$1/$cable")
+		qemu+=(-netdev "stream,id=$cable,server=on,addr.type=unix,addr.path=$1.$cable")
+	done
+}
+
+# plug_cables PREFIX...: joins the guest to those that offer them, through hubs if there are several.
+plug_cables()
+{
+	local cable prefix id hub=0
+
+	for cable in data control; do
+		(($# == 1)) || qemu+=(-netdev "hubport,id=$cable,hubid=$((++hub))")
+		for prefix; do
+			id=$cable
+			(($# == 1)) || id+=-${prefix##*/}
+			qemu+=(-netdev "stream,id=$id,server=off,addr.type=unix,addr.path=$prefix.$cable")
+			(($# == 1)) || qemu+=(-netdev "hubport,id=$id-port,hubid=$hub,netdev=$id")
+		done
 	done
 }

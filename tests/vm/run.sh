@@ -38,7 +38,7 @@ check_options()
 {
 	[[ $DRIVER =~ ^(rxe|siw|none)$ ]] || usage_error "DRIVER is rxe, siw or none, not '$DRIVER'"
 	[[ $KERNEL/$DRIVER != 6.1/siw ]] || usage_error 'siw is not built for KERNEL=6.1'
-	[[ $GUESTS =~ ^[12]$ ]] || usage_error "GUESTS is 1 or 2, not '$GUESTS'"
+	[[ $GUESTS =~ ^[123]$ ]] || usage_error "GUESTS is 1, 2 or 3, not '$GUESTS'"
 	[[ ${NODES:-1} =~ ^[12]$ ]] || usage_error "NODES is 1 or 2, not '$NODES'"
 	[[ $CLOCK =~ ^(wall|instructions)$ ]] ||
 		usage_error "CLOCK is wall or instructions, not '$CLOCK'"
@@ -69,8 +69,8 @@ lock_any_processor()
 }
 
 # Guests that share a processor slow each other into time-outs, so the runs on a
-# machine queue for one each, or for two with a thread for each CPU. With ALONE, a
-# measurement takes them all.
+# machine queue for one each, or for two with a thread for each CPU or three guests.
+# With ALONE, a measurement takes them all.
 take_processors()
 {
 	local processors processor held queue wanted=1
@@ -78,7 +78,7 @@ take_processors()
 	processors=$(nproc)
 	lock queue
 	queue=$held
-	[[ ${THREADS:-} != multi ]] || wanted=2
+	[[ ${THREADS:-} != multi && $GUESTS != 3 ]] || wanted=2
 	[[ -z ${ALONE:-} ]] && ((wanted <= processors)) || wanted=$processors
 	while ((wanted--)); do
 		lock_any_processor && continue
@@ -98,7 +98,7 @@ write_job()
 
 	[[ $COMMAND ]] || read -r ROWS COLUMNS < <(stty size)
 	# The instruction clock leaps ahead while the guest idles, so the host alone enforces
-	# the limit. A peer guest runs until the first guest ends it.
+	# the limit. Any other guest runs until the first guest ends it.
 	[[ $CLOCK == wall && $NAME == guest ]] || TIMEOUT=1000000
 	mkdir -p "$1"
 	for variable in NAME CHECKOUT BUILD CACHE NOW TERMINAL ROWS COLUMNS MODULES DRIVER GUESTS \
@@ -108,7 +108,7 @@ write_job()
 	truncate -s $JOB_DISK_SIZE "$1/job"
 }
 
-# start_guest DIRECTORY NAME on|off SERIAL
+# start_guest DIRECTORY NAME SERIAL
 start_guest()
 {
 	local boot=$BUILD/cache/boot-$KERNEL accelerator
@@ -117,8 +117,12 @@ start_guest()
 	[[ $CLOCK == wall ]] || accelerator=icount
 	write_job "$1" "$2"
 	describe_machine "$BUILD/cache/kernel-$KERNEL" "$boot/initramfs.cpio" \
-		"$BUILD/cache/root-$KERNEL" "$accelerator" "$1"
-	plug_cables "$cables" "$3"
+		"$BUILD/cache/root-$KERNEL" "$accelerator" "$1" "$cables/common"
+	if [[ $2 == guest ]] && ((GUESTS > 1)); then
+		plug_cables "${others[@]/#/$cables/}"
+	else
+		offer_cables "$cables/$2"
+	fi
 	# The saved boot fits only the usual machine.
 	if [[ ${NODES:-1} == 2 ]]; then
 		describe_two_nodes
@@ -128,29 +132,29 @@ start_guest()
 		qemu+=(-incoming "exec:cat $boot/state")
 	fi
 	timeout --foreground -k 5 $((TIMEOUT + GRACE_SECONDS)) "${qemu[@]}" \
-		-chardev "id=terminal,backend=$4" <&0 2>"$1/qemu.log" &
+		-chardev "id=terminal,backend=$3" <&0 2>"$1/qemu.log" &
 	guests+=($!)
 }
 
 run_guests()
 {
-	local listen=on
+	local other
 
-	if ((GUESTS == 2)); then
-		start_guest "$log/peer" peer on null
-		while [[ ! -S $cables/control && -d /proc/${guests[0]} ]]; do
+	mkdir "$cables/common"
+	for other in "${others[@]}"; do
+		start_guest "$log/$other" "$other" null
+		while [[ ! -S $cables/$other.control && -d /proc/${guests[-1]} ]]; do
 			sleep 0.05
 		done
-		listen=off
-	fi
+	done
 	if [[ $COMMAND ]]; then
-		start_guest "$log" guest $listen null
+		start_guest "$log" guest null
 		tail -n +1 -f -s 0.1 --pid "${guests[-1]}" "$log/output.log"
 	else
-		start_guest "$log" guest $listen stdio,signal=off
+		start_guest "$log" guest stdio,signal=off
 	fi
 	wait "${guests[-1]}" || true
-	# A guest that died cannot tell its peer to stop.
+	# A guest that died cannot tell the others to stop.
 	[[ -e $log/status ]] || kill "${guests[@]}" 2>/dev/null || true
 	wait
 	guests=()
@@ -183,6 +187,8 @@ check_options
 MODULES=$(tests/vm/modules.sh "$KERNEL" "${HOOKS:-}")/lib/modules
 export MODULES
 guests=()
+others=(peer third)
+others=("${others[@]:0:GUESTS-1}")
 cables=$(mktemp -d)
 trap clean_up EXIT
 take_processors
@@ -192,7 +198,9 @@ run_guests
 
 find "$log" -maxdepth 1 -name 'case.*' -exec sed 's/^/# /' {} +
 check_guest "$log" || exit 125
-((GUESTS == 1)) || check_guest "$log/peer" || exit 125
+for other in "${others[@]}"; do
+	check_guest "$log/$other" || exit 125
+done
 if [[ -e $log/timed-out ]]; then
 	echo "# Stopped after $TIMEOUT s; ${log#"$PWD"/}/console.log lists blocked tasks" >&2
 	exit 124

@@ -47,8 +47,8 @@ boot()
 
 	cables=$(mktemp -d)
 	: >console.log
-	describe_machine "$kernel" initramfs.cpio "$root" "$accelerator" .
-	plug_cables "$cables" on
+	describe_machine "$kernel" initramfs.cpio "$root" "$accelerator" . .
+	offer_cables "$cables/guest"
 	{
 		SECONDS=0
 		until grep -qE 'waiting for a job|Kernel panic' console.log ||

@@ -33,8 +33,10 @@ configure()
 	cp root/usr/share/base-passwd/group.master root/etc/group
 	cp root/usr/share/libc-bin/nsswitch.conf root/etc/
 	echo 'tcpdump:x:100:65534::/nonexistent:/usr/sbin/nologin' >>root/etc/passwd
-	printf '%s\n' '127.0.0.1 localhost guest peer' '::1 localhost' >root/etc/hosts
+	printf '%s\n' '127.0.0.1 localhost guest peer third' '::1 localhost' >root/etc/hosts
 	ln -s mawk root/usr/bin/awk
+	ln -s iptables-nft root/usr/sbin/iptables
+	ln -s ip6tables-nft root/usr/sbin/ip6tables
 	ln -s which.debianutils root/usr/bin/which
 	ln -s ../proc/self/mounts root/etc/mtab
 	ln -sfn ../run root/var/run

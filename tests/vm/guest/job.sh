@@ -13,13 +13,14 @@ export PATH=$CHECKOUT/$BUILD/bin:$CHECKOUT/$BUILD/selftests:/usr/sbin:/usr/bin
 [[ ! -e /sys/kernel/debug/kmemleak ]] || export SMBRDMA_PATIENCE=90
 JOB_CGROUP=/sys/fs/cgroup/job
 
-# Two guests have a link for RDMA and another for commands, so that a test can
+# Several guests have a link for RDMA and another for commands, so that a test can
 # delay or cut the first.
 join_guests()
 {
-	local self=1 other=2
+	local -A numbers=([guest]=1 [peer]=2 [third]=3)
+	local self=${numbers[$NAME]} other=1 call="$CHECKOUT/tests/vm/guest/remote.sh call"
 
-	[[ $NAME == guest ]] || self=2 other=1
+	[[ $NAME != guest ]] || other=2
 	ip -batch - <<-EOF
 		link set eth0 address 02:00:00:00:00:0$self mtu 9000 up
 		link set eth1 address 02:00:00:00:01:0$self up
@@ -29,7 +30,12 @@ join_guests()
 	EOF
 	export SMBRDMA_NETDEV=eth0 SMBRDMA_ADDR4=192.0.2.$self SMBRDMA_ADDR6=2001:db8::$self
 	export SMBRDMA_PEER_ADDR4=192.0.2.$other SMBRDMA_PEER_ADDR6=2001:db8::$other
-	export SMBRDMA_PEER_SHELL="$CHECKOUT/tests/vm/guest/remote.sh call 203.0.113.$other"
+	export SMBRDMA_PEER_SHELL="$call 203.0.113.$other"
+	((GUESTS == 3)) || return 0
+	export SMBRDMA_THIRD_ADDR4=192.0.2.3 SMBRDMA_THIRD_SHELL="$call 203.0.113.3"
+	export SMBRDMA_COMMON=/common
+	mkdir $SMBRDMA_COMMON
+	mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,cache=none common $SMBRDMA_COMMON
 }
 
 make_ready()
@@ -118,20 +124,27 @@ serve_commands()
 	echo 1 >$JOB_CGROUP/cgroup.kill
 }
 
+on_third()
+{
+	SMBRDMA_PEER_SHELL=$SMBRDMA_THIRD_SHELL on_peer "$@"
+}
+
 main()
 {
 	local status=0
 
-	if [[ $NAME == peer ]]; then
+	if [[ $NAME != guest ]]; then
 		serve_commands
 	else
 		((GUESTS == 1)) || wait_until 120 on_peer true 2>/dev/null || return
+		((GUESTS < 3)) || wait_until 120 on_third true 2>/dev/null || return
 		if [[ $COMMAND ]]; then
 			run_command || status=$?
 		else
 			run_shell
 		fi
 		((GUESTS == 1)) || on_peer touch /run/finished 2>/dev/null
+		((GUESTS < 3)) || on_third touch /run/finished 2>/dev/null
 	fi
 	check_unload
 	check_leaks
