@@ -11,11 +11,13 @@
 
 /* Keep commands that share a name adjacent. The first of them runs when no verb is given. */
 static const struct command *const commands[] = {
-	&status_command,	&doctor_command,     &monitor_command,	    &device_list_command,
-	&listener_list_command, &conn_list_command,  &conn_show_command,    &conn_kill_command,
-	&config_show_command,	&config_set_command, &config_reset_command, &ping_command,
-	&perf_command,		&selftest_command,   &metrics_command,	    &daemon_command,
-	&reload_command,	&setup_command,	     &run_command,	    &version_command,
+	&status_command,      &doctor_command,	      &monitor_command,
+	&device_list_command, &listener_list_command, &listener_release_command,
+	&conn_list_command,   &conn_show_command,     &conn_kill_command,
+	&config_show_command, &config_set_command,    &config_reset_command,
+	&ping_command,	      &perf_command,	      &selftest_command,
+	&metrics_command,     &daemon_command,	      &reload_command,
+	&setup_command,	      &run_command,	      &version_command,
 };
 
 /* Lists the commands called @name, or all. */

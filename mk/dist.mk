@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # What an installation has besides the programs and the module: the service, the headers,
-# the files for monitoring and, on request, the source for DKMS and the selftests.
+# the files for monitoring, CTDB's event script and, on request, the source for DKMS and
+# the selftests.
 
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 VERSION = $(shell sed -n 's/^\#define SMBRDMA_RELEASE "\(.*\)"/\1/p' uapi/linux/smbrdma.h)
 
-INSTALL_TARGETS += install-service install-headers install-monitoring
-UNINSTALL_TARGETS += uninstall-service uninstall-headers uninstall-monitoring uninstall-selftests
+INSTALL_TARGETS += install-service install-headers install-monitoring install-ctdb
+UNINSTALL_TARGETS += uninstall-service uninstall-headers uninstall-monitoring uninstall-ctdb \
+	uninstall-selftests
 
 INSTALLED_UNIT = $(DESTDIR)$(UNITDIR)/smbdirect.service
 INSTALLED_USERS = $(DESTDIR)$(PREFIX)/lib/sysusers.d/smbdirect.conf
 INSTALLED_CONFIG = $(DESTDIR)/etc/smbdirect/smbdirect.conf
 INSTALLED_MONITORING = $(DESTDIR)$(PREFIX)/share/smbrdma/monitoring
+INSTALLED_EVENT_SCRIPT = $(DESTDIR)$(PREFIX)/share/ctdb/events/legacy/09.smbdirect.script
 INSTALLED_INCLUDE = $(DESTDIR)$(PREFIX)/include
 INSTALLED_SOCKET_MANUAL = $(DESTDIR)$(PREFIX)/share/man/man7/smbrdma.7
 INSTALLED_SOURCE = $(DESTDIR)/usr/src/smbrdma-$(VERSION)
@@ -27,7 +30,7 @@ install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $1 | \
 # $(call if_systemd,COMMAND): runs it when the files went into a live system.
 if_systemd = $(if $(DESTDIR),,$(if $(wildcard /run/systemd/system),$1))
 
-.PHONY: $(foreach part,service headers monitoring dkms drop-in-dkms selftests, \
+.PHONY: $(foreach part,service headers monitoring ctdb dkms drop-in-dkms selftests, \
 	install-$(part) uninstall-$(part))
 
 install-service:
@@ -64,6 +67,13 @@ install-monitoring:
 uninstall-monitoring:
 	rm -f $(addprefix $(INSTALLED_MONITORING)/,$(MONITORING_FILES))
 	[ ! -d $(INSTALLED_MONITORING) ] || find $(dir $(INSTALLED_MONITORING)) -type d -empty -delete
+
+install-ctdb:
+	$(call install_template,dist/ctdb/09.smbdirect.script,$(INSTALLED_EVENT_SCRIPT))
+	chmod 755 $(INSTALLED_EVENT_SCRIPT)
+
+uninstall-ctdb:
+	rm -f $(INSTALLED_EVENT_SCRIPT)
 
 install-dkms:
 	find kmod uapi -path kmod/adapters -prune -o ! -name probed.h ! -name '*.mod.c' \

@@ -26,6 +26,7 @@ Installing (docs/install.md; DESTDIR, PREFIX, KDIR, UNITDIR):
   install-bpf, uninstall-bpf              only the tracing tools
   install-service, uninstall-service      only the unit, its user and its configuration
   install-monitoring, uninstall-monitoring  only the alert rules and the dashboard
+  install-ctdb, uninstall-ctdb  only the event script for CTDB
   install-headers, uninstall-headers      only the headers and smbrdma(7)
   install-drop-in, uninstall-drop-in      smbdirect.ko, over the distribution's
   install-adapters, uninstall-adapters    cifs.ko and ksmbd.ko, over the distribution's

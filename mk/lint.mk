@@ -10,7 +10,7 @@ LINT_FILES := $(sort $(patsubst ./%,%,$(shell find $(or $(FILES),.) \
 	\( -path ./$(BUILD) -o -name .git \) -prune -o -type f -print)))
 LINT_C := $(filter %.c %.h,$(LINT_FILES))
 LINT_KERNEL := $(filter kmod/% uapi/% examples/kernel/% tests/selftests/kmod/%,$(LINT_C))
-LINT_SHELL := $(filter %.sh %.bash .ci/run tests/vm/guest/init,$(LINT_FILES))
+LINT_SHELL := $(filter %.sh %.bash %.script .ci/run tests/vm/guest/init,$(LINT_FILES))
 LINT_PYTHON := $(filter %.py,$(LINT_FILES))
 # A fragment gives build/tidy/<source> the PART_CFLAGS that it compiles with.
 LINT_TIDY := $(addprefix $(BUILD)/tidy/,$(filter-out $(LINT_KERNEL) %.bpf.c,$(filter %.c,$(LINT_C))))

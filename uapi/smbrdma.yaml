@@ -83,11 +83,11 @@ definitions:
       - name: device-removed
         doc: the RDMA device was removed
       - name: address-changed
-        doc: the local address moved to another port
+        doc: the local address was removed, or moved to another port
       - name: no-route
         doc: no RDMA device has a route to the peer
       - name: unreachable
-        doc: the peer did not answer the request
+        doc: the peer did not answer, or its address has moved
       - name: rejected
         doc: the peer rejected the request or is not listening
       - name: connect-failed
@@ -170,6 +170,8 @@ definitions:
         doc: the server turned the client away
       - name: mtu-mismatch
         doc: the client's RDMA MTU exceeds the server's
+      - name: address-released
+        doc: the server's address is about to leave its host
   - name: address
     type: struct
     header: linux/smbrdma.h
@@ -852,6 +854,16 @@ operations:
       dump:
         reply:
           attributes: [ role, command, op, buckets, nsec, errors ]
+    - name: endpoint-release
+      doc: |
+        End the connections that were accepted on an address that is about to
+        leave the host. Requests for it are refused for 30 s, or until it is
+        added again. The port must be 0.
+      attribute-set: endpoint
+      flags: [ admin-perm ]
+      do:
+        request:
+          attributes: [ address ]
 
 mcast-groups:
   list:

@@ -41,7 +41,7 @@ struct command {
 
 extern const struct command status_command, doctor_command, monitor_command;
 extern const struct command config_show_command, config_set_command, config_reset_command;
-extern const struct command device_list_command, listener_list_command;
+extern const struct command device_list_command, listener_list_command, listener_release_command;
 extern const struct command conn_list_command, conn_show_command, conn_kill_command;
 extern const struct command ping_command, perf_command, selftest_command, metrics_command;
 extern const struct command daemon_command, reload_command, run_command, setup_command;

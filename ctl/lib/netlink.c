@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "address.h"
 #include "netlink.h"
 #include "util.h"
 
@@ -292,6 +293,23 @@ int netlink_get_conn(struct netlink *nl, uint64_t id, struct conn_record *conn)
 int netlink_kill_conn(struct netlink *nl, uint64_t id)
 {
 	return ask_about_conn(nl, SMBRDMA_CMD_CONN_KILL, id, NULL);
+}
+
+int netlink_release_address(struct netlink *nl, const struct smbrdma_address *address)
+{
+	struct nl_msg *request = new_request(SMBRDMA_CMD_ENDPOINT_RELEASE, 0);
+	int err;
+
+	if (request)
+		nla_put(request, SMBRDMA_A_ENDPOINT_ADDRESS, sizeof(*address), address);
+	err = ask(nl, request, NULL, NULL);
+	if (err == -EADDRNOTAVAIL)
+		error_set(&nl->error, EADDRNOTAVAIL, "no interface that is up has the address %s",
+			  address_text(address));
+	else if (err == -EOPNOTSUPP)
+		error_set(&nl->error, EOPNOTSUPP,
+			  "the loaded module is too old to release an address");
+	return err;
 }
 
 int netlink_list_devices(struct netlink *nl, struct device_record **devices)

@@ -27,6 +27,7 @@ int netlink_reset_all_settings(struct netlink *nl);
 int netlink_get_stats(struct netlink *nl, struct stats_record *stats);
 int netlink_get_conn(struct netlink *nl, uint64_t id, struct conn_record *conn);
 int netlink_kill_conn(struct netlink *nl, uint64_t id);
+int netlink_release_address(struct netlink *nl, const struct smbrdma_address *address);
 
 /* These return the number of records, in an array that the caller frees. It is NULL on failure. */
 int netlink_list_devices(struct netlink *nl, struct device_record **devices);

@@ -226,6 +226,19 @@ static void address_resolved(struct smbrdma_conn *conn, struct rdma_cm_id *id)
 		smbrdma_conn_close(conn, SMBRDMA_REASON_NO_ROUTE);
 }
 
+static enum smbrdma_reason reject_reason(const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *reject = &event->param.conn;
+
+	/* On iWARP the status is a negative errno, so it never equals this. */
+	if (event->status == IB_CM_REJ_INVALID_MTU)
+		return SMBRDMA_REASON_MTU_MISMATCH;
+	if (reject->private_data && reject->private_data_len >= sizeof(SMBRDMA_REJECT_RELEASED) &&
+	    !memcmp(reject->private_data, SMBRDMA_REJECT_RELEASED, sizeof(SMBRDMA_REJECT_RELEASED)))
+		return SMBRDMA_REASON_ADDRESS_RELEASED;
+	return SMBRDMA_REASON_REJECTED;
+}
+
 static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
 {
 	switch (event->event) {
@@ -235,9 +248,7 @@ static enum smbrdma_reason event_reason(const struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_UNREACHABLE:
 		return SMBRDMA_REASON_UNREACHABLE;
 	case RDMA_CM_EVENT_REJECTED:
-		/* On iWARP the status is a negative errno, so it never equals this. */
-		return event->status == IB_CM_REJ_INVALID_MTU ? SMBRDMA_REASON_MTU_MISMATCH :
-								SMBRDMA_REASON_REJECTED;
+		return reject_reason(event);
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 		return connect_reason(event->status);
 	case RDMA_CM_EVENT_DISCONNECTED:
@@ -314,6 +325,7 @@ void smbrdma_cm_accept(struct smbrdma_conn *conn, struct rdma_cm_id *id,
 
 	spin_lock_bh(&conn->lock);
 	record_path(conn, id);
+	conn->ifindex = id->route.addr.dev_addr.bound_dev_if;
 	conn->legacy_depths = negotiate_depths(conn, request);
 	queue_work(smbrdma_mgmt_wq, &conn->setup_work);
 	spin_unlock_bh(&conn->lock);

@@ -60,11 +60,24 @@ static bool link_is_down(struct rdma_cm_id *id)
 	return down;
 }
 
-/* Whether teardown must leave the disconnect to us. A queue error may be a failed link. */
+/* A RoCE address takes its GID with it. Nothing can be sent from that again, even if it returns. */
+static bool gid_is_gone(struct rdma_cm_id *id)
+{
+	const struct ib_gid_attr *gid = id->route.addr.dev_addr.sgid_attr;
+
+	return gid && rdma_protocol_roce(gid->device, gid->port_num) &&
+	       !rcu_access_pointer(gid->ndev);
+}
+
+/*
+ * Whether teardown must leave the disconnect to us. A queue error may be a failed link, and
+ * an address goes a moment before its GID.
+ */
 bool smbrdma_disconnect_must_wait(struct smbrdma_conn *conn)
 {
 	return smbrdma_has_quirk(conn, FRAGILE_DATAGRAMS) && READ_ONCE(conn->peer_unaware) &&
-	       (conn->reason == SMBRDMA_REASON_QUEUE_ERROR || link_is_down(conn->cm_id));
+	       (conn->reason == SMBRDMA_REASON_QUEUE_ERROR ||
+		conn->reason == SMBRDMA_REASON_ADDRESS_CHANGED || link_is_down(conn->cm_id));
 }
 
 /*
@@ -110,7 +123,8 @@ static bool add_disconnect(struct disconnect *disconnect)
 	bool added;
 
 	spin_lock(&disconnects_lock);
-	added = !unloading && nr_silent + disconnect->silent <= MAX_SILENT;
+	added = !unloading && nr_silent + disconnect->silent <= MAX_SILENT &&
+		!gid_is_gone(disconnect->id);
 	if (added) {
 		nr_silent += disconnect->silent;
 		list_add_tail(&disconnect->node, &disconnects);
@@ -160,6 +174,21 @@ bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn)
 	else
 		kfree(disconnect);
 	return taken;
+}
+
+/*
+ * Called when GIDs have changed. A repeat from one that has gone would fail the management QP.
+ * ib_core refuses a first disconnect from it by itself, if the path has a flow label.
+ */
+void smbrdma_disconnects_review(void)
+{
+	struct disconnect *disconnect;
+
+	spin_lock(&disconnects_lock);
+	list_for_each_entry(disconnect, &disconnects, node)
+		if (gid_is_gone(disconnect->id))
+			smbrdma_expedite_work(smbrdma_mgmt_wq, &disconnect->end_work);
+	spin_unlock(&disconnects_lock);
 }
 
 static void end_all(struct work_struct *work)

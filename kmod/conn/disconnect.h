@@ -10,6 +10,7 @@ struct smbrdma_conn;
 bool smbrdma_disconnect_settled_by(const struct rdma_cm_event *event);
 bool smbrdma_disconnect_must_wait(struct smbrdma_conn *conn);
 bool smbrdma_disconnect_repeat(struct smbrdma_conn *conn);
+void smbrdma_disconnects_review(void);
 void smbrdma_disconnects_exit(void);
 
 #endif /* _SMBRDMA_CONN_DISCONNECT_H */

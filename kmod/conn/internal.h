@@ -262,7 +262,7 @@ struct smbrdma_conn {
 	unsigned int flags;
 	struct net *net;
 	struct smbrdma_histograms __percpu *histograms; /* the namespace's */
-	int ifindex; /* the only interface that a connector may use, or 0 */
+	int ifindex; /* an acceptor's interface; the only one that a connector may use, or 0 */
 	struct smbrdma_options options;
 	struct rdma_cm_id *cm_id;
 	u64 listener_id;

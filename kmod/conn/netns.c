@@ -198,6 +198,28 @@ struct smbrdma_conn *smbrdma_netns_find_from(struct net *net, unsigned long id)
 }
 
 /*
+ * Ends the connections that were accepted on the host address of @local, whoever has them
+ * now. @ifindex, unless it is 0, selects those of one interface.
+ */
+void smbrdma_netns_close_acceptors(struct net *net, const struct smbrdma_address *local,
+				   int ifindex, enum smbrdma_reason reason)
+{
+	struct smbrdma_net *sn = smbrdma_pernet(net);
+	struct smbrdma_conn *conn;
+	unsigned long id;
+
+	mutex_lock(&sn->lock);
+	xa_for_each(&sn->conns, id, conn) {
+		spin_lock_bh(&conn->lock);
+		if (conn->role == SMBRDMA_ROLE_ACCEPTOR && (!ifindex || conn->ifindex == ifindex) &&
+		    smbrdma_address_same_host(&conn->local, local))
+			smbrdma_conn_close_locked(conn, reason);
+		spin_unlock_bh(&conn->lock);
+	}
+	mutex_unlock(&sn->lock);
+}
+
+/*
  * Calls @visit for each connection from *@position, which starts at 0, until it fails.
  * The position is an ID, so a dump that resumes neither repeats nor misses a connection
  * that lived throughout.

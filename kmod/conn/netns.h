@@ -31,6 +31,8 @@ void smbrdma_netns_remove(struct smbrdma_conn *conn);
 
 struct smbrdma_conn *smbrdma_netns_find(struct net *net, u64 id);
 struct smbrdma_conn *smbrdma_netns_find_from(struct net *net, unsigned long id);
+void smbrdma_netns_close_acceptors(struct net *net, const struct smbrdma_address *local,
+				   int ifindex, enum smbrdma_reason reason);
 int smbrdma_netns_visit_conns(struct net *net, unsigned long *position,
 			      smbrdma_snapshot_visitor *visit, void *context);
 int smbrdma_netns_visit_history(struct net *net, unsigned long *position,

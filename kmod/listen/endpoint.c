@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <rdma/iw_cm.h>
 
+#include "conn/disconnect.h"
 #include "host/address.h"
 #include "host/device.h"
 #include "host/events.h"
@@ -187,7 +188,7 @@ static void try_to_listen(struct smbrdma_endpoint *endpoint, bool first_try)
 			    ERR_PTR(err));
 }
 
-static void remove_endpoint(struct smbrdma_endpoint *endpoint)
+void smbrdma_endpoint_remove(struct smbrdma_endpoint *endpoint)
 {
 	lockdep_assert_held(&smbrdma_listeners_lock);
 
@@ -292,7 +293,7 @@ static int reconcile(struct smbrdma_listener *listener, bool *retry)
 	/* Removals come first, since they may free a port. */
 	list_for_each_entry_safe(endpoint, next, &listener->endpoints, node)
 		if (!endpoint->wanted || READ_ONCE(endpoint->stale))
-			remove_endpoint(endpoint);
+			smbrdma_endpoint_remove(endpoint);
 
 	list_for_each_entry(endpoint, &listener->endpoints, node) {
 		if (!endpoint->cm_id)
@@ -336,7 +337,7 @@ static void close_locked(struct smbrdma_listener *listener)
 	lockdep_assert_held(&smbrdma_listeners_lock);
 
 	list_for_each_entry_safe(endpoint, next, &listener->endpoints, node)
-		remove_endpoint(endpoint);
+		smbrdma_endpoint_remove(endpoint);
 	if (xa_erase(&smbrdma_listeners, listener->id))
 		smbrdma_events_publish(SMBRDMA_EVENT_LISTENER_REMOVED, listener->params.net,
 				       listener);
@@ -376,15 +377,17 @@ void smbrdma_endpoints_close(struct smbrdma_listener *listener)
 	mutex_unlock(&smbrdma_listeners_lock);
 }
 
-static int refresh_on_device_event(struct notifier_block *block, unsigned long event, void *info)
+static int on_device_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	if (event == SMBRDMA_EVENT_DEVICE_ADDED || event == SMBRDMA_EVENT_DEVICE_REMOVED ||
 	    event == SMBRDMA_EVENT_DEVICE_CHANGED)
 		smbrdma_endpoints_refresh();
+	if (event == SMBRDMA_EVENT_DEVICE_CHANGED)
+		smbrdma_disconnects_review();
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block device_notifier = { .notifier_call = refresh_on_device_event };
+static struct notifier_block device_notifier = { .notifier_call = on_device_event };
 
 int __init smbrdma_endpoints_init(void)
 {
@@ -399,6 +402,7 @@ void smbrdma_endpoints_exit(void)
 {
 	smbrdma_events_unsubscribe(&device_notifier);
 	smbrdma_address_events_exit();
+	smbrdma_departures_exit();
 	cancel_delayed_work_sync(&refresh_work);
 	cancel_delayed_work_sync(&retry_work);
 }

@@ -15,6 +15,7 @@
 #include "host/device.h"
 #include "host/settings.h"
 #include "listener.h"
+#include "proto/wire.h"
 
 static void wake(struct smbrdma_listener *listener, __poll_t events)
 {
@@ -122,8 +123,9 @@ static bool path_mtu_fits(struct rdma_cm_id *id)
 
 /* Decides whether to take a request, and copies the parameters for its connection to @params. */
 static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_cm_id *id,
-				 const struct smbrdma_address *peer, struct smbrdma_params *params)
+				 const struct smbrdma_info *ends, struct smbrdma_params *params)
 {
+	const struct smbrdma_address *peer = &ends->peer;
 	enum smbrdma_reason reason = SMBRDMA_REASON_NONE;
 
 	spin_lock(&listener->lock);
@@ -134,6 +136,8 @@ static enum smbrdma_reason admit(struct smbrdma_listener *listener, struct rdma_
 	else if (listener->nr_allow &&
 		 !smbrdma_networks_contain(listener->allow, listener->nr_allow, peer))
 		reason = SMBRDMA_REASON_NOT_ALLOWED;
+	else if (smbrdma_address_is_released(params->net, &ends->local))
+		reason = SMBRDMA_REASON_ADDRESS_RELEASED;
 	else if (!path_mtu_fits(id))
 		reason = SMBRDMA_REASON_MTU_MISMATCH;
 	else if (listener->nr_queued > listener->backlog)
@@ -150,7 +154,7 @@ static noinline_for_stack struct smbrdma_conn *create_conn(struct smbrdma_listen
 	struct smbrdma_params params;
 	struct smbrdma_quota quota;
 
-	*reason = admit(listener, id, &origin->info.peer, &params);
+	*reason = admit(listener, id, &origin->info, &params);
 	if (!*reason)
 		*reason = smbrdma_quota_take(&quota, &origin->info.peer);
 	if (*reason)
@@ -186,6 +190,9 @@ int smbrdma_listener_connect_request(struct smbrdma_endpoint *endpoint, struct r
 		smbrdma_netns_refused(listener->params.net, &origin, reason);
 		if (reason == SMBRDMA_REASON_MTU_MISMATCH)
 			rdma_reject(id, NULL, 0, IB_CM_REJ_INVALID_MTU);
+		else if (reason == SMBRDMA_REASON_ADDRESS_RELEASED)
+			rdma_reject(id, SMBRDMA_REJECT_RELEASED, sizeof(SMBRDMA_REJECT_RELEASED),
+				    IB_CM_REJ_CONSUMER_DEFINED);
 		return -ECONNREFUSED;
 	}
 

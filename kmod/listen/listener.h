@@ -74,11 +74,19 @@ void smbrdma_listener_put(struct smbrdma_listener *listener);
 /* endpoint.c */
 int smbrdma_trial_bind(struct net *net, const struct smbrdma_address *address, bool v6only,
 		       struct smbrdma_binding *binding);
+void smbrdma_endpoint_remove(struct smbrdma_endpoint *endpoint);
 int smbrdma_endpoints_open(struct smbrdma_listener *listener);
 void smbrdma_endpoints_close(struct smbrdma_listener *listener);
 void smbrdma_endpoints_refresh(void);
 int smbrdma_endpoints_init(void);
 void smbrdma_endpoints_exit(void);
+
+/* departure.c */
+int smbrdma_release_address(struct net *net, const struct smbrdma_address *address);
+bool smbrdma_address_is_released(struct net *net, const struct smbrdma_address *address);
+void smbrdma_address_added(struct net *net, const struct smbrdma_address *address);
+void smbrdma_address_removed(struct net_device *netdev, const struct smbrdma_address *address);
+void smbrdma_departures_exit(void);
 
 /* local_address.c */
 struct smbrdma_ifaddr {
@@ -88,6 +96,7 @@ struct smbrdma_ifaddr {
 };
 
 int smbrdma_list_addresses(struct net *net, struct smbrdma_ifaddr **list);
+int smbrdma_check_local_address(struct net *net, const struct smbrdma_address *address);
 int smbrdma_address_events_init(void);
 void smbrdma_address_events_exit(void);
 

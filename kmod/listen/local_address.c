@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 #include <net/addrconf.h>
 
+#include "host/address.h"
 #include "listener.h"
 
 /* Counts every address, and stores those that it has room for. */
@@ -20,9 +21,27 @@ static void collect(struct collector *collector, const struct smbrdma_ifaddr *lo
 	collector->count++;
 }
 
+static struct smbrdma_address ipv4_address(const struct in_ifaddr *entry)
+{
+	struct smbrdma_address address = { .family = AF_INET };
+
+	memcpy(address.addr, &entry->ifa_local, sizeof(entry->ifa_local));
+	return address;
+}
+
+static struct smbrdma_address ipv6_address(const struct inet6_ifaddr *entry)
+{
+	struct smbrdma_address address = { .family = AF_INET6 };
+
+	memcpy(address.addr, &entry->addr, sizeof(entry->addr));
+	if (ipv6_addr_type(&entry->addr) & IPV6_ADDR_LINKLOCAL)
+		address.scope = entry->idev->dev->ifindex;
+	return address;
+}
+
 static void collect_ipv4(struct collector *collector, struct net_device *netdev)
 {
-	struct smbrdma_ifaddr local = { .address.family = AF_INET, .ifindex = netdev->ifindex };
+	struct smbrdma_ifaddr local = { .ifindex = netdev->ifindex };
 	struct in_device *device = __in_dev_get_rcu(netdev);
 	const struct in_ifaddr *entry;
 
@@ -32,7 +51,7 @@ static void collect_ipv4(struct collector *collector, struct net_device *netdev)
 		return;
 
 	in_dev_for_each_ifa_rcu(entry, device) {
-		memcpy(local.address.addr, &entry->ifa_local, sizeof(entry->ifa_local));
+		local.address = ipv4_address(entry);
 		collect(collector, &local);
 	}
 }
@@ -40,7 +59,7 @@ static void collect_ipv4(struct collector *collector, struct net_device *netdev)
 static void collect_ipv6(struct collector *collector, struct net_device *netdev)
 {
 #if IS_ENABLED(CONFIG_IPV6)
-	struct smbrdma_ifaddr local = { .address.family = AF_INET6, .ifindex = netdev->ifindex };
+	struct smbrdma_ifaddr local = { .ifindex = netdev->ifindex };
 	struct inet6_dev *device = __in6_dev_get(netdev);
 	struct inet6_ifaddr *entry;
 
@@ -49,12 +68,11 @@ static void collect_ipv6(struct collector *collector, struct net_device *netdev)
 
 	read_lock_bh(&device->lock);
 	list_for_each_entry(entry, &device->addr_list, if_list) {
-		bool link_local = ipv6_addr_type(&entry->addr) & IPV6_ADDR_LINKLOCAL;
-
-		if (entry->flags & IFA_F_DADFAILED)
+		/* A dead one can still be listed when its removal is announced. */
+		if (entry->flags & IFA_F_DADFAILED ||
+		    READ_ONCE(entry->state) == INET6_IFADDR_STATE_DEAD)
 			continue;
-		memcpy(local.address.addr, &entry->addr, sizeof(entry->addr));
-		local.address.scope = link_local ? netdev->ifindex : 0;
+		local.address = ipv6_address(entry);
 		local.tentative = entry->flags & IFA_F_TENTATIVE;
 		collect(collector, &local);
 	}
@@ -90,15 +108,54 @@ int smbrdma_list_addresses(struct net *net, struct smbrdma_ifaddr **list)
 	return collector.count;
 }
 
-static int changed(struct notifier_block *block, unsigned long event, void *subject)
+/* Returns 0 if an interface that is up has @address, or else -EADDRNOTAVAIL or -ENOMEM. */
+int smbrdma_check_local_address(struct net *net, const struct smbrdma_address *address)
+{
+	struct smbrdma_ifaddr *list = NULL;
+	int count = smbrdma_list_addresses(net, &list);
+	int i, err = count < 0 ? count : -EADDRNOTAVAIL;
+
+	for (i = 0; i < count; i++)
+		if (smbrdma_address_same_host(&list[i].address, address))
+			err = 0;
+	kvfree(list);
+	return err;
+}
+
+static int link_changed(struct notifier_block *block, unsigned long event, void *subject)
 {
 	smbrdma_endpoints_refresh();
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block link_events = { .notifier_call = changed };
-static struct notifier_block ipv4_events = { .notifier_call = changed };
-static struct notifier_block ipv6_events = { .notifier_call = changed };
+static int address_changed(struct net_device *netdev, struct smbrdma_address address,
+			   unsigned long event)
+{
+	if (event == NETDEV_UP)
+		smbrdma_address_added(dev_net(netdev), &address);
+	else if (event == NETDEV_DOWN)
+		smbrdma_address_removed(netdev, &address);
+	smbrdma_endpoints_refresh();
+	return NOTIFY_DONE;
+}
+
+static int ipv4_changed(struct notifier_block *block, unsigned long event, void *subject)
+{
+	const struct in_ifaddr *entry = subject;
+
+	return address_changed(entry->ifa_dev->dev, ipv4_address(entry), event);
+}
+
+static int ipv6_changed(struct notifier_block *block, unsigned long event, void *subject)
+{
+	const struct inet6_ifaddr *entry = subject;
+
+	return address_changed(entry->idev->dev, ipv6_address(entry), event);
+}
+
+static struct notifier_block link_events = { .notifier_call = link_changed };
+static struct notifier_block ipv4_events = { .notifier_call = ipv4_changed };
+static struct notifier_block ipv6_events = { .notifier_call = ipv6_changed };
 
 int __init smbrdma_address_events_init(void)
 {

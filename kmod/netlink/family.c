@@ -35,6 +35,10 @@ static const struct nla_policy age_policy[] = {
 	[SMBRDMA_A_REQUEST_NSEC] = { .type = NLA_U64 },
 };
 
+static const struct nla_policy address_policy[] = {
+	[SMBRDMA_A_ENDPOINT_ADDRESS] = NLA_POLICY_EXACT_LEN(sizeof(struct smbrdma_address)),
+};
+
 static const struct genl_ops operations[] = {
 	{
 		.cmd = SMBRDMA_CMD_SETTINGS_GET,
@@ -97,6 +101,13 @@ static const struct genl_ops operations[] = {
 	{
 		.cmd = SMBRDMA_CMD_HISTOGRAM_GET,
 		.dumpit = smbrdma_nl_histogram_dump,
+	},
+	{
+		.cmd = SMBRDMA_CMD_ENDPOINT_RELEASE,
+		.doit = smbrdma_nl_endpoint_release,
+		.policy = address_policy,
+		.maxattr = ARRAY_SIZE(address_policy) - 1,
+		.flags = GENL_ADMIN_PERM,
 	},
 };
 

@@ -51,6 +51,7 @@ int smbrdma_nl_settings_change(struct sk_buff *skb, struct genl_info *info);
 int smbrdma_nl_device_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int smbrdma_nl_listener_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int smbrdma_nl_endpoint_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int smbrdma_nl_endpoint_release(struct sk_buff *skb, struct genl_info *info);
 int smbrdma_nl_conn_get(struct sk_buff *skb, struct genl_info *info);
 int smbrdma_nl_conn_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int smbrdma_nl_conn_kill(struct sk_buff *skb, struct genl_info *info);

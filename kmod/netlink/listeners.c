@@ -97,3 +97,23 @@ int smbrdma_nl_endpoint_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	return dump_each(skb, cb, dump_endpoints);
 }
+
+int smbrdma_nl_endpoint_release(struct sk_buff *skb, struct genl_info *info)
+{
+	struct nlattr *attr = info->attrs[SMBRDMA_A_ENDPOINT_ADDRESS];
+	const struct smbrdma_address *address;
+	int err;
+
+	if (GENL_REQ_ATTR_CHECK(info, SMBRDMA_A_ENDPOINT_ADDRESS))
+		return -EINVAL;
+
+	address = nla_data(attr);
+	if (address->port) {
+		NL_SET_ERR_MSG_ATTR(info->extack, attr, "a release covers every port");
+		return -EINVAL;
+	}
+	err = smbrdma_release_address(genl_info_net(info), address);
+	if (err == -EADDRNOTAVAIL)
+		NL_SET_ERR_MSG_ATTR(info->extack, attr, "no interface that is up has this address");
+	return err;
+}

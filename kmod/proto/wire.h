@@ -16,6 +16,8 @@
 #define SMBRDMA_HEADER_SIZE 20U
 #define SMBRDMA_DATA_OFFSET 24U
 #define SMBRDMA_DEPTHS_SIZE 8U
+/* Our own: the private data, with its NUL, that rejects a request for a released address */
+#define SMBRDMA_REJECT_RELEASED "released"
 /* The receive for a negotiate message ([MS-SMBD] 3.1.4.1, 3.1.7.2) */
 #define SMBRDMA_FIRST_RECEIVE_SIZE 512U
 

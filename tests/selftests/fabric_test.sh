@@ -1,17 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# What only the network between two machines shows: lost disconnects, a bond's
-# failover, unequal MTUs and the traffic class. The server is the second machine.
+# What only the network between two machines shows: lost disconnects, addresses that
+# leave, a bond's failover, unequal MTUs and the traffic class. The server is the second machine.
 #
 # runs-on: 6.12/rxe latest/rxe debug/rxe
-# debug/rxe: unanswered|lost|probes
+# debug/rxe: unanswered|lost|probes|address
 # guests: 2
 # timeout: 900
 source "$(dirname "$0")/lib.sh"
 
 HOLD_PORT=19446
 IO_PORT=19445
+MOVING=${SMBRDMA_ADDR4%.*}.100
 # Management datagrams, which are UD Sends (opcode 100)
 DATAGRAMS='udp dport 4791 @th,64,8 100'
 
@@ -23,7 +24,7 @@ start_servers()
 	wait_until 30 grep -qs listening /tmp/verified_io.log
 }
 
-# hold PROCESSES CONNECTIONS_EACH: sets HOLDERS.
+# hold PROCESSES CONNECTIONS_EACH [ADDRESS]: sets HOLDERS.
 hold()
 {
 	local i
@@ -31,7 +32,8 @@ hold()
 	make_scratch
 	HOLDERS=()
 	for ((i = 0; i < $1; i++)); do
-		spawn "$SCRATCH/holder$i" many_connections hold "$SMBRDMA_PEER_ADDR4" $HOLD_PORT "$2"
+		spawn "$SCRATCH/holder$i" many_connections hold "${3:-$SMBRDMA_PEER_ADDR4}" \
+			$HOLD_PORT "$2"
 		HOLDERS+=($!)
 	done
 	for ((i = 0; i < $1; i++)); do
@@ -175,6 +177,71 @@ silent_peer_keeps_few_ids()
 	expect_eq "$(ids)" 32 'the IDs that wait for an answer'
 	on_peer stop_dropping
 	wait_until 20 has_no_id
+}
+
+# change_address replace|del ADDRESS
+change_address()
+{
+	ip address "$1" "$2/24" dev "$SMBRDMA_NETDEV"
+}
+
+hold_on_a_moving_address()
+{
+	wait_until 40 has_no_id
+	on_peer change_address replace "$MOVING"
+	wait_until 30 smbdirectctl ping "$MOVING:$HOLD_PORT" &>/dev/null
+	wait_until 30 on_peer holds_nothing
+	hold 1 20 "$MOVING"
+}
+
+# ends REASON: of this machine's connections.
+ends()
+{
+	smbdirectctl status --json | jq --arg reason "$1" '.ends[$reason] // 0'
+}
+
+# One datagram from an address that has gone would stop rxe from sending any more.
+server_outlives_the_address()
+{
+	on_peer change_address del "$MOVING"
+	wait_until 20 on_peer holds_nothing
+	wait_until 20 on_peer awaits_no_answer
+	sleep 6
+	stop_dropping
+	io_works
+}
+
+released_address_tells_its_clients()
+{
+	local before
+
+	hold_on_a_moving_address
+	before=$(ends peer-close)
+	expect_eq "$(on_peer smbdirectctl listener release --json "$MOVING" | jq .connections)" 20
+	expect_refusal address-released smbdirectctl ping "$MOVING:$HOLD_PORT"
+	server_outlives_the_address
+	expect_eq "$(ends peer-close)" $((before + 20)) 'the disconnects heard'
+}
+
+released_address_has_silent_clients()
+{
+	hold_on_a_moving_address
+	defer forget_connections
+	defer stop_dropping
+	drop_arrivals "$DATAGRAMS"
+	on_peer smbdirectctl listener release "$MOVING"
+	server_outlives_the_address
+}
+
+removed_address_ends_its_connections()
+{
+	local before
+
+	before=$(on_peer ends address-changed)
+	hold_on_a_moving_address
+	defer forget_connections
+	server_outlives_the_address
+	expect_eq "$(on_peer ends address-changed)" $((before + 20)) "the server's ends"
 }
 
 # Moves this machine's address and device to a bond of two links, which a bridge joins to the cable.
@@ -394,4 +461,5 @@ run_cases lost_disconnects_are_repeated 'unanswered waiting 45' \
 	'unanswered removing_the_device 10' 'unanswered unloading 15' silent_peer_keeps_few_ids \
 	thousand_closes_at_once larger_mtu_is_refused_by_name smaller_mtu_works \
 	'traffic_class 104 0 104' 'traffic_class 104 32 32' ack_timeout_outlasts_the_keepalive \
-	waiting_client_probes bond_fails_over link_refuses_packets
+	waiting_client_probes released_address_tells_its_clients released_address_has_silent_clients \
+	removed_address_ends_its_connections bond_fails_over link_refuses_packets

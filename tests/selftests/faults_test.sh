@@ -124,12 +124,6 @@ peer_vanishes()
 	clean_run 5
 }
 
-# True once every rdma_cm ID of the module is a listener's.
-awaits_no_answer()
-{
-	[[ $(rdma resource show cm_id) != *'state CONNECT'* ]]
-}
-
 restore_link()
 {
 	ip link set "$SMBRDMA_NETDEV" up

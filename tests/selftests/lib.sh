@@ -224,6 +224,12 @@ holds_nothing()
 		$(rdma resource show pd) != *'[smbrdma]'* ]]
 }
 
+# True once every rdma_cm ID is a listener's.
+awaits_no_answer()
+{
+	[[ $(rdma resource show cm_id) != *'state CONNECT'* ]]
+}
+
 # unload MODULE: removes it, after the modules that use it.
 unload()
 {

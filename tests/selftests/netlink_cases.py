@@ -112,6 +112,10 @@ def malformed_attributes_are_refused():
     for operation in ('conn-get', 'conn-kill'):
         requests += [(operation, b''), (operation, attribute(1, seven[:4])),
                      (operation, attribute(1, seven) + attribute(99, seven))]
+    ipv4 = struct.pack('HHI16x', socket.AF_INET, 445, 0)
+    requests += [('endpoint-release', payload) for payload in (
+        b'', attribute(2, ipv4), attribute(2, bytes(23)), attribute(2, bytes(28)),
+        attribute(1, seven))]
     for operation, payload in requests:
         assert nl.raw(operation, payload) in BAD_VALUE, (operation, payload)
     expect(nl.values(), DEFAULTS)
@@ -134,6 +138,7 @@ def may_only_read(change_identity):
                 expect(nl.refusal('settings-set', {'values': {name: value}})[0], errno.EPERM)
             expect(nl.refusal('settings-reset', {'reset': [name]})[0], errno.EPERM)
         expect(nl.refusal('conn-kill', {'id': number})[0], errno.EPERM)
+        expect(nl.raw('endpoint-release', attribute(2, bytes(24))), errno.EPERM)
         expect(nl.values(), DEFAULTS)
         expect([device['name'] for device in nl.dump('device-get', {})], [DEVICE])
         for operation in ('listener-get', 'endpoint-get', 'conn-get', 'history-get'):

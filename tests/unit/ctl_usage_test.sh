@@ -60,6 +60,9 @@ wrong_usage_exits_with_2()
 		conn list --state open|unknown state
 		conn show|expected ID
 		conn kill 1x|not an ID
+		listener release|expected ADDRESS
+		listener release ::1 server|not an IPv4 or IPv6 address
+		listener release 192.0.2.1:445|leave out the port
 		config set|expected KEY VALUE
 		config set tos|tos needs a value
 		config set tos 1 tos=2|tos is given twice

@@ -28,6 +28,9 @@ uninstall_removes_all_but_an_edited_configuration()
 		test -s "$SCRATCH/$file"
 	done
 	test -d "$SCRATCH/$CONFIG.d"
+	file=$SCRATCH/opt/smb/share/ctdb/events/legacy/09.smbdirect.script
+	test -x "$file"
+	grep -q '^PATH=.*:/opt/smb/sbin$' "$file"
 	for file in "$SCRATCH"/opt/smb/sbin/*; do
 		grep -q '^complete ' "$SCRATCH/opt/smb/share/bash-completion/completions/${file##*/}"
 	done

@@ -69,6 +69,7 @@ static const int expected[SMBRDMA_NR_REASONS] = {
 	[SMBRDMA_REASON_REPLY_TOO_LARGE] = FAULT,
 	[SMBRDMA_REASON_SERVER_REFUSED] = FAULT,
 	[SMBRDMA_REASON_MTU_MISMATCH] = FAULT,
+	[SMBRDMA_REASON_ADDRESS_RELEASED] = ROUTINE,
 };
 
 /* A new reason fails here until someone decides which kind it is. */

@@ -85,9 +85,9 @@ enum smbrdma_unit {
 	X(KILLED, "killed", ECONNABORTED, "closed by an administrator") \
 	X(LISTENER_CLOSED, "listener-closed", ECONNABORTED, "its listener closed before accepting it") \
 	X(DEVICE_REMOVED, "device-removed", ENODEV, "the RDMA device was removed") \
-	X(ADDRESS_CHANGED, "address-changed", ENETRESET, "the local address moved to another port") \
+	X(ADDRESS_CHANGED, "address-changed", ENETRESET, "the local address was removed, or moved to another port") \
 	X(NO_ROUTE, "no-route", EHOSTUNREACH, "no RDMA device has a route to the peer") \
-	X(UNREACHABLE, "unreachable", EHOSTUNREACH, "the peer did not answer the request") \
+	X(UNREACHABLE, "unreachable", EHOSTUNREACH, "the peer did not answer, or its address has moved") \
 	X(REJECTED, "rejected", ECONNREFUSED, "the peer rejected the request or is not listening") \
 	X(CONNECT_FAILED, "connect-failed", ECONNABORTED, "the RDMA connection could not be set up") \
 	X(NO_RESOURCES, "no-resources", ENOMEM, "memory or device resources ran out") \
@@ -128,7 +128,8 @@ enum smbrdma_unit {
 	X(REQUEST_TOO_LARGE, "request-too-large", EMSGSIZE, "a request and its WRITE data exceeded a frame") \
 	X(REPLY_TOO_LARGE, "reply-too-large", EMSGSIZE, "a reply exceeded the client's fragmented size") \
 	X(SERVER_REFUSED, "server-refused", ECONNABORTED, "the server turned the client away") \
-	X(MTU_MISMATCH, "mtu-mismatch", EMSGSIZE, "the client's RDMA MTU exceeds the server's")
+	X(MTU_MISMATCH, "mtu-mismatch", EMSGSIZE, "the client's RDMA MTU exceeds the server's") \
+	X(ADDRESS_RELEASED, "address-released", ENETRESET, "the server's address is about to leave its host")
 
 /* X(ID, name): what work is waiting for */
 #define SMBRDMA_STALLS(X) \
@@ -265,6 +266,7 @@ static inline int smbrdma_reason_is_fault(unsigned int reason)
 	case SMBRDMA_REASON_ABORTED:
 	case SMBRDMA_REASON_KILLED:
 	case SMBRDMA_REASON_LISTENER_CLOSED:
+	case SMBRDMA_REASON_ADDRESS_RELEASED:
 		return 0;
 	default:
 		return 1;

@@ -46,6 +46,7 @@ enum {
 	SMBRDMA_CMD_STATS_GET, /* do: SMBRDMA_A_STATS_* */
 	SMBRDMA_CMD_REQUEST_GET, /* dump, from an age of NSEC if given: SMBRDMA_A_REQUEST_* */
 	SMBRDMA_CMD_HISTOGRAM_GET, /* dump: SMBRDMA_A_HISTOGRAM_* */
+	SMBRDMA_CMD_ENDPOINT_RELEASE, /* do by ADDRESS, which is about to leave the host */
 
 	__SMBRDMA_CMD_MAX,
 	SMBRDMA_CMD_MAX = __SMBRDMA_CMD_MAX - 1

@@ -57,6 +57,7 @@ static const char *cure_for_reason(uint32_t reason)
 	case SMBRDMA_REASON_KILLED:
 	case SMBRDMA_REASON_DEVICE_REMOVED:
 	case SMBRDMA_REASON_ADDRESS_CHANGED:
+	case SMBRDMA_REASON_ADDRESS_RELEASED:
 		return "run the test again while nothing else changes the connections or the devices";
 	case SMBRDMA_REASON_PEER_CLOSE:
 		return "see that the server still runs, and what it printed";

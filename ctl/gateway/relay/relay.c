@@ -72,7 +72,9 @@ static void side_ended(struct side *side, int err)
 		gateway_end_set(&relay->end, reason, "%s", err ? strerror(err) : "closed");
 		return;
 	}
-	if (reason != GATEWAY_REASON_SERVER_UNREACHABLE)
+	if (info.reason == SMBRDMA_REASON_ADDRESS_RELEASED)
+		reason = gateway_reason_of(info.reason);
+	else if (reason != GATEWAY_REASON_SERVER_UNREACHABLE)
 		reason = GATEWAY_REASON_TRANSPORT_FAILED;
 	if (info.reason == SMBRDMA_REASON_NONE)
 		gateway_end_set(&relay->end, reason, "%s", strerror(err));

@@ -15,6 +15,7 @@
 #include "smbdirect.h"
 #include "cifs_debug.h"
 #include "cifsproto.h"
+#include "dial.h"
 #include "smb2proto.h"
 #include "trace.h"
 
@@ -59,25 +60,6 @@ static void adopt(struct smbd_connection *transport, struct smbrdma_conn *conn)
 	up_write(&transport->lock);
 }
 
-/* Connects and waits. After a failure @info has the reason, unless no connection was created. */
-static struct smbrdma_conn *dial(const struct smbrdma_params *params,
-				 const struct smbrdma_address *peer, struct smbrdma_info *info)
-{
-	struct smbrdma_conn *conn = smbrdma_connect(params, peer);
-	int error;
-
-	if (IS_ERR(conn))
-		return conn;
-
-	error = smbrdma_wait_established(conn, MAX_SCHEDULE_TIMEOUT);
-	if (!error)
-		return conn;
-
-	smbrdma_get_info(conn, info);
-	smbrdma_release(conn);
-	return ERR_PTR(error);
-}
-
 static int connect_to(struct smbd_connection *transport, struct TCP_Server_Info *server,
 		      const struct sockaddr *address)
 {
@@ -86,8 +68,8 @@ static int connect_to(struct smbd_connection *transport, struct TCP_Server_Info 
 		.owner = KBUILD_MODNAME,
 		.flags = SMBRDMA_STANDARD_PORT | SMBRDMA_RECLAIM,
 	};
-	struct smbrdma_info info = {};
 	struct smbrdma_address peer;
+	struct smbrdma_info info;
 	struct smbrdma_conn *conn;
 	int error;
 

@@ -3,6 +3,7 @@
 #include <linux/kthread.h>
 #include <net/ipv6.h>
 
+#include "dial.h"
 #include "internal.h"
 
 /* The ports of [MS-SMBD] 1.9, which stand for the host's settings */
@@ -129,18 +130,12 @@ int smbdirect_connect_sync(struct smbdirect_socket *socket, const struct sockadd
 
 	socket->params.owner = "cifs";
 	socket->params.flags |= SMBRDMA_RECLAIM;
-	conn = smbrdma_connect(&socket->params, &peer);
-	if (IS_ERR(conn))
-		return PTR_ERR(conn);
-
-	error = smbrdma_wait_established(conn, MAX_SCHEDULE_TIMEOUT);
-	if (error) {
-		smbrdma_get_info(conn, &info);
+	conn = dial(&socket->params, &peer, &info);
+	if (IS_ERR(conn)) {
 		if (info.reason)
 			pr_err_ratelimited("no SMB Direct connection to %pISc: %s\n", address,
 					   smbrdma_reason_name(info.reason));
-		smbrdma_release(conn);
-		return error;
+		return PTR_ERR(conn);
 	}
 
 	socket->conn = conn;

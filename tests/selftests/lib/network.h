@@ -11,6 +11,7 @@
 #define SPARE_DEVICE "smbrdma_spare"
 #define SPARE_ADDR4 "198.51.100.1"
 #define SPARE_SECOND_ADDR4 "198.51.100.2"
+#define SPARE_ADDR6 "2001:db8:100::1"
 
 union address {
 	struct sockaddr any;

@@ -147,12 +147,44 @@ TEST_F(removal, interface_deleted_while_busy)
 
 TEST_F(removal, address_removed_under_a_connection)
 {
-	const struct override *watchful = OPTIONS(SET(KEEPALIVE_INTERVAL, 200),
-						  SET(KEEPALIVE_TIMEOUT, 1000));
-	struct pair pair = pair_at(spare_address(), watchful, watchful);
+	const struct override *watchful = OPTIONS(SET(KEEPALIVE_INTERVAL, 2000),
+						  SET(KEEPALIVE_TIMEOUT, 2000));
+	struct pair pair = pair_at(spare_address(), watchful, watchful), other = pair_new();
 
 	shell("ip address del %s/24 dev %s", SPARE_ADDR4, SPARE_NETDEV);
+	EXPECT_EQ(SMBRDMA_REASON_ADDRESS_CHANGED, await_end(pair.server));
 	await_end(pair.client);
-	await_end(pair.server);
+	expect_exchange(other);
 	expect_exchange(pair_new());
+}
+
+TEST_F(removal, ipv6_address_removed_under_a_connection)
+{
+	union address address = address_of(SPARE_ADDR6, fresh_port());
+	int listener = listen_on(address_of("::", address_port(&address)), NULL);
+	struct pair pair;
+
+	spare_address();
+	shell("ip address add %s/64 dev %s nodad", SPARE_ADDR6, SPARE_NETDEV);
+	WAIT_UNTIL(host_endpoints(address) == 1);
+	pair = pair_through(listener, address);
+	/* An accepted connection needs no listener. */
+	close(listener);
+	shell("ip address del %s/64 dev %s", SPARE_ADDR6, SPARE_NETDEV);
+	EXPECT_EQ(SMBRDMA_REASON_ADDRESS_CHANGED, await_end(pair.server));
+}
+
+TEST_F(removal, address_removed_from_only_one_interface)
+{
+	struct pair pair = pair_at(spare_address(), NULL, NULL);
+
+	shell("ip address add %s/32 dev lo", SPARE_ADDR4);
+	shell("ip address del %s/32 dev lo", SPARE_ADDR4);
+	shell("sleep 1");
+	expect_exchange(pair);
+
+	shell("ip address add %s/32 dev lo", SPARE_ADDR4);
+	shell("ip address del %s/24 dev %s", SPARE_ADDR4, SPARE_NETDEV);
+	EXPECT_EQ(SMBRDMA_REASON_ADDRESS_CHANGED, await_end(pair.server));
+	shell("ip address del %s/32 dev lo", SPARE_ADDR4);
 }
