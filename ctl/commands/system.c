@@ -7,12 +7,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/util.h"
 #include "system.h"
+
+/* Exit codes of timeout(1) */
+#define TIMEOUT_EXPIRED 124
+#define TIMEOUT_NOT_FOUND 127
 
 size_t read_start(char *text, size_t size, const char *path_format, ...)
 {
@@ -82,4 +87,22 @@ int capture(const char *const argv[], char **output)
 	}
 	close(fd);
 	return result;
+}
+
+int capture_within(const char *seconds, const char *const argv[], char **output)
+{
+	const char *const prefix[] = { "timeout", "--foreground", seconds };
+	const char **limited;
+	size_t count = 0;
+	int result;
+
+	while (argv[count++])
+		;
+	limited = checked(calloc(ARRAY_SIZE(prefix) + count, sizeof(*limited)));
+	memcpy(mempcpy(limited, prefix, sizeof(prefix)), argv, count * sizeof(*argv));
+	result = capture(limited, output);
+	free(limited);
+	if (result == TIMEOUT_NOT_FOUND)
+		return -ENOENT;
+	return result == TIMEOUT_EXPIRED ? -ETIMEDOUT : result;
 }

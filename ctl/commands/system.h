@@ -17,5 +17,7 @@ bool path_exists(const char *path_format, ...) __attribute__((format(printf, 1, 
  * *@output, which is NULL unless the code is 0.
  */
 int capture(const char *const argv[], char **output);
+/* The same, but it ends the program after @seconds, and then returns -ETIMEDOUT. */
+int capture_within(const char *seconds, const char *const argv[], char **output);
 
 #endif

@@ -259,7 +259,9 @@ samba_settings_are_wrong()
 	samba_doctor_says signing warning 'direct placement' 'server signing = mandatory'
 	samba_doctor_says encryption warning '\[secret\] has.*direct placement' \
 		'[secret]' 'path = /tmp' 'smb encrypt = required'
-	samba_doctor_says clustering problem 'not supported' 'clustering = yes'
+	samba_doctor_says clustering problem \
+		'does not hand every connection over.*(CTDB is not running|ctdb cannot be run)' \
+		'clustering = yes'
 	samba_doctor_says sizes warning "'smb2 max trans' is 12MiB.*max-fragmented-size" \
 		'smb2 max trans = 12M'
 	change_settings max-read-write-size 1M

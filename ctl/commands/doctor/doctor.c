@@ -127,6 +127,7 @@ static void forget(struct doctor *doctor)
 	free(doctor->history);
 	free(doctor->addresses);
 	free(doctor->samba);
+	free(doctor->cluster.public_addresses);
 	config_free(doctor->config);
 	json_object_put(doctor->daemon);
 }

@@ -24,6 +24,14 @@ struct rdma_address {
 	const struct port_record *port;
 };
 
+/* What CTDB says, if Samba is clustered */
+struct cluster {
+	bool exists;
+	int failure; /* what capture() returned for ctdb */
+	struct smbrdma_address *public_addresses; /* those that this node may be given */
+	int public_count;
+};
+
 struct doctor {
 	struct netlink *nl;
 	uint64_t
@@ -47,6 +55,9 @@ struct doctor {
 	const char *samba_path; /* NULL for Samba's default */
 	char *samba; /* Samba's settings as testparm prints them, or NULL */
 	bool server_is_silent; /* a listener's server has not answered its probe */
+	/* A listener that does not hand every connection to this machine's server, or NULL */
+	const struct listener_config *not_handing_over;
+	struct cluster cluster;
 
 	uint64_t watch_msec;
 
@@ -98,6 +109,11 @@ void check_cifs(struct doctor *doctor);
 /* transports.c */
 void check_transports(struct doctor *doctor);
 
+/* cluster.c */
+void ask_cluster(struct doctor *doctor);
+bool is_public_address(const struct doctor *doctor, const struct smbrdma_address *address);
+void check_clustering(struct doctor *doctor);
+
 /* connector.c */
 void check_connector(struct doctor *doctor);
 
@@ -140,6 +156,5 @@ void check_sendfile(struct doctor *doctor);
 void check_sizes(struct doctor *doctor);
 void check_signing(struct doctor *doctor);
 void check_encryption(struct doctor *doctor);
-void check_clustering(struct doctor *doctor);
 
 #endif

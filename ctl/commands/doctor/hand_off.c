@@ -45,10 +45,17 @@ static void cure_absent_library(struct doctor *doctor, const struct smbrdma_addr
 			"run 'smbdirectctl setup --allow NETWORK --restart', or start the server as 'smbdirectctl run -- smbd'");
 }
 
+static void remember_for_cluster(struct doctor *doctor, const struct listener_config *listener)
+{
+	if (!listener->forward.family || socket_host_is_local(&listener->forward))
+		doctor->not_handing_over = listener;
+}
+
 /* With "auto" the relay serves the clients, so that is no failure. */
 static void report_obstacle(struct doctor *doctor, const struct listener_config *listener,
 			    const char *why)
 {
+	remember_for_cluster(doctor, listener);
 	if (listener->hand_off == HAND_OFF_YES)
 		finding_add(doctor, SEVERITY_PROBLEM,
 			    "[listener %s] has 'hand-off = yes' and turns clients away, since %s",
@@ -116,13 +123,16 @@ static void check_section(struct doctor *doctor, const struct listener_config *l
 	uint64_t relayed = json_get_number(section, "connections") -
 			   json_get_number(section, "handed-over");
 	const char *why = json_get_text(section, "hand-off-error");
+	bool not_taken = !strcmp(json_get_text(section, "hand-off-cause"),
+				 hand_off_cause_names[HAND_OFF_CAUSE_NOT_TAKEN]);
 
+	if (not_taken || relayed)
+		remember_for_cluster(doctor, listener);
 	if (*why)
 		finding_add(doctor, SEVERITY_NOTE,
 			    "[listener %s] did not hand over its latest connection, since %s",
 			    listener->name, why);
-	if (!strcmp(json_get_text(section, "hand-off-cause"),
-		    hand_off_cause_names[HAND_OFF_CAUSE_NOT_TAKEN]))
+	if (not_taken)
 		finding_set_cure(
 			doctor,
 			"raise the server's limit on open files, or let its security module's policy allow the socket");

@@ -23,9 +23,6 @@
  */
 #define TESTPARM_LIMIT "30"
 #define TESTPARM_SHORT_LIMIT "0.5"
-/* Exit codes of timeout(1) */
-#define TIMEOUT_EXPIRED 124
-#define TIMEOUT_NOT_FOUND 127
 
 /* Evaluates to the value in [global], which testparm prints first and in full. */
 #define global(doctor, name) copy_line(find_value((doctor)->samba, name), (char[VALUE_SIZE]){})
@@ -57,8 +54,7 @@ static bool has_only_kernel_listeners(const struct doctor *doctor)
 void check_samba(struct doctor *doctor)
 {
 	const char *limit = doctor->server_is_silent ? TESTPARM_SHORT_LIMIT : TESTPARM_LIMIT;
-	const char *argv[] = { "timeout", "--foreground",     limit, "testparm", "-s", "-v",
-			       "--",	  doctor->samba_path, NULL };
+	const char *argv[] = { "testparm", "-s", "-v", "--", doctor->samba_path, NULL };
 	const char *path = doctor->samba_path ?: "smb.conf";
 	int result;
 
@@ -68,14 +64,14 @@ void check_samba(struct doctor *doctor)
 			    "the listeners do not lead to a Samba on this machine");
 		return;
 	}
-	result = capture(argv, &doctor->samba);
-	if (result == TIMEOUT_NOT_FOUND)
-		result = -ENOENT;
+	result = capture_within(limit, argv, &doctor->samba);
 	if (!result) {
 		finding_add(doctor, SEVERITY_OK, "testparm accepts %s", path);
-	} else if (result == TIMEOUT_EXPIRED && doctor->server_is_silent) {
+		if (!strcasecmp(global(doctor, "clustering"), "yes"))
+			ask_cluster(doctor);
+	} else if (result == -ETIMEDOUT && doctor->server_is_silent) {
 		finding_add(doctor, SEVERITY_SKIPPED, "testparm may be waiting for the server");
-	} else if (result == TIMEOUT_EXPIRED) {
+	} else if (result == -ETIMEDOUT) {
 		finding_add(doctor, SEVERITY_PROBLEM, "testparm has not finished in %s s", limit);
 		finding_set_cure(doctor, CURE_FOR_SILENT_SERVER);
 	} else if (result < 0) {
@@ -149,8 +145,12 @@ static char *every_interface(void)
 	return list;
 }
 
-/* Returns the served addresses, for the caller to free, and sets *@count. */
-static struct advert *list_adverts(const struct doctor *doctor, int *count)
+/*
+ * Returns the served addresses, for the caller to free, and sets *@count: a cluster's @public ones,
+ * or the fixed ones. All channels of a client must reach one node, so Samba 4.17 offers it only
+ * fixed ones; 4.22 adds the public one that the client is on.
+ */
+static struct advert *list_adverts(const struct doctor *doctor, bool public, int *count)
 {
 	struct advert *adverts = checked(calloc(doctor->address_count + 1, sizeof(*adverts)));
 
@@ -158,7 +158,7 @@ static struct advert *list_adverts(const struct doctor *doctor, int *count)
 	for (int i = 0; i < doctor->address_count; i++) {
 		const struct rdma_address *one = &doctor->addresses[i];
 
-		if (is_served(doctor, one))
+		if (is_served(doctor, one) && is_public_address(doctor, &one->address) == public)
 			adverts[(*count)++] = (struct advert){ one->address, one->interface,
 							       link_speed(one) };
 	}
@@ -170,7 +170,7 @@ char *suggest_interfaces(const struct doctor *doctor)
 	const char *list = global(doctor, "interfaces");
 	char *everything = *list ? NULL : every_interface();
 	int count;
-	struct advert *adverts = list_adverts(doctor, &count);
+	struct advert *adverts = list_adverts(doctor, false, &count);
 	char *line = count ? interfaces_line(everything ?: list, adverts, count) : NULL;
 
 	free(adverts);
@@ -178,21 +178,47 @@ char *suggest_interfaces(const struct doctor *doctor)
 	return line;
 }
 
+static void check_without_fixed_address(struct doctor *doctor, const char *list)
+{
+	int count;
+	struct advert *adverts = list_adverts(doctor, true, &count);
+	bool declared = true;
+
+	for (int i = 0; i < count; i++)
+		declared &= interfaces_check(list, &adverts[i]) == ADVERT_EFFECTIVE;
+	free(adverts);
+	if (!count) {
+		finding_add(doctor, SEVERITY_SKIPPED, "needs an address");
+		return;
+	}
+	finding_add(doctor, declared ? SEVERITY_NOTE : SEVERITY_WARNING,
+		    "only public addresses are served, %s",
+		    declared ?
+			    "which Samba 4.22 advertises but 4.17 does not" :
+			    "and Samba does not advertise them as RDMA, so Windows stays on TCP");
+	finding_set_cure(
+		doctor,
+		"give this node a fixed address on an RDMA device, and let a listener serve it");
+}
+
 void check_interfaces(struct doctor *doctor)
 {
 	const char *list = global(doctor, "interfaces");
 	const struct advert *wrong = NULL;
 	int count;
-	struct advert *adverts = list_adverts(doctor, &count);
+	struct advert *adverts = list_adverts(doctor, false, &count);
 	char *line;
 
 	for (int i = 0; i < count && !wrong; i++)
 		if (interfaces_check(list, &adverts[i]) != ADVERT_EFFECTIVE)
 			wrong = &adverts[i];
-	if (!count) {
-		finding_add(doctor, SEVERITY_SKIPPED, "needs an address");
+	if (doctor->cluster.failure) {
+		finding_add(doctor, SEVERITY_SKIPPED, "needs CTDB's list of public addresses");
+	} else if (!count) {
+		check_without_fixed_address(doctor, list);
 	} else if (!wrong) {
-		finding_add(doctor, SEVERITY_OK, "Samba advertises each served address as RDMA");
+		finding_add(doctor, SEVERITY_OK, "Samba advertises each %s address as RDMA",
+			    doctor->cluster.exists ? "fixed" : "served");
 	} else {
 		finding_add(doctor, SEVERITY_WARNING,
 			    "Samba does not advertise %s as RDMA%s, so Windows stays on TCP",
@@ -367,14 +393,4 @@ void check_encryption(struct doctor *doctor)
 	if (!encrypts && strcasecmp(global(doctor, name), "no") &&
 	    strcasecmp(global(doctor, name), "off"))
 		warn_of_sealed_reads(doctor, SEVERITY_NOTE, "with 'rdma,seal'");
-}
-
-void check_clustering(struct doctor *doctor)
-{
-	if (strcasecmp(global(doctor, "clustering"), "yes")) {
-		finding_add(doctor, SEVERITY_OK, "Samba is not clustered");
-		return;
-	}
-	finding_add(doctor, SEVERITY_PROBLEM, "clustered Samba is not supported");
-	finding_set_cure(doctor, "serve SMB Direct from a Samba that has 'clustering = no'");
 }

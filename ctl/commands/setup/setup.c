@@ -179,7 +179,7 @@ static void advise_for_windows(struct setup *setup)
 		lines);
 	if (!interfaces)
 		add_step(setup, "to do",
-			 text_format("no address is on an RDMA device yet; '" PROGRAM
+			 text_format("no fixed address is on an RDMA device yet; '" PROGRAM
 				     " doctor' says why, and then prints the 'interfaces' line"),
 			 NULL);
 	else if (!read_samba)

@@ -82,11 +82,10 @@ use_module()
 	fi
 }
 
-# samba_start [LINE...]
-# Serves SHARE as "share" on TCP 445. The lines join [global], and may go on
-# to open sections of their own; a setting for SHARE must follow "[share]".
-# Sets SAMBA_CONF and SAMBA_PID.
-samba_start()
+# samba_configure [LINE...]
+# Writes SAMBA_CONF, which has SHARE as "share" on TCP 445. The lines join [global], and may
+# go on to open sections of their own; a setting for SHARE must follow "[share]".
+samba_configure()
 {
 	local state
 
@@ -118,11 +117,17 @@ samba_start()
 	echo "$SMB_USER:0:${SMB_NT_HASH//?/X}:$SMB_NT_HASH:[U          ]:LCT-60000000:" \
 		>"$state/passwords"
 	chmod 600 "$state/passwords"
+}
+
+# samba_start [LINE...]: runs smbd on that configuration, and sets SAMBA_PID.
+samba_start()
+{
+	samba_configure "$@"
 	# In a group of its own: smbd signals the whole group when it ends.
-	spawn "$state/log" setsid ${HAND_OFF:+smbdirectctl run --} \
+	spawn "$SCRATCH/samba/log" setsid ${HAND_OFF:+smbdirectctl run --} \
 		smbd --foreground --no-process-group -s "$SAMBA_CONF"
 	SAMBA_PID=$!
-	wait_until 120 tcp_listens 445 || fail "smbd did not start: $(<"$state/log")"
+	wait_until 120 tcp_listens 445 || fail "smbd did not start: $(<"$SCRATCH/samba/log")"
 }
 
 samba_stop()
