@@ -120,7 +120,7 @@ a_byte_range_lock_holds_against_the_other_node()
 	random_file "${THROUGH[0]}/locked" 4096
 	spawn "$SCRATCH/holder" python3 -c "$LOCK" "${THROUGH[0]}/locked" 100 100 600
 	holder=$!
-	wait_until 60 grep -q locked "$SCRATCH/holder"
+	wait_until 60 grep -qs locked "$SCRATCH/holder"
 	expect_refusal 'PermissionError|BlockingIOError' python3 -c "$LOCK" "${THROUGH[1]}/locked" 150 10 0
 	python3 -c "$LOCK" "${THROUGH[1]}/locked" 200 10 0 >/dev/null
 	stop $holder
@@ -139,7 +139,7 @@ file = open(sys.argv[1], "wb", 0)
 file.write(b"cached")
 print("written", flush=True)
 time.sleep(600)' "${THROUGH[0]}/leased"
-	wait_until 60 grep -q written "$SCRATCH/holder"
+	wait_until 60 grep -qs written "$SCRATCH/holder"
 	expect_eq "$(<"$SMBRDMA_COMMON/leased")" '' 'what the lease has not kept back'
 	# cifs acknowledges the break without waiting for its writes, so the first read may miss them.
 	wait_until 60 grep -qx cached "${THROUGH[1]}/leased"
@@ -204,19 +204,25 @@ doctor_wants_a_fixed_address()
 # Windows arrives on the public address, and must be led to the fixed one of the same node.
 doctors_line_leads_windows_to_rdma()
 {
-	local before
+	local before n
 
 	make_scratch
 	settle
 	doctor_says "$HOLDER" interfaces warning "interfaces = \"${FIXED[HOLDER]};capability=RDMA"
 	[[ $LINE != *"$PUBLIC"* ]] || fail "the line has the public address: $LINE"
+	n=$((!HOLDER))
+	doctor_says $n interfaces warning "interfaces = \"${FIXED[n]};capability=RDMA"
+	node $n stop_services
 	# One smb.conf can serve all nodes, since each ignores the addresses of the others.
-	node "$HOLDER" restart_samba "${LINE/=/= \"${FIXED[!HOLDER]};capability=RDMA,speed=1000\"}"
-	doctor_says "$HOLDER" interfaces ok 'each fixed address'
-	before=$(placed "$HOLDER")
+	node $n configure_samba "${LINE/=/= \"${FIXED[HOLDER]};capability=RDMA,speed=1000\"}"
+	node $n start_services
+	settle
+	((HOLDER == n)) || moveip
+	doctor_says $n interfaces ok 'each fixed address'
+	before=$(placed $n)
 	multichannel "$PUBLIC" 445 "$SMB_USER" "$SMB_NT_HASH" io >"$SCRATCH/expected"
 	cmp "$SCRATCH/expected" "$SMBRDMA_COMMON/multichannel"
-	(($(placed "$HOLDER") - before >= 8 << 20)) || fail 'too little was placed'
+	(($(placed $n) - before >= 8 << 20)) || fail 'too little was placed'
 }
 
 # start_writing NAME MOUNT_OPTIONS

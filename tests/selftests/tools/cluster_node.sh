@@ -105,16 +105,6 @@ stop_services()
 	wait_until 60 has_ended $SCRATCH/daemon.pid
 }
 
-# restart_samba [LINE...]
-restart_samba()
-{
-	configure_samba "$@"
-	/etc/init.d/$SERVICE stop
-	wait_until 60 eval '! tcp_listens 445'
-	/etc/init.d/$SERVICE start </dev/null &>/dev/null
-	wait_until 60 tcp_listens 445
-}
-
 # Both directions lose every frame, and no sender gets an error, as if a switch had failed.
 cut_off()
 {
