@@ -335,7 +335,11 @@ samba_starts_late()
 {
 	defer forget_history
 	gateway_start "$1"
-	expect_fail smb_mount rdma 2>/dev/null
+	# A failed mount would not do: cifs may abandon a second connection, which is another fault.
+	spawn "$SCRATCH/client" many_connections hold "$SMBRDMA_ADDR4" "$(smb_direct_port)" 1
+	wait_until 60 grep -q "$2" "$DAEMON_LOG"
+	stop $!
+	wait_until 60 has_connections 0
 	doctor_says 1 requests problem "$2" --skip samba
 	HAND_OFF=yes samba_start
 	doctor_says 0 requests note "($2).*since then" --skip samba
