@@ -27,7 +27,7 @@ every_command_has_help_with_examples()
 {
 	local command
 
-	expect_eq "$(commands | wc -l)" 20 'the number of commands'
+	expect_eq "$(commands | wc -l)" 21 'the number of commands'
 	while read -r command; do
 		# shellcheck disable=SC2086 # words
 		expect_match "$(smbdirectctl $command --help)" \
