@@ -331,15 +331,21 @@ a_limit_is_raised()
 	doctor_says 0 requests note 'peer-limit.*there is room again' --skip samba,port-conflict
 }
 
+# be_turned_away REASON
+# A failed mount would not do: cifs may abandon a second connection, which is another fault.
+be_turned_away()
+{
+	spawn "$SCRATCH/client" many_connections hold "$SMBRDMA_ADDR4" "$(smb_direct_port)" 1
+	wait_until 60 grep -q "$1" "$DAEMON_LOG"
+	stop $!
+	wait_until 60 has_connections 0
+}
+
 samba_starts_late()
 {
 	defer forget_history
 	gateway_start "$1"
-	# A failed mount would not do: cifs may abandon a second connection, which is another fault.
-	spawn "$SCRATCH/client" many_connections hold "$SMBRDMA_ADDR4" "$(smb_direct_port)" 1
-	wait_until 60 grep -q "$2" "$DAEMON_LOG"
-	stop $!
-	wait_until 60 has_connections 0
+	be_turned_away "$2"
 	doctor_says 1 requests problem "$2" --skip samba
 	HAND_OFF=yes samba_start
 	doctor_says 0 requests note "($2).*since then" --skip samba
@@ -388,7 +394,7 @@ the_gateway_ends_connections()
 	defer forget_history
 	samba_start 'hosts allow = 198.51.100.1'
 	gateway_start
-	expect_fail smb_mount rdma 2>/dev/null
+	be_turned_away server-refused
 	doctor_says 1 requests problem 'server-refused.*hosts allow'
 	samba_stop
 	samba_start
