@@ -291,12 +291,6 @@ other_node_takes_over()
 	wait_until 120 eval "sleep 1; on $((!HOLDER)) has_address $PUBLIC"
 }
 
-# use_cifs linux|ours
-use_cifs()
-{
-	[[ $(transport_of cifs) == "$1" ]] || use_module cifs "$1"
-}
-
 # fails_over linux|ours EVENT: a TCP mount goes through the same event, for comparison.
 fails_over()
 {

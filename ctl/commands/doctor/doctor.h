@@ -126,6 +126,7 @@ void check_listener(struct doctor *doctor);
 void check_port_conflict(struct doctor *doctor);
 
 /* forward.c */
+bool listener_forwards_here(const struct listener_config *listener);
 bool forwards_to_this_machine(const struct doctor *doctor);
 bool listener_serves(const struct listener_config *listener, const struct rdma_address *one);
 /* Visits each TCP address to which a listener of the configuration file leads. */

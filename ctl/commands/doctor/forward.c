@@ -90,14 +90,18 @@ void check_forward(struct doctor *doctor)
 	free(probes.all);
 }
 
+bool listener_forwards_here(const struct listener_config *listener)
+{
+	return !listener->forward.family || socket_host_is_local(&listener->forward);
+}
+
 /* With no [listener] yet, assume that the first one will forward to this machine. */
 bool forwards_to_this_machine(const struct doctor *doctor)
 {
 	size_t count = doctor->config ? doctor->config->listener_count : 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (!doctor->config->listeners[i].forward.family ||
-		    socket_host_is_local(&doctor->config->listeners[i].forward))
+		if (listener_forwards_here(&doctor->config->listeners[i]))
 			return true;
 	return !count;
 }

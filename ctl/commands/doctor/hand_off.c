@@ -47,7 +47,7 @@ static void cure_absent_library(struct doctor *doctor, const struct smbrdma_addr
 
 static void remember_for_cluster(struct doctor *doctor, const struct listener_config *listener)
 {
-	if (!listener->forward.family || socket_host_is_local(&listener->forward))
+	if (listener_forwards_here(listener))
 		doctor->not_handing_over = listener;
 }
 

@@ -78,6 +78,12 @@ transport_of()
 	fi
 }
 
+# use_cifs linux|ours: as use_module, but it keeps a cifs that is on that transport.
+use_cifs()
+{
+	[[ $(transport_of cifs) == "$1" ]] || use_module cifs "$1"
+}
+
 # module_of NAME linux|ours: the one that drives the RDMA device for it.
 module_of()
 {
@@ -172,7 +178,7 @@ mount_and_copy()
 
 	[[ $2 == plain ]] || options+=,sign way=inline
 	client=$(module_of cifs "$1")
-	[[ $(transport_of cifs) == "$1" ]] || use_module cifs "$1"
+	use_cifs "$1"
 	smb_mount $options
 	expect_ends "$client" "$SERVER_MODULE"
 	if [[ $client == smbrdma || $SERVER_MODULE == smbrdma ]]; then
